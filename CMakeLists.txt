@@ -1,0 +1,67 @@
+cmake_minimum_required(VERSION 3.16)
+project(op_compiler VERSION 1.0.0 LANGUAGES C)
+
+option(OP_COMPILER_TESTS "Build the tests" ON)
+option(OP_COMPILER_WERROR "Treat warnings as errors" OFF)
+set(OP_COMPILER_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE OP_COMPILER_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections,--as-needed)
+if(OP_COMPILER_WERROR)
+    add_compile_options(-Werror)
+endif()
+if(OP_COMPILER_SANITIZE)
+    add_compile_options(-fsanitize=${OP_COMPILER_SANITIZE} -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${OP_COMPILER_SANITIZE})
+endif()
+include_directories(src)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(cjson REQUIRED IMPORTED_TARGET libcjson>=1.7.13)
+pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
+pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
+
+# Adds a C table of the files in `folder` to the list `sources`.
+function(embed table folder)
+    set(output "${PROJECT_BINARY_DIR}/generated/${table}.c")
+    file(GLOB files LIST_DIRECTORIES false CONFIGURE_DEPENDS "${folder}/*")
+    add_custom_command(OUTPUT "${output}" DEPENDS ${files} cmake/embed.cmake VERBATIM
+        COMMAND "${CMAKE_COMMAND}" "-DTABLE=${table}" "-DFOLDER=${PROJECT_SOURCE_DIR}/${folder}"
+                "-DOUTPUT=${output}" -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake")
+    set(sources ${sources} "${output}" PARENT_SCOPE)
+endfunction()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
+embed(embedded_kernels src/ops/kernels)
+embed(embedded_installer packaging/installer)
+
+# A static archive, so that whatever links it takes only the files that it needs.
+add_library(core STATIC ${sources})
+target_link_libraries(core PUBLIC PkgConfig::cjson PkgConfig::archive PkgConfig::crypto
+                                  Threads::Threads m ${CMAKE_DL_LIBS})
+
+include(cmake/fallback.cmake)
+add_library(fallback STATIC ${fallback_sources})
+
+if(EXISTS "${PROJECT_SOURCE_DIR}/src/cli/main.c")
+add_executable(op_compiler src/cli/main.c)
+target_link_libraries(op_compiler PRIVATE core)
+endif()
+
+if(OP_COMPILER_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,33 @@
+# Builds the dynamic form of every kernel family once for each instruction-set level, and the table
+# of them that src/runtime/fallback.c searches. Sets fallback_sources.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+    set(levels armv8-a)
+    set(flags_armv8-a -march=armv8-a)
+else()
+    set(levels x86-64-v2 x86-64-v3 x86-64-v4)
+    set(flags_x86-64-v2 -msse4.2 -mpopcnt)
+    set(flags_x86-64-v3 ${flags_x86-64-v2} -mavx2 -mfma -mf16c -mbmi -mbmi2)
+    set(flags_x86-64-v4 ${flags_x86-64-v3} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+endif()
+set(OP_COMPILER_FALLBACK_LEVELS "${levels}" CACHE STRING "Levels that the fallback is built for")
+
+file(GLOB tilings CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/src/ops/kernels"
+     "${PROJECT_SOURCE_DIR}/src/ops/kernels/*_tiling.h")
+set(folder "${PROJECT_BINARY_DIR}/generated")
+set(declarations "")
+set(rows "")
+set(fallback_sources "${folder}/fallback_table.c")
+foreach(tiling IN LISTS tilings)
+    string(REPLACE "_tiling.h" "" family "${tiling}")
+    foreach(level IN LISTS OP_COMPILER_FALLBACK_LEVELS)
+        string(MAKE_C_IDENTIFIER "fallback_${family}_${level}" symbol)
+        configure_file(cmake/fallback_family.c.in "${folder}/${symbol}.c" @ONLY)
+        # Debug information for so much inlined code would triple the time of the build.
+        set_source_files_properties("${folder}/${symbol}.c" PROPERTIES COMPILE_OPTIONS
+            "${flags_${level}};-O2;-g1;-ffp-contract=fast;-fno-math-errno;-fno-strict-aliasing")
+        list(APPEND fallback_sources "${folder}/${symbol}.c")
+        string(APPEND declarations "FallbackKernel ${symbol};\n")
+        string(APPEND rows "    {\"${family}\", \"${level}\", ${symbol}},\n")
+    endforeach()
+endforeach()
+configure_file(cmake/fallback_table.c.in "${folder}/fallback_table.c" @ONLY)

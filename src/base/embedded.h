@@ -1,0 +1,17 @@
+// Files that the build copies into the program (cmake/embed.cmake), so that it needs nothing
+// beside it. Each table is sorted by name and ends with a NULL name.
+#pragma once
+
+#include <stddef.h>
+
+typedef struct {
+    const char *name;  // without its folder
+    const char *bytes; // followed by a NUL
+    size_t size;
+} EmbeddedFile;
+
+extern const EmbeddedFile embedded_kernels[];   // src/ops/kernels/*
+extern const EmbeddedFile embedded_installer[]; // packaging/installer/*
+
+// NULL if there is no such file.
+const EmbeddedFile *embedded_find(const EmbeddedFile *table, const char *name);

@@ -1,0 +1,45 @@
+// Allocation. Inputs are bounded before anything is sized by them, so running out of memory is
+// not a fault of the input: these functions abort with a message and never return NULL.
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+// Zeroed, like calloc.
+void *memory_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+void *memory_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
+char *string_copy(const char *string) __attribute__((returns_nonnull));
+
+// A growing array, empty when zeroed: `ARRAY(Job) jobs = {0}; ARRAY_PUSH(&jobs, job);`.
+// Release it with free(jobs.items).
+#define ARRAY(Item)              \
+    struct {                     \
+        __typeof__(Item) *items; \
+        size_t count, capacity;  \
+    }
+#define ARRAY_PUSH(array, ...)                                                          \
+    ((array)->items = array_reserve((array)->items, (array)->count, &(array)->capacity, \
+                                    sizeof(__typeof__(*(array)->items))),               \
+     (array)->items[(array)->count] = (__VA_ARGS__), (void)(array)->count++)
+#define ARRAY_SORT(array, compare) \
+    array_sort((array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), compare)
+
+void *array_reserve(void *items, size_t count, size_t *capacity, size_t size)
+    __attribute__((returns_nonnull));
+// qsort, which also takes the NULL of an empty array.
+void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+
+// Many small blocks with one lifetime. Empty when zeroed.
+typedef struct {
+    struct ArenaChunk *chunk;
+} Arena;
+
+// Zeroed, and aligned for any scalar of up to 8 bytes.
+void *arena_allocate(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+void *arena_copy(Arena *arena, const void *bytes, size_t size) __attribute__((returns_nonnull));
+char *arena_string(Arena *arena, const char *string) __attribute__((returns_nonnull));
+void arena_free(Arena *arena);
