@@ -1,0 +1,17 @@
+// A call's attributes, for the `lower` functions.
+//
+// Each getter leaves the default that the caller put in `value` if the attribute is absent, and
+// fails if it is of the wrong kind. An attribute is found by its name or, since keys hold no names,
+// by its place in the prototype if its own name is not one of the operator's.
+#pragma once
+
+#include "ops/lowering.h"
+
+bool attribute_present(const Lowering *lowering, const char *name);
+bool attribute_require(Lowering *lowering, const char *name);
+
+bool attribute_bool(Lowering *lowering, const char *name, bool *value);
+bool attribute_integer(Lowering *lowering, const char *name, int64_t *value);
+bool attribute_integers(Lowering *lowering, const char *name, Integers *value);
+bool attribute_real(Lowering *lowering, const char *name, double *value);
+bool attribute_string(Lowering *lowering, const char *name, const char **value);

@@ -1,0 +1,5 @@
+#include "ops/operators.h"
+
+const Operator elementwise_operators[] = {
+    {0},
+};

@@ -1,0 +1,41 @@
+// e^x on vectors, and what is built directly on it.
+#pragma once
+
+#include "vector.h"
+
+// Adding this rounds to an integer, which then lies in the low bits of the sum.
+#define ROUNDING_BIAS 0x1.8p23F
+
+// e^r for x = r + n ln 2. The polynomial is Taylor's, within 1e-8 for |r| <= ln(2)/2.
+KERNEL_INLINE VFloat exponential_reduced(VFloat x, VFloat n) {
+    VFloat r = x - n * 0x1.62e4p-1F - n * 0x1.7f7d1cp-20F;
+    VFloat sum = r * (1.0F / 5040) + 1.0F / 720;
+    sum = sum * r + 1.0F / 120;
+    sum = sum * r + 1.0F / 24;
+    sum = sum * r + 1.0F / 6;
+    sum = sum * r + 0.5F;
+    sum = sum * r + 1.0F;
+    return sum * r + 1.0F;
+}
+
+// Right over the whole range: subnormal results, overflow and NaN.
+KERNEL_INLINE VFloat vector_exp(VFloat x) {
+    x = vector_min(vector_of(89.0F), vector_max(vector_of(-104.0F), x));
+    VFloat biased = x * 0x1.715476p0F + ROUNDING_BIAS;
+    VBits n = (VBits)biased - (VBits)vector_of(ROUNDING_BIAS), half = (VBits)((VInt)n >> 1);
+    // 2^n is applied in two steps, since it may itself be out of range.
+    return exponential_reduced(x, biased - ROUNDING_BIAS) * (VFloat)((half + 127) << 23) *
+           (VFloat)((n - half + 127) << 23);
+}
+
+// Quicker, for x <= 0, as in a softmax. Results below 1e-38 become 0.
+KERNEL_INLINE VFloat vector_exp_negative(VFloat x) {
+    x = vector_max(vector_of(-88.0F), x);
+    VFloat biased = x * 0x1.715476p0F + (ROUNDING_BIAS + 127);
+    return exponential_reduced(x, biased - (ROUNDING_BIAS + 127)) * (VFloat)((VBits)biased << 23);
+}
+
+KERNEL_INLINE VFloat vector_sigmoid(VFloat x) {
+    VFloat small = vector_exp_negative(-vector_abs(x));
+    return vector_select(x < 0.0F, small, vector_of(1.0F)) / (1.0F + small);
+}

@@ -1,0 +1,5 @@
+#include "ops/operators.h"
+
+const Operator movement_operators[] = {
+    {0},
+};

@@ -1,0 +1,14 @@
+#include "ops/operators.h"
+
+static const Operator *const groups[] = {
+    elementwise_operators, movement_operators, product_operators,
+    reduction_operators,   row_operators,
+};
+
+const Operator *operator_find(const char *type) {
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        for (const Operator *row = groups[i]; row->type; row++)
+            if (string_equal(row->type, type))
+                return row;
+    return NULL;
+}

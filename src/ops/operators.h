@@ -1,0 +1,13 @@
+// The operator table of the host backend, kept in one piece for each group of operators.
+#pragma once
+
+#include "ops/lowering.h"
+
+extern const Operator elementwise_operators[];
+extern const Operator movement_operators[];
+extern const Operator product_operators[];
+extern const Operator reduction_operators[];
+extern const Operator row_operators[];
+
+// NULL if there is no kernel for this type.
+const Operator *operator_find(const char *type);

@@ -1,0 +1,5 @@
+#include "ops/operators.h"
+
+const Operator product_operators[] = {
+    {0},
+};

@@ -1,0 +1,5 @@
+#include "ops/operators.h"
+
+const Operator reduction_operators[] = {
+    {0},
+};

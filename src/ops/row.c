@@ -1,0 +1,5 @@
+#include "ops/operators.h"
+
+const Operator row_operators[] = {
+    {0},
+};

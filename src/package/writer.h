@@ -1,0 +1,24 @@
+// Writes a self-extracting package: a shell header, then a gzipped tar. The members are streamed,
+// and the bytes depend only on what is added and in which order.
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+
+typedef enum { PACKAGE_STATIC, PACKAGE_DEBUG } PackageKind;
+
+typedef struct PackageWriter PackageWriter;
+
+// `path` ends in `<name>.run`. `version_line` is the content of the package's version.info.
+PackageWriter *package_begin(const char *path, PackageKind kind, const char *version_line,
+                             Error *error);
+// `member` is relative to the package's own folder, such as `<soc>/Add/<kernel>.o`.
+bool package_add(PackageWriter *writer, const char *member, const void *bytes, size_t size,
+                 Error *error);
+// Adds the installer and makes the file appear. This and package_abandon release the writer.
+bool package_finish(PackageWriter *writer, Error *error);
+void package_abandon(PackageWriter *writer);
+
+// Refuses, as ERROR_USAGE, a name (without `.run`) that could not be installed.
+bool package_name_check(const char *name, Error *error);
