@@ -9,7 +9,8 @@
 enum {
     CALL_HIGHEST_RANK = 25,
     CALL_MOST_TENSORS = 1024,
-    CALL_LONGEST_TYPE = 128, // so that a kernel's file name fits in 255 bytes
+    CALL_MOST_ATTRIBUTES = 1024, // no more fit in a key
+    CALL_LONGEST_TYPE = 128,     // so that a kernel's file name fits in 255 bytes
 };
 
 typedef struct {
