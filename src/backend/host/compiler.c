@@ -1,0 +1,124 @@
+#include "backend/host/compiler.h"
+
+#include "base/embedded.h"
+#include "base/file.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+
+// ISO mode would turn FMA off. The rest keeps the objects small, quick to link and free of paths.
+#define KERNEL_FLAGS                                                                   \
+    "-std=gnu11 -O2 -ffp-contract=fast -fno-math-errno -fno-strict-aliasing -w -pipe " \
+    "-fno-asynchronous-unwind-tables -fno-stack-protector -fno-ident -fPIC -shared "   \
+    "-nostdlib -s -Wl,--build-id=none,-z,noseparate-code"
+
+static bool is_native(const Target *target) {
+    struct utsname system;
+    return uname(&system) == 0 && string_equal(system.machine, target->machine);
+}
+
+static bool find_program(Compiler *compiler, Error *error) {
+    const char *chosen = environment_value("CC");
+    if (chosen && file_exists(chosen))
+        strings_add(&compiler->words, chosen);
+    else if (chosen)
+        strings_split(&compiler->words, chosen, " \t");
+    if (compiler->words.count == 0 && is_native(compiler->target))
+        strings_add(&compiler->words, "cc");
+    else if (compiler->words.count == 0)
+        strings_format(&compiler->words, "%s-linux-gnu-gcc", compiler->target->machine);
+    char *path = program_find(compiler->words.items[0]);
+    if (!path)
+        return error_set(error, ERROR_USAGE,
+                         "cannot find the C compiler \"%s\" for %s; install gcc or set CC",
+                         compiler->words.items[0], compiler->target->name);
+    free(compiler->words.items[0]);
+    compiler->words.items[0] = path;
+    return true;
+}
+
+static void add_words(const Compiler *compiler, Strings *arguments) {
+    for (size_t i = 0; i < compiler->words.count; i++)
+        strings_add(arguments, compiler->words.items[i]);
+}
+
+static bool read_banner(Compiler *compiler, Error *error) {
+    Command command = {.timeout = 60};
+    ProcessResult result = {0};
+    add_words(compiler, &command.arguments);
+    strings_add(&command.arguments, "-v");
+    strings_add(&command.environment, "LC_ALL=C");
+    bool ok = process_run(&command, &result, error);
+    if (!ok)
+        error->kind = ERROR_USAGE;
+    compiler->banner = result.output;
+    command_free(&command);
+    return ok;
+}
+
+static char *version_line(const char *banner) {
+    const char *start = strstr(banner, " version ");
+    if (!start)
+        return string_copy("unknown compiler");
+    while (start > banner && start[-1] != '\n')
+        start--;
+    return string_trim(string_format("%.*s", (int)strcspn(start, "\n"), start));
+}
+
+static bool check_machine(const Compiler *compiler, Error *error) {
+    const char *line = strstr(text_string(&compiler->banner), "Target: ");
+    const char *triple = line ? line + strlen("Target: ") : NULL;
+    return !triple || string_starts_with(triple, compiler->target->machine) ||
+           error_set(error, ERROR_USAGE, "%s compiles for %.*s; for %s set CC=%s-linux-gnu-gcc",
+                     compiler->words.items[0], (int)strcspn(triple, "\n"), triple,
+                     compiler->target->name, compiler->target->machine);
+}
+
+bool compiler_find(Compiler *compiler, const Target *target, Error *error) {
+    *compiler = (Compiler){.target = target};
+    if (!find_program(compiler, error) || !read_banner(compiler, error))
+        return false;
+    compiler->version = version_line(text_string(&compiler->banner));
+    return check_machine(compiler, error);
+}
+
+void compiler_free(Compiler *compiler) {
+    strings_free(&compiler->words);
+    text_free(&compiler->banner);
+    free(compiler->version);
+}
+
+bool compiler_write_headers(const char *folder, Error *error) {
+    bool ok = true;
+    for (const EmbeddedFile *file = embedded_kernels; ok && file->name; file++) {
+        char *path = path_join(folder, file->name);
+        ok = file_write(path, file->bytes, file->size, error);
+        free(path);
+    }
+    return ok;
+}
+
+void compiler_add_flags(const Compiler *compiler, Strings *arguments) {
+    strings_split(arguments, compiler->target->flags, " ");
+    strings_split(arguments, KERNEL_FLAGS, " ");
+}
+
+bool compiler_run(const Compiler *compiler, const Compilation *compilation, Command *command,
+                  ProcessResult *result, Error *error) {
+    *command = (Command){.folder = compilation->folder, .timeout = compilation->timeout};
+    add_words(compiler, &command->arguments);
+    compiler_add_flags(compiler, &command->arguments);
+    strings_format(&command->arguments, "-I%s", compilation->headers);
+    strings_split(&command->arguments, "kernel.c -o " COMPILER_OUTPUT, " ");
+    if (compilation->needs_libm)
+        strings_add(&command->arguments, "-lm");
+    // A compiler that is killed then leaves its temporary files where they are cleared.
+    strings_format(&command->environment, "TMPDIR=%s", compilation->folder);
+
+    char *path = path_join(compilation->folder, "kernel.c");
+    bool ok = file_write(path, compilation->source, strlen(compilation->source), error) &&
+              process_run(command, result, error) &&
+              process_check(result, path_name(compiler->words.items[0]), error);
+    free(path);
+    return ok;
+}

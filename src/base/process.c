@@ -1,0 +1,211 @@
+#include "base/process.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/interrupt.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// Of a longer output, this much of each end is kept.
+enum { OUTPUT_END_SIZE = 128 << 10 };
+
+// The array is the caller's to free; the strings are borrowed.
+static char **merge_environment(const Strings *added) {
+    ARRAY(char *) merged = {0};
+    for (size_t i = 0; i < added->count; i++)
+        ARRAY_PUSH(&merged, added->items[i]);
+    for (char **variable = environ; *variable; variable++) {
+        size_t length = strcspn(*variable, "=") + 1;
+        bool replaced = false;
+        for (size_t i = 0; i < added->count; i++)
+            replaced |= strncmp(added->items[i], *variable, length) == 0;
+        if (!replaced)
+            ARRAY_PUSH(&merged, *variable);
+    }
+    ARRAY_PUSH(&merged, NULL);
+    return merged.items;
+}
+
+// Returns 0 or an errno.
+static int spawn(const Command *command, int output, pid_t *child) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (command->folder)
+        posix_spawn_file_actions_addchdir_np(&actions, command->folder);
+
+    sigset_t ignored_by_us;
+    sigemptyset(&ignored_by_us);
+    sigaddset(&ignored_by_us, SIGPIPE);
+    sigaddset(&ignored_by_us, SIGXFSZ);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &ignored_by_us);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
+
+    char **environment = merge_environment(&command->environment);
+    char **arguments = command->arguments.items;
+    int failure = posix_spawn(child, arguments[0], &actions, &attributes, arguments, environment);
+    free(environment);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return failure;
+}
+
+static void drop_middle(Text *output) {
+    static const char gap[] = "\n[output left out]\n";
+    char *after_head = mempcpy(output->bytes + OUTPUT_END_SIZE, gap, sizeof gap - 1);
+    memmove(after_head, output->bytes + output->size - OUTPUT_END_SIZE, OUTPUT_END_SIZE);
+    text_truncate(output, (size_t)(after_head - output->bytes) + OUTPUT_END_SIZE);
+}
+
+// Returns the number of bytes taken: 0 at the end of the output, -1 if none came in time.
+static ssize_t collect(int pipe_end, int milliseconds, Text *output) {
+    char buffer[16 << 10];
+    if (poll(&(struct pollfd){pipe_end, POLLIN}, 1, milliseconds) <= 0)
+        return -1;
+    ssize_t size = file_read_some(pipe_end, buffer, sizeof buffer);
+    for (ssize_t i = 0; i < size; i++)
+        if (buffer[i] == '\0')
+            buffer[i] = ' ';
+    text_append(output, buffer, (size_t)MAX(size, 0));
+    if (output->size > (size_t)3 * OUTPUT_END_SIZE)
+        drop_middle(output);
+    return MAX(size, 0);
+}
+
+// Leaves the child unreaped, so that the number of its group cannot be reused.
+static bool has_ended(pid_t child) {
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+// The end of the output is only a hint: a program may close it early, or leave it to a child.
+static void watch(pid_t child, int pipe_end, double deadline, ProcessResult *result) {
+    bool open = true;
+    double pause = 50e-6;
+    while (!has_ended(child) && !interrupt_pending() && !result->timed_out) {
+        if (open) {
+            open = collect(pipe_end, 50, &result->output) != 0;
+        } else {
+            clock_sleep(pause);
+            pause = MIN(pause * 1.5, 0.02);
+        }
+        result->timed_out = deadline > 0 && clock_seconds() > deadline && !has_ended(child);
+    }
+    kill(-child, SIGKILL);
+    kill(child, SIGKILL);
+    // Bounded, since a process that left the group may still be writing.
+    for (int i = 0; open && i < 64; i++)
+        open = collect(pipe_end, 0, &result->output) > 0;
+}
+
+static void reap(pid_t child, ProcessResult *result) {
+    int status = 0;
+    struct rusage usage = {0};
+    TEMP_FAILURE_RETRY(wait4(child, &status, 0, &usage));
+    result->status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    result->peak_memory = (uint64_t)usage.ru_maxrss << 10;
+    while (TEMP_FAILURE_RETRY(wait4(-child, NULL, 0, &usage)) > 0)
+        result->peak_memory = MAX(result->peak_memory, (uint64_t)usage.ru_maxrss << 10);
+}
+
+bool process_run(const Command *command, ProcessResult *result, Error *error) {
+    text_free(&result->output);
+    *result = (ProcessResult){0};
+    // Orphans of the group come to us: in a container, nothing else may reap them.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return error_system(error, "cannot run %s", command->arguments.items[0]);
+    double start = clock_seconds();
+    pid_t child;
+    int failure = spawn(command, ends[1], &child);
+    close(ends[1]);
+    if (!failure) {
+        watch(child, ends[0], command->timeout > 0 ? start + command->timeout : 0, result);
+        reap(child, result);
+    }
+    close(ends[0]);
+    result->seconds = clock_seconds() - start;
+    errno = failure;
+    return failure ? error_system(error, "cannot run %s", command->arguments.items[0])
+                   : interrupt_check(error);
+}
+
+// A Python traceback ends with its reason; other output has it in the first error.
+char *process_complaint(const ProcessResult *result) {
+    const char *output = text_string(&result->output);
+    Strings lines = {0};
+    strings_split(&lines, output, "\r\n");
+    const char *chosen = NULL;
+    for (size_t i = 0; !chosen && i < lines.count; i++) {
+        if (string_starts_with(lines.items[i], "Traceback (most recent"))
+            break;
+        if (strstr(lines.items[i], "ERROR") || strcasestr(lines.items[i], "error:"))
+            chosen = lines.items[i];
+    }
+    if (!chosen)
+        chosen = lines.count > 0 ? string_trim(lines.items[lines.count - 1]) : "";
+    char *complaint = string_format("%.600s", chosen);
+    strings_free(&lines);
+    return complaint;
+}
+
+bool process_check(const ProcessResult *result, const char *program, Error *error) {
+    if (result->timed_out)
+        return error_set(error, ERROR_FAILED, "%s timed out after %.0f s; --timeout allows longer",
+                         program, result->seconds);
+    if (result->signal)
+        return error_set(error, ERROR_FAILED, "%s was killed by signal %d (%s)", program,
+                         result->signal, strsignal(result->signal));
+    if (result->status == 0)
+        return true;
+    char *complaint = process_complaint(result);
+    error_set(error, ERROR_FAILED, "%s exited with status %d%s%s", program, result->status,
+              *complaint ? ": " : "", complaint);
+    free(complaint);
+    return false;
+}
+
+void command_free(Command *command) {
+    strings_free(&command->arguments);
+    strings_free(&command->environment);
+}
+
+static char *absolute_if_executable(const char *path) {
+    return access(path, X_OK) == 0 && !folder_exists(path) ? path_absolute(path) : NULL;
+}
+
+char *program_find(const char *name) {
+    if (strchr(name, '/'))
+        return absolute_if_executable(name);
+    const char *search = getenv("PATH");
+    Strings folders = {0};
+    strings_split(&folders, search ? search : "/usr/bin:/bin", ":");
+    char *found = NULL;
+    for (size_t i = 0; !found && i < folders.count; i++) {
+        char *path = path_join(folders.items[i], name);
+        found = absolute_if_executable(path);
+        free(path);
+    }
+    strings_free(&folders);
+    return found;
+}
+
+const char *environment_value(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}

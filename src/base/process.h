@@ -1,0 +1,36 @@
+// Runs a program from an argument vector, in a process group of its own, and captures its output.
+#pragma once
+
+#include "base/text.h"
+
+#include <stdint.h>
+
+typedef struct {
+    Strings arguments;   // the first is the program's absolute path
+    Strings environment; // NAME=value, on top of our own
+    const char *folder;  // the working directory; NULL keeps ours
+    double timeout;      // in seconds; 0 for none
+} Command;
+
+typedef struct {
+    int status; // the exit status; meaningful if there is no signal
+    int signal; // what killed it, or 0
+    bool timed_out;
+    double seconds;
+    uint64_t peak_memory; // of its largest process, in bytes
+    Text output;          // stdout and stderr, merged; the middle of a flood is dropped
+} ProcessResult;
+
+// Fails if the program cannot start, or if we are interrupted. No process of the group outlives
+// the call. Replaces `result`, whose output the caller frees.
+bool process_run(const Command *command, ProcessResult *result, Error *error);
+// Fails unless the status was 0, with how `program` ended and its own likeliest reason.
+bool process_check(const ProcessResult *result, const char *program, Error *error);
+// The line of a compiler's output that best explains a failure; empty if it printed nothing.
+char *process_complaint(const ProcessResult *result);
+void command_free(Command *command);
+
+// The absolute path of an executable, by PATH unless `name` has a slash. NULL if there is none.
+char *program_find(const char *name);
+// NULL if the variable is unset or empty.
+const char *environment_value(const char *name);
