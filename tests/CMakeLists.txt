@@ -1,9 +1,38 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
-file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
-foreach(source IN LISTS units)
+function(has_numpy result candidate)
+    execute_process(COMMAND "${candidate}" -c "import numpy" RESULT_VARIABLE failed
+                    OUTPUT_QUIET ERROR_QUIET)
+    set(${result} TRUE PARENT_SCOPE)
+    if(failed)
+        set(${result} FALSE PARENT_SCOPE)
+    endif()
+endfunction()
+
+# The first python3 on PATH is often a version manager's, without the distribution's NumPy.
+find_program(OP_COMPILER_PYTHON python3 DOC "A Python with NumPy, for the tests")
+has_numpy(usable "${OP_COMPILER_PYTHON}")
+if(NOT usable)
+    set(OP_COMPILER_PYTHON /usr/bin/python3)
+endif()
+
+file(GLOB programs CONFIGURE_DEPENDS unit/test_*.c tools/*.c)
+foreach(source IN LISTS programs)
     get_filename_component(name "${source}" NAME_WE)
     add_executable(${name} "${source}")
     target_link_libraries(${name} PRIVATE core fallback PkgConfig::cmocka)
-    add_test(NAME unit/${name} COMMAND ${name})
+    if(name MATCHES "^test_")
+        add_test(NAME unit/${name} COMMAND ${name})
+    endif()
+endforeach()
+
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */test_*.py)
+foreach(script IN LISTS scripts)
+    string(REGEX REPLACE "\\.py$" "" name "${script}")
+    get_filename_component(folder "${CMAKE_CURRENT_SOURCE_DIR}/${script}" DIRECTORY)
+    get_filename_component(module "${script}" NAME_WE)
+    add_test(NAME ${name} COMMAND "${OP_COMPILER_PYTHON}" -B -m unittest ${module}
+             WORKING_DIRECTORY "${folder}")
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
+        "OP_COMPILER=${PROJECT_BINARY_DIR}/op_compiler;OP_COMPILER_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
