@@ -1,0 +1,129 @@
+#include "ops/elementwise_plan.h"
+
+// Blocks begin at multiples of this: whole vectors on any target, and whole cache lines.
+enum { BLOCK_GRAIN = 64 };
+
+typedef struct {
+    View *items[ELEMENTWISE_MOST_OPERANDS]; // the inputs, then the outputs
+    size_t count;
+} Views;
+
+static Views views_of(ElementwisePlan *plan) {
+    Views views = {0};
+    for (size_t i = 0; i < plan->input_count; i++)
+        views.items[views.count++] = &plan->inputs[i];
+    for (size_t i = 0; i < plan->output_count; i++)
+        views.items[views.count++] = &plan->outputs[i];
+    return views;
+}
+
+static void swap_with_next(int64_t *item) {
+    int64_t first = item[0];
+    item[0] = item[1];
+    item[1] = first;
+}
+
+// Visits the points in the order of `leader`'s storage, so that tensors which are all permuted
+// alike are as quick as contiguous ones.
+static void views_sort_axes(const Views *views, const View *leader) {
+    for (int end = leader->rank - 1; end > 0; end--) {
+        for (int axis = 0; axis < end; axis++) {
+            if (leader->stride[axis] >= leader->stride[axis + 1])
+                continue;
+            for (size_t i = 0; i < views->count; i++) {
+                swap_with_next(&views->items[i]->shape[axis]);
+                swap_with_next(&views->items[i]->stride[axis]);
+            }
+        }
+    }
+}
+
+// Leaves at least one axis.
+static void views_simplify(const Views *views) {
+    views_merge_axes(views->items, views->count);
+    for (size_t i = 0; i < views->count; i++) {
+        View *view = views->items[i];
+        if (view->rank == 0)
+            view->shape[0] = view->stride[0] = view->rank = 1;
+    }
+}
+
+// Whether the last stride carries on from each row into the next.
+static bool view_is_one_row(const View *view) {
+    for (int axis = 0; axis + 1 < view->rank; axis++)
+        if (view->stride[axis] != view->stride[axis + 1] * view->shape[axis + 1])
+            return false;
+    return true;
+}
+
+static void choose_spans(Lowering *lowering, const Views *views, ElementwiseTiling *tiling) {
+    int64_t last = tiling->nest.rank - 1, row = tiling->nest.extent[last];
+    int64_t lanes = lowering->target->lanes;
+    // A tail on every short row costs more than packing the rows together.
+    bool rows_pay = row % lanes == 0 || row > 4 * lanes;
+    tiling->period = tiling->longest_span = tiling->points;
+    for (size_t i = 0; i < views->count; i++) {
+        int64_t stride = views->items[i]->stride[last];
+        bool has_rows = !view_is_one_row(views->items[i]);
+        if ((stride != 0 && stride != 1) || (has_rows && !rows_pay)) {
+            tiling->access[i] = ACCESS_PACKED;
+            tiling->longest_span = ELEMENTWISE_PACKED_SPAN;
+        } else {
+            tiling->access[i] = stride ? ACCESS_DIRECT : ACCESS_REPEATED;
+            tiling->period = has_rows ? row : tiling->period;
+        }
+    }
+}
+
+static void define_macros(Lowering *lowering, const ElementwiseTiling *tiling) {
+    bool calls_functions = tiling->operation > OPERATION_END_OF_ARITHMETIC;
+    lowering->needs_libm |= calls_functions && tiling->domain == DOMAIN_DOUBLE;
+    lowering_define(lowering, "ELEMENTWISE_OPERATION", tiling->operation);
+    lowering_define(lowering, "ELEMENTWISE_DOMAIN", tiling->domain);
+    lowering_define(lowering, "ELEMENTWISE_CALLS_FUNCTIONS", calls_functions);
+    lowering_define(lowering, "ELEMENTWISE_TAILS", tiling->period % lowering->target->lanes != 0);
+    lowering_define(lowering, "KERNEL_DOMAINS", 1 << tiling->domain);
+    for (int64_t i = 0; i < tiling->operand_count; i++) {
+        lowering_define(lowering, "KERNEL_DOMAINS", 1 << domain_of(tiling->operands[i].element));
+        lowering_define(lowering, "ELEMENTWISE_ACCESSES", 1 << tiling->access[i]);
+    }
+}
+
+static ElementwiseTiling tiling_of(const ElementwisePlan *plan, const Views *views) {
+    ElementwiseTiling tiling = {.operation = plan->operation,
+                                .domain = plan->domain,
+                                .input_count = (int64_t)plan->input_count,
+                                .operand_count = (int64_t)views->count,
+                                .points = view_element_count(&plan->outputs[0]),
+                                .nest = nest_of(&plan->outputs[0])};
+    for (int i = 0; i < ELEMENTWISE_CONSTANTS; i++)
+        tiling.constants[i] = real_to_bits(plan->constants[i]);
+    for (size_t i = 0; i < views->count; i++)
+        tiling.operands[i] = operand_of(views->items[i]);
+    return tiling;
+}
+
+static int64_t choose_block_points(Lowering *lowering, const ElementwiseTiling *tiling) {
+    int64_t point_bytes = 0;
+    for (int64_t i = 0; i < tiling->operand_count; i++)
+        point_bytes += tiling->operands[i].element_size;
+    return BLOCK_GRAIN * lowering_items_per_block(lowering, divide_up(tiling->points, BLOCK_GRAIN),
+                                                  BLOCK_GRAIN * point_bytes);
+}
+
+void elementwise_add_part(Lowering *lowering, ElementwisePlan *plan) {
+    if (view_element_count(&plan->outputs[0]) == 0)
+        return;
+    Views views = views_of(plan);
+    if (!plan->keeps_axis_order)
+        views_sort_axes(&views, &plan->outputs[0]);
+    views_simplify(&views);
+    ElementwiseTiling tiling = tiling_of(plan, &views);
+    choose_spans(lowering, &views, &tiling);
+    tiling.block_points = choose_block_points(lowering, &tiling);
+    define_macros(lowering, &tiling);
+    lowering->operations += (double)tiling.points * (double)plan->output_count;
+    lowering_add_part(lowering, "elementwise", &tiling, sizeof tiling,
+                      divide_up(tiling.points, tiling.block_points),
+                      tiling.operand_count * ELEMENTWISE_BUFFER_BYTES);
+}

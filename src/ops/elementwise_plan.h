@@ -1,0 +1,17 @@
+// From an operation on views of one shape to a part of the element-wise family.
+#pragma once
+
+#include "ops/kernels/elementwise_tiling.h"
+#include "ops/view.h"
+
+typedef struct {
+    Operation operation;
+    int64_t domain;
+    double constants[ELEMENTWISE_CONSTANTS]; // whole and below 2^63, in an integer domain
+    bool keeps_axis_order;                   // for an operation that mixes neighbouring lanes
+    size_t input_count, output_count;
+    View inputs[ELEMENTWISE_MOST_INPUTS], outputs[ELEMENTWISE_MOST_OUTPUTS];
+} ElementwisePlan;
+
+// Rearranges the plan's views.
+void elementwise_add_part(Lowering *lowering, ElementwisePlan *plan);

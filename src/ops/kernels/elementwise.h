@@ -1,0 +1,142 @@
+// The element-wise family: finds the spans of a block, and runs one vector loop over each.
+#pragma once
+
+#include "elementwise_apply.h"
+
+// Whether any span is shorter than a vector, and the kinds of access in use, a bit for each.
+#ifndef ELEMENTWISE_TAILS
+#define ELEMENTWISE_TAILS 1
+#define ELEMENTWISE_ACCESSES 7
+#endif
+#define ELEMENTWISE_ACCESS_IS(n, kind) \
+    ((ELEMENTWISE_ACCESSES >> (kind)&1) && tiling->access[n] == (kind))
+
+typedef struct {
+    void *const *args;
+    char *scratch;
+    int64_t first, count; // points of the nest
+    char *starts[ELEMENTWISE_MOST_OPERANDS];
+} ElementwiseSpan;
+
+KERNEL_INLINE void elementwise_copy(char *to, const char *from, int64_t size) {
+    if (size == 1)
+        *to = *from;
+    else if (size == 2)
+        __builtin_memcpy(to, from, 2);
+    else if (size == 4)
+        __builtin_memcpy(to, from, 4);
+    else
+        __builtin_memcpy(to, from, 8);
+}
+
+// Copies the span's elements of an input to `buffer`, or those of an output from it.
+KERNEL_INLINE void elementwise_pack(const ElementwiseTiling *tiling, const ElementwiseSpan *span,
+                                    int64_t n, char *buffer) {
+    const Operand *operand = &tiling->operands[n];
+    int64_t size = operand->element_size, row = tiling->nest.extent[tiling->nest.rank - 1];
+    int64_t stride = operand->stride[tiling->nest.rank - 1] * size;
+    for (int64_t index = span->first, end = index + span->count; index < end;) {
+        int64_t count = lesser(end - index, row - index % row);
+        char *start = operand_at(operand, &tiling->nest, span->args, index);
+        for (int64_t i = 0; i < count; i++, buffer += size) {
+            if (n < tiling->input_count)
+                elementwise_copy(buffer, start + i * stride, size);
+            else
+                elementwise_copy(start + i * stride, buffer, size);
+        }
+        index += count;
+    }
+}
+
+// Fills a vector's worth of `buffer` with one element. All targets are little-endian.
+KERNEL_INLINE void elementwise_repeat(char *buffer, const char *element, int64_t size) {
+    uint64_t bits = 0;
+    elementwise_copy((char *)&bits, element, size);
+    VLongBits copies = (VLongBits){0} + bits * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * size)));
+    __builtin_memcpy(buffer, &copies, sizeof copies);
+    if (size == 8)
+        __builtin_memcpy(buffer + sizeof copies, &copies, sizeof copies);
+}
+
+// Where the vector loop is to find operand n: in its tensor, or else in scratch.
+KERNEL_INLINE char *elementwise_open(const ElementwiseTiling *tiling, const ElementwiseSpan *span,
+                                     int64_t n) {
+    const Operand *operand = &tiling->operands[n];
+    char *buffer = span->scratch + n * ELEMENTWISE_BUFFER_BYTES;
+    char *start = operand_at(operand, &tiling->nest, span->args, span->first);
+    if (ELEMENTWISE_ACCESS_IS(n, ACCESS_REPEATED)) {
+        elementwise_repeat(buffer, start, operand->element_size);
+    } else if (ELEMENTWISE_ACCESS_IS(n, ACCESS_PACKED)) {
+        if (n < tiling->input_count)
+            elementwise_pack(tiling, span, n, buffer);
+    } else if (ELEMENTWISE_TAILS && span->count < LANES) {
+        if (n < tiling->input_count)
+            __builtin_memcpy(buffer, start, (uint64_t)(span->count * operand->element_size));
+    } else {
+        return start;
+    }
+    return buffer;
+}
+
+// Moves output n to its tensor, if it was written to scratch.
+KERNEL_INLINE void elementwise_close(const ElementwiseTiling *tiling, const ElementwiseSpan *span,
+                                     int64_t n) {
+    const Operand *operand = &tiling->operands[n];
+    if (ELEMENTWISE_ACCESS_IS(n, ACCESS_PACKED))
+        elementwise_pack(tiling, span, n, span->starts[n]);
+    else if (ELEMENTWISE_TAILS && span->count < LANES)
+        __builtin_memcpy(operand_at(operand, &tiling->nest, span->args, span->first),
+                         span->starts[n], (uint64_t)(span->count * operand->element_size));
+}
+
+// Every input is loaded before any output is stored, so they may be the same tensors.
+KERNEL_INLINE void elementwise_step(const ElementwiseTiling *tiling, const ElementwiseSpan *span,
+                                    int64_t first, int64_t vectors) {
+    ElementwiseBatch batch;
+    ELEMENTWISE_UNROLL
+    for (int64_t n = 0; n < tiling->input_count; n++) {
+        const Operand *input = &tiling->operands[n];
+        int64_t step = ELEMENTWISE_ACCESS_IS(n, ACCESS_REPEATED) ? 0 : input->element_size;
+        for (int64_t i = 0; i < vectors; i++)
+            batch.inputs[n][i] =
+                numbers_load(input, span->starts[n] + (first + i * LANES) * step, tiling->domain);
+    }
+    elementwise_apply(tiling, &batch, vectors);
+    ELEMENTWISE_UNROLL
+    for (int64_t n = tiling->input_count; n < tiling->operand_count; n++) {
+        const Operand *output = &tiling->operands[n];
+        for (int64_t i = 0; i < vectors; i++)
+            numbers_store(output, span->starts[n] + (first + i * LANES) * output->element_size,
+                          batch.outputs[n - tiling->input_count][i], tiling->domain);
+    }
+}
+
+KERNEL_INLINE void elementwise_span(const ElementwiseTiling *tiling, ElementwiseSpan *span) {
+    ELEMENTWISE_UNROLL
+    for (int64_t n = 0; n < tiling->operand_count; n++)
+        span->starts[n] = elementwise_open(tiling, span, n);
+    for (int64_t done = 0; done < span->count; done += (int64_t)ELEMENTWISE_BATCH * LANES) {
+        int64_t left = ELEMENTWISE_BATCH > 1 ? divide_up(span->count - done, LANES) : 1;
+        elementwise_step(tiling, span, done, lesser(left, ELEMENTWISE_BATCH));
+    }
+    ELEMENTWISE_UNROLL
+    for (int64_t n = tiling->input_count; n < tiling->operand_count; n++)
+        elementwise_close(tiling, span, n);
+}
+
+// A span is whole vectors, or less than one: a tail is a span of its own, which goes through
+// scratch and needs no second copy of the loop.
+KERNEL_INLINE int elementwise_kernel(const ElementwiseTiling *tiling, void *const args[],
+                                     void *scratch, int64_t block) {
+    ElementwiseSpan span = {args, scratch, block * tiling->block_points};
+    int64_t end = lesser(span.first + tiling->block_points, tiling->points);
+    for (; span.first < end; span.first += span.count) {
+        span.count = lesser(end - span.first, tiling->longest_span);
+        if (tiling->period < tiling->points)
+            span.count = lesser(span.count, tiling->period - span.first % tiling->period);
+        if (ELEMENTWISE_TAILS && span.count > LANES)
+            span.count &= -LANES;
+        elementwise_span(tiling, &span);
+    }
+    return 0;
+}

@@ -1,0 +1,149 @@
+// Turns the rows of elementwise_operations.h into one function for each domain.
+#pragma once
+
+#include "elementwise_tiling.h"
+#include "numbers.h"
+
+// The words of the rows. MATH names a function of the domain, and is defined for each below.
+#define ORDERED(x) ((Ordered)(x))
+#define ALL(number) ((Number)(number) - (Lanes){0})
+#define TRUTH(mask) ((Lanes)((VInt)(mask) & (VInt)ALL(1)))
+
+#ifdef ELEMENTWISE_OPERATION
+#define ELEMENTWISE_CHOSEN(tiling) ELEMENTWISE_OPERATION
+#define ELEMENTWISE_MAY_USE(kind) (ELEMENTWISE_DOMAIN == (kind))
+#define ELEMENTWISE_BATCH 1
+#define ELEMENTWISE_UNROLL UNROLL
+#else
+#define ELEMENTWISE_CHOSEN(tiling) ((tiling)->operation)
+#define ELEMENTWISE_MAY_USE(kind) 1
+#define ELEMENTWISE_BATCH 32
+#define ELEMENTWISE_UNROLL
+#define ELEMENTWISE_CALLS_FUNCTIONS 1
+#endif
+
+// A static kernel takes one vector at a time from loading to storing, in registers. The fallback
+// takes a batch through each stage in turn, which spreads the cost of choosing the operation and
+// the element types.
+typedef struct {
+    Numbers inputs[ELEMENTWISE_MOST_INPUTS][ELEMENTWISE_BATCH];
+    Numbers outputs[ELEMENTWISE_MOST_OUTPUTS][ELEMENTWISE_BATCH];
+} ElementwiseBatch;
+
+#define ELEMENTWISE_CASE(name, ...) \
+    case OPERATION_##name:          \
+        __VA_ARGS__;                \
+        break;
+#define ELEMENTWISE_INPUT(n) ((Lanes)batch->inputs[n][i].part[part])
+#define ELEMENTWISE_CONSTANT(n) ALL((Signed)tiling_real(tiling->constants[n]))
+
+#define ELEMENTWISE_DEFINE(name, LanesType, OrderedType, SignedType, ROWS)                     \
+    KERNEL_INLINE void name(const ElementwiseTiling *tiling, ElementwiseBatch *batch,          \
+                            int64_t vectors) {                                                 \
+        typedef LanesType Lanes;                                                               \
+        typedef OrderedType Ordered;                                                           \
+        typedef SignedType Signed;                                                             \
+        typedef __typeof__((Lanes){0}[0]) Number;                                              \
+        __attribute__((unused)) Lanes a, b, c, d, e, f, p, q, r, y = {0}, z = {0}, w = {0};    \
+        p = ELEMENTWISE_CONSTANT(0), q = ELEMENTWISE_CONSTANT(1), r = ELEMENTWISE_CONSTANT(2); \
+        for (int64_t i = 0; i < vectors; i++) {                                                \
+            ELEMENTWISE_UNROLL                                                                 \
+            for (int part = 0; part < (int)sizeof(Number) / 4; part++) {                       \
+                a = ELEMENTWISE_INPUT(0), b = ELEMENTWISE_INPUT(1), c = ELEMENTWISE_INPUT(2);  \
+                d = ELEMENTWISE_INPUT(3), e = ELEMENTWISE_INPUT(4), f = ELEMENTWISE_INPUT(5);  \
+                switch (ELEMENTWISE_CHOSEN(tiling)) {                                          \
+                    ELEMENTWISE_ARITHMETIC(ELEMENTWISE_CASE)                                   \
+                    ROWS(ELEMENTWISE_CASE) default : break;                                    \
+                }                                                                              \
+                batch->outputs[0][i].part[part] = (VBits)y;                                    \
+                batch->outputs[1][i].part[part] = (VBits)z;                                    \
+                batch->outputs[2][i].part[part] = (VBits)w;                                    \
+            }                                                                                  \
+        }                                                                                      \
+    }
+
+// Only kernels that call the domains' functions spend time on parsing them.
+#if ELEMENTWISE_CALLS_FUNCTIONS
+#define ELEMENTWISE_REAL_ROWS(row) ELEMENTWISE_FUNCTIONS(row) ELEMENTWISE_REAL_FUNCTIONS(row)
+#define ELEMENTWISE_INTEGER_ROWS(row) ELEMENTWISE_FUNCTIONS(row) ELEMENTWISE_LOGIC(row)
+#else
+#define ELEMENTWISE_REAL_ROWS(row)
+#define ELEMENTWISE_INTEGER_ROWS(row)
+#endif
+
+#if ELEMENTWISE_MAY_USE(DOMAIN_FLOAT)
+#if ELEMENTWISE_CALLS_FUNCTIONS
+#include "logarithm.h"
+#include "trigonometry.h"
+#endif
+
+KERNEL_INLINE VFloat vector_divide(VFloat a, VFloat b, int integer_rounding) {
+    (void)integer_rounding;
+    return a / b;
+}
+
+// Each pair (a, b) becomes (-b, a).
+KERNEL_INLINE VFloat vector_turn_pairs(VFloat x) {
+    VBits even_signs = ~(VBits)vector_lane_numbers() << 31;
+    return (VFloat)((VBits)SHUFFLE(x, x, EACH_LANE(LANE_XOR, 1)) ^ even_signs);
+}
+
+#define MATH(name) vector_##name
+ELEMENTWISE_DEFINE(elementwise_apply_float, VFloat, VFloat, float, ELEMENTWISE_REAL_ROWS)
+#undef MATH
+#endif
+
+#if ELEMENTWISE_MAY_USE(DOMAIN_DOUBLE)
+#include "doubles.h"
+#define MATH(name) doubles_##name
+ELEMENTWISE_DEFINE(elementwise_apply_double, VDouble, VDouble, double, ELEMENTWISE_REAL_ROWS)
+#undef MATH
+#endif
+
+#include "integers.h"
+
+#if ELEMENTWISE_MAY_USE(DOMAIN_INT32)
+INTEGERS_DEFINE(int32s, VBits, VInt, INTEGERS_QUOTIENT_32)
+#define MATH(name) int32s_##name
+ELEMENTWISE_DEFINE(elementwise_apply_int32, VBits, VInt, int64_t, ELEMENTWISE_INTEGER_ROWS)
+#undef MATH
+#endif
+
+#if ELEMENTWISE_MAY_USE(DOMAIN_INT64)
+INTEGERS_DEFINE(int64s, VLongBits, VLong, INTEGERS_QUOTIENT_64)
+#define MATH(name) int64s_##name
+ELEMENTWISE_DEFINE(elementwise_apply_int64, VLongBits, VLong, int64_t, ELEMENTWISE_INTEGER_ROWS)
+#undef MATH
+#endif
+
+#if ELEMENTWISE_MAY_USE(DOMAIN_UINT64)
+INTEGERS_DEFINE(uint64s, VLongBits, VLongBits, INTEGERS_QUOTIENT_64)
+#define MATH(name) uint64s_##name
+ELEMENTWISE_DEFINE(elementwise_apply_uint64, VLongBits, VLongBits, int64_t,
+                   ELEMENTWISE_INTEGER_ROWS)
+#undef MATH
+#endif
+
+KERNEL_INLINE void elementwise_apply(const ElementwiseTiling *tiling, ElementwiseBatch *batch,
+                                     int64_t vectors) {
+#if ELEMENTWISE_MAY_USE(DOMAIN_FLOAT)
+    if (tiling->domain == DOMAIN_FLOAT)
+        elementwise_apply_float(tiling, batch, vectors);
+#endif
+#if ELEMENTWISE_MAY_USE(DOMAIN_DOUBLE)
+    if (tiling->domain == DOMAIN_DOUBLE)
+        elementwise_apply_double(tiling, batch, vectors);
+#endif
+#if ELEMENTWISE_MAY_USE(DOMAIN_INT32)
+    if (tiling->domain == DOMAIN_INT32)
+        elementwise_apply_int32(tiling, batch, vectors);
+#endif
+#if ELEMENTWISE_MAY_USE(DOMAIN_INT64)
+    if (tiling->domain == DOMAIN_INT64)
+        elementwise_apply_int64(tiling, batch, vectors);
+#endif
+#if ELEMENTWISE_MAY_USE(DOMAIN_UINT64)
+    if (tiling->domain == DOMAIN_UINT64)
+        elementwise_apply_uint64(tiling, batch, vectors);
+#endif
+}
