@@ -1,0 +1,70 @@
+// Matrix products: finds each item of a block, and hands it to the tiling's method.
+#pragma once
+
+#include "product_store.h"
+
+#if !defined(PRODUCT_METHOD) || PRODUCT_METHOD == PRODUCT_PACKED
+#include "product_packed.h"
+#endif
+#if !defined(PRODUCT_METHOD) || PRODUCT_METHOD != PRODUCT_PACKED
+#include "product_skinny.h"
+#endif
+
+KERNEL_INLINE ProductWindow product_window(const ProductFactor *factor, const char *origin,
+                                           int64_t lines, int64_t depth) {
+    int64_t size = factor->operand.element_size;
+    return (ProductWindow){.origin = origin,
+                           .element = factor->operand.element,
+                           .element_size = size,
+                           .line_stride = factor->line_stride * size,
+                           .depth_stride = factor->depth_stride * size,
+                           .lines = lines,
+                           .depth = depth};
+}
+
+// Where one of the pieces of `extent` starts, and how long it is. The compiler sees a constant
+// length if they are all alike.
+KERNEL_INLINE ProductWindow product_piece(ProductWindow whole, int64_t first, int64_t most) {
+    ProductWindow piece = product_window_lines(whole, first, most);
+    piece.lines = whole.lines % most == 0 ? most : piece.lines;
+    return piece;
+}
+
+KERNEL_INLINE void product_item(const ProductTiling *tiling, void *const args[], uint64_t index,
+                                ProductItem *item) {
+    uint64_t across = (uint64_t)divide_up(tiling->columns, tiling->item_columns);
+    uint64_t down = (uint64_t)divide_up(tiling->rows, tiling->item_rows);
+    int64_t matrix = (int64_t)(index / across / down);
+    item->row = (int64_t)(index / across % down) * tiling->item_rows;
+    item->column = (int64_t)(index % across) * tiling->item_columns;
+    const char *left = operand_at(&tiling->left.operand, &tiling->batch, args, matrix);
+    const char *right = operand_at(&tiling->right.operand, &tiling->batch, args, matrix);
+    item->left = product_piece(product_window(&tiling->left, left, tiling->rows, tiling->depth),
+                               item->row, tiling->item_rows);
+    item->right =
+        product_piece(product_window(&tiling->right, right, tiling->columns, tiling->depth),
+                      item->column, tiling->item_columns);
+    item->result = operand_at(&tiling->result.operand, &tiling->batch, args, matrix);
+    for (int64_t i = 0; PRODUCT_HAS(PRODUCT_TERMS) && i < tiling->term_count; i++)
+        item->terms[i] = operand_at(&tiling->terms[i].operand, &tiling->batch, args, matrix);
+}
+
+KERNEL_INLINE int product_kernel(const ProductTiling *tiling, void *const args[], void *scratch,
+                                 int64_t block) {
+    int64_t first = block * tiling->items_per_block;
+    for (int64_t i = 0; i < tiling->items_per_block && first + i < tiling->items; i++) {
+        ProductItem item = {.scratch = scratch};
+        product_item(tiling, args, (uint64_t)(first + i), &item);
+#ifndef PRODUCT_METHOD
+        if (tiling->method == PRODUCT_PACKED)
+            product_packed(tiling, &item);
+        else
+            product_skinny(tiling, &item);
+#elif PRODUCT_METHOD == PRODUCT_PACKED
+        product_packed(tiling, &item);
+#else
+        product_skinny(tiling, &item);
+#endif
+    }
+    return 0;
+}

@@ -1,0 +1,90 @@
+// Turns a product's finished sums into its result: applies the terms, rounds and stores.
+#pragma once
+
+#include "product_pack.h"
+
+// What a method needs to compute one item.
+typedef struct {
+    ProductWindow left, right; // the item's lines, at every depth
+    int64_t row, column;       // of its corner
+    char *result;              // the origins of the item's matrices
+    const char *terms[PRODUCT_MOST_TERMS];
+    float *scratch;
+} ProductItem;
+
+KERNEL_INLINE int64_t product_offset(const ProductMatrix *matrix, int64_t row, int64_t column) {
+    return (row * matrix->row_stride + column * matrix->column_stride) *
+           matrix->operand.element_size;
+}
+
+// An int32 term comes back as its bits.
+KERNEL_INLINE VFloat product_load_term(const ProductMatrix *term, const char *from, int64_t count) {
+    int64_t size = term->operand.element_size;
+    char bytes[VECTOR_BYTES] = {0};
+    if (term->column_stride != 1 || count < LANES) {
+        product_copy_elements(bytes, size, from, term->column_stride * size,
+                              term->column_stride ? count : 1, size);
+        from = bytes;
+    }
+    VFloat x = floats_load(term->operand.element, from);
+    return term->column_stride ? x : vector_of(x[0]);
+}
+
+// Takes sums and returns floats, unless the result is the exact integer.
+KERNEL_INLINE VFloat product_apply_terms(const ProductTiling *tiling, const ProductItem *item,
+                                         VFloat x, int64_t row, int64_t column, int64_t count) {
+    int integer = PRODUCT_IS_INTEGER(tiling->left.operand.element);
+    for (int64_t i = 0; PRODUCT_HAS(PRODUCT_TERMS) && i < tiling->term_count; i++) {
+        const ProductMatrix *term = &tiling->terms[i];
+        const char *from = item->terms[i] + product_offset(term, row, column);
+        VFloat y = product_load_term(term, from, count);
+        if (integer && term->operation == PRODUCT_ADD_INTEGER) {
+            x = (VFloat)((VBits)x + (VBits)y);
+            continue;
+        }
+        x = integer ? __builtin_convertvector((VInt)x, VFloat) : x;
+        x = term->operation == PRODUCT_MULTIPLY ? x * y : x + y;
+        integer = 0;
+    }
+    int exact = ELEMENT_IS(tiling->result.operand.element, ELEMENT_INT32);
+    return integer && !exact ? __builtin_convertvector((VInt)x, VFloat) : x;
+}
+
+// To nearest, ties to even, and saturating. NaN becomes 0.
+KERNEL_INLINE ProductBytes product_round_to_int8(VFloat x) {
+    x = (VFloat)((VInt)x & (x == x)); // NOLINT(misc-redundant-expression)
+    x = vector_min(vector_max(x, vector_of(-128)), vector_of(127));
+    // The sum keeps the rounded integer in its lowest bits.
+    return __builtin_convertvector((VInt)(x + 0x1.8p23F), ProductBytes);
+}
+
+KERNEL_INLINE void product_store_vector(const ProductMatrix *result, char *to, VFloat x,
+                                        int64_t count) {
+    int64_t size = result->operand.element_size;
+    int scatters =
+        PRODUCT_HAS(PRODUCT_RESULT_SCATTER) && (result->column_stride != 1 || count < LANES);
+    char bytes[VECTOR_BYTES];
+    if (ELEMENT_IS(result->operand.element, ELEMENT_INT8)) {
+        ProductBytes rounded = product_round_to_int8(x);
+        __builtin_memcpy(scatters ? bytes : to, &rounded, sizeof rounded);
+    } else {
+        floats_store(result->operand.element, scatters ? bytes : to, x);
+    }
+    if (scatters)
+        product_copy_elements(to, result->column_stride * size, bytes, size, count, size);
+}
+
+// Stores `rows` rows of the item from `first` on, whose sums start at `sums`.
+KERNEL_INLINE void product_store(const ProductTiling *tiling, const ProductItem *item,
+                                 const float *sums, int64_t first, int64_t rows) {
+    for (int64_t row = item->row + first; rows > 0; rows--, row++, sums += tiling->sums_stride) {
+        for (int64_t i = 0; i < item->right.lines; i += LANES) {
+            int64_t column = item->column + i, count = lesser(LANES, item->right.lines - i);
+            VFloat x = *(const VFloat *)(sums + i);
+            if (PRODUCT_HAS(PRODUCT_TERMS) || PRODUCT_IS_INTEGER(item->left.element))
+                x = product_apply_terms(tiling, item, x, row, column, count);
+            char *to = item->result + product_offset(&tiling->result, row, column);
+            product_store_vector(&tiling->result, to, x, count);
+        }
+    }
+}

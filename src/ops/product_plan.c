@@ -1,0 +1,249 @@
+#include "ops/product_plan.h"
+
+enum {
+    MOST_BLOCKS = 4096,
+    BLOCK_WORK = 1 << 19, // multiply-adds that are worth a thread's while
+    LINE_WORDS = 16,      // a cache line, and the widest vector
+};
+
+typedef struct {
+    Lowering *lowering;
+    ProductTiling tiling;
+    int64_t matrices, lanes;
+    bool integer;
+    int64_t steps;
+    int64_t tile_rows, tile_width, tile_columns;
+} Plan;
+
+static void exchange(int64_t *a, int64_t *b) {
+    int64_t first = *a;
+    *a = *b;
+    *b = first;
+}
+
+// The transpose of a product is the product of the transposes, the other way round.
+static void tiling_transpose(ProductTiling *tiling) {
+    ProductFactor left = tiling->left;
+    tiling->left = tiling->right;
+    tiling->right = left;
+    exchange(&tiling->rows, &tiling->columns);
+    exchange(&tiling->result.row_stride, &tiling->result.column_stride);
+    for (ProductMatrix *term = tiling->terms; term < tiling->terms + tiling->term_count; term++)
+        exchange(&term->row_stride, &term->column_stride);
+}
+
+static void factor_orient(ProductFactor *factor, int64_t lines) {
+    factor->along_depth = factor->depth_stride == 1 || factor->line_stride != 1 || lines == 1;
+}
+
+// The method that can read this right factor in place, if there is one.
+static int64_t skinny_method(const Plan *plan, const ProductFactor *right, int64_t columns) {
+    int64_t depth = plan->tiling.depth;
+    if (right->depth_stride == 1 && plan->steps >= 2 * plan->lanes)
+        return PRODUCT_DOTS;
+    if (right->line_stride == 1 && columns >= PRODUCT_WIDEST_TILE && depth > 0 &&
+        !(plan->integer && depth % 2))
+        return PRODUCT_STREAM;
+    return PRODUCT_PACKED;
+}
+
+// The most rows for which reading in place beats packing.
+static int64_t skinny_rows(const Plan *plan, int64_t method) {
+    if (method == PRODUCT_DOTS)
+        return plan->steps >= 256 ? 12 : 4;
+    return method == PRODUCT_STREAM ? 16 : 0;
+}
+
+// A packed product does better with its large factor on the left, if that lies along the depth:
+// its rows need no transposing, and are prefetched. The price is a scattered result.
+static bool prefers_transpose(const Plan *plan) {
+    const ProductTiling *tiling = &plan->tiling;
+    if (tiling->result.row_stride == 1 && tiling->result.column_stride != 1 && plan->steps < 512)
+        return true;
+    return tiling->right.along_depth && plan->steps >= 512 && tiling->rows <= 128 &&
+           tiling->rows < tiling->columns;
+}
+
+static void plan_method(Plan *plan) {
+    ProductTiling *tiling = &plan->tiling;
+    bool tall = tiling->columns < tiling->rows;
+    int64_t few = MIN(tiling->rows, tiling->columns), many = MAX(tiling->rows, tiling->columns);
+    int64_t skinny = skinny_method(plan, tall ? &tiling->left : &tiling->right, many);
+    bool packs = few > skinny_rows(plan, skinny);
+    if (skinny != PRODUCT_PACKED && few <= 64)
+        packs = lowering_choose(plan->lowering, "packing", packs, 0, 1);
+    tiling->method = packs ? PRODUCT_PACKED : skinny;
+    if (packs ? lowering_choose(plan->lowering, "transpose", prefers_transpose(plan), 0, 1) : tall)
+        tiling_transpose(tiling);
+}
+
+// The time that tiles of this shape take over the whole matrix, in no particular unit.
+static double tile_cost(const Plan *plan, int64_t rows, int64_t width) {
+    const ProductTiling *tiling = &plan->tiling;
+    int64_t columns = tiling->method == PRODUCT_DOTS ? width : width * plan->lanes;
+    // It takes about ten sums to hide the latency of a multiply-add, and loads are not quite free.
+    double step = (double)MAX(MAX(rows * width, rows + width), 9) + 0.1 * (double)(rows + width);
+    if (tiling->method != PRODUCT_PACKED && tiling->right.operand.element != ELEMENT_FLOAT)
+        step += (double)width;
+    return step * (double)divide_up(tiling->rows, rows) *
+           (double)divide_up(tiling->columns, columns);
+}
+
+static void plan_tile(Plan *plan) {
+    const Target *target = plan->lowering->target;
+    // Besides the sums and the right factor, a tile holds a left word and perhaps a product.
+    int64_t registers = target->registers - (plan->integer || target->lanes == 4 ? 2 : 1);
+    int64_t best_rows = 1, best_width = 1;
+    for (int64_t width = 1; width <= 4; width++) {
+        for (int64_t rows = 1; rows <= 8 && (rows + 1) * width <= registers; rows++) {
+            if (tile_cost(plan, rows, width) < tile_cost(plan, best_rows, best_width)) {
+                best_rows = rows;
+                best_width = width;
+            }
+        }
+    }
+    plan->tile_rows = lowering_choose(plan->lowering, "tile_rows", best_rows, 1, 2, 3, 4, 5, 6, 8,
+                                      PRODUCT_TALLEST_TILE);
+    plan->tile_width = lowering_choose(plan->lowering, "tile_width", best_width, 1, 2, 3, 4);
+    plan->tile_columns = plan->tile_width * (plan->tiling.method == PRODUCT_DOTS ? 1 : plan->lanes);
+}
+
+// The size of equal pieces of `extent` that are about `most` at most, and a multiple of `unit`.
+static int64_t piece_size(int64_t extent, int64_t most, int64_t unit) {
+    extent = MAX(extent, 1);
+    return round_up(divide_up(extent, divide_up(extent, round_up(most, unit))), unit);
+}
+
+static int64_t item_count(const Plan *plan) {
+    const ProductTiling *tiling = &plan->tiling;
+    return plan->matrices * divide_up(tiling->rows, tiling->item_rows) *
+           divide_up(tiling->columns, tiling->item_columns);
+}
+
+static void plan_packed(Plan *plan) {
+    Lowering *lowering = plan->lowering;
+    ProductTiling *tiling = &plan->tiling;
+    int64_t columns = lowering_choose(lowering, "item_columns", 256, 64, 128, 256, 512, 1024);
+    tiling->item_columns = piece_size(tiling->columns, columns, plan->tile_columns);
+    int64_t panel_bytes =
+        lowering_choose(lowering, "panel_bytes", 1 << 18, 1 << 16, 1 << 17, 1 << 18, 1 << 19);
+    int64_t steps = MIN(1024, panel_bytes / 4 / tiling->item_columns);
+    tiling->pass_steps = piece_size(plan->steps, steps, LINE_WORDS);
+    // Transposing reads across the rows, so it takes whole cache lines of them.
+    tiling->group_rows = plan->tile_rows * (tiling->left.along_depth ? 1 : LINE_WORDS);
+    int64_t rows = lowering_choose(lowering, "item_rows", 1024, 128, 256, 512, 1024, 2048);
+    tiling->item_rows = piece_size(tiling->rows, rows, tiling->group_rows);
+    // Each item packs the right factor again, so more of them are made only to feed threads.
+    while (item_count(plan) < 4 && tiling->item_rows >= 512 &&
+           tiling->item_rows > tiling->group_rows)
+        tiling->item_rows = round_up(tiling->item_rows / 2, tiling->group_rows);
+    if (tiling->left.operand.element == ELEMENT_FLOAT && tiling->left.depth_stride == 1)
+        tiling->left_in_place = lowering_choose(lowering, "left_in_place", 1, 0, 1);
+}
+
+static void plan_skinny(Plan *plan) {
+    Lowering *lowering = plan->lowering;
+    ProductTiling *tiling = &plan->tiling;
+    tiling->item_rows = tiling->group_rows = tiling->rows;
+    int64_t columns;
+    if (tiling->method == PRODUCT_STREAM) {
+        // Memory wants long runs, and threads want at least two items.
+        int64_t size = tiling->right.operand.element_size;
+        columns = lowering_choose(lowering, "run_bytes", 4096, 512, 1024, 2048, 4096, 16384) / size;
+        if (plan->matrices == 1 && tiling->columns * size >= 1024)
+            columns = MIN(columns, divide_up(tiling->columns, 2));
+        tiling->stream_steps = lowering_choose(lowering, "stream_steps", 8, 4, 8, 16, 32);
+    } else {
+        columns = lowering_choose(lowering, "item_columns", 256, 64, 128, 256, 512, 1024);
+    }
+    int64_t unit = plan->tile_width * plan->lanes;
+    tiling->item_columns = piece_size(tiling->columns, columns, unit);
+    int64_t steps = lowering_choose(lowering, "pass_steps", 4096, 512, 1024, 2048, 4096);
+    tiling->pass_steps = piece_size(plan->steps, steps, LINE_WORDS);
+}
+
+static void plan_blocks(Plan *plan) {
+    ProductTiling *tiling = &plan->tiling;
+    tiling->item_rows = MIN(tiling->item_rows, tiling->rows);
+    tiling->item_columns = MIN(tiling->item_columns, tiling->columns);
+    tiling->items = item_count(plan);
+    // Loading the right factor costs about as much as four rows do.
+    int64_t depth = MIN(MAX(tiling->depth, 1), BLOCK_WORK);
+    int64_t work = (tiling->item_rows + 4) * tiling->item_columns * depth;
+    tiling->items_per_block =
+        MIN(tiling->items, MAX(BLOCK_WORK / work, divide_up(tiling->items, MOST_BLOCKS)));
+}
+
+// Rows that are an odd number of cache lines apart spread over all the cache's sets.
+static int64_t scratch_stride(int64_t words) {
+    return (divide_up(words, LINE_WORDS) | 1) * LINE_WORDS;
+}
+
+// Returns its size in bytes.
+static int64_t plan_scratch(Plan *plan) {
+    ProductTiling *tiling = &plan->tiling;
+    bool packs = tiling->method == PRODUCT_PACKED;
+    int64_t columns = round_up(tiling->item_columns + PRODUCT_WIDEST_TILE, LINE_WORDS);
+    tiling->left_stride = scratch_stride(tiling->pass_steps);
+    tiling->sums_stride = scratch_stride(columns);
+    tiling->right_start = (tiling->group_rows + LINE_WORDS) * tiling->left_stride;
+    tiling->sums_start = tiling->right_start + (packs ? (tiling->pass_steps + 1) * columns : 0);
+    int64_t rows = plan->steps > tiling->pass_steps ? tiling->item_rows : tiling->group_rows;
+    return 4 * (tiling->sums_start + (rows + PRODUCT_TALLEST_TILE) * tiling->sums_stride);
+}
+
+// Whether any vector of the factor is strided or partial, when its lines are read in `unit`s.
+static bool factor_gathers(const Plan *plan, const ProductFactor *factor, int64_t lines,
+                           int64_t unit) {
+    return (factor->along_depth ? factor->depth_stride : factor->line_stride) != 1 ||
+           plan->tiling.depth % (plan->lanes * (plan->integer ? 2 : 1)) != 0 || lines % unit != 0;
+}
+
+static int64_t plan_features(const Plan *plan) {
+    const ProductTiling *tiling = &plan->tiling;
+    const ProductFactor *left = &tiling->left, *right = &tiling->right;
+    int64_t features = (left->along_depth ? PRODUCT_LEFT_COPY : PRODUCT_LEFT_TRANSPOSE) |
+                       (right->along_depth ? PRODUCT_RIGHT_TRANSPOSE : PRODUCT_RIGHT_COPY) |
+                       (plan->integer ? 0 : PRODUCT_FLOATS) |
+                       (tiling->term_count ? PRODUCT_TERMS : 0);
+    if (factor_gathers(plan, left, tiling->rows, left->along_depth ? 1 : plan->lanes))
+        features |= PRODUCT_LEFT_GATHER;
+    if (factor_gathers(plan, right, tiling->columns,
+                       tiling->method == PRODUCT_DOTS ? 1 : plan->tile_columns))
+        features |= PRODUCT_RIGHT_GATHER;
+    if (tiling->result.column_stride != 1 || tiling->columns % plan->lanes != 0)
+        features |= PRODUCT_RESULT_SCATTER;
+    return features;
+}
+
+static void plan_define(const Plan *plan) {
+    Lowering *lowering = plan->lowering;
+    lowering_define(lowering, "PRODUCT_METHOD", plan->tiling.method);
+    lowering_define(lowering, "PRODUCT_FEATURES", plan_features(plan));
+    lowering_define(lowering, "PRODUCT_TILE_ROWS", plan->tile_rows);
+    lowering_define(lowering, "PRODUCT_TILE_WIDTH", plan->tile_width);
+    lowering_define(lowering, "PRODUCT_UNROLL", lowering_choose(lowering, "unroll", 1, 1, 2, 4));
+}
+
+void product_plan(Lowering *lowering, ProductTiling tiling, int64_t matrices) {
+    factor_orient(&tiling.left, tiling.rows);
+    factor_orient(&tiling.right, tiling.columns);
+    bool integer = tiling.left.operand.element == ELEMENT_INT8;
+    Plan plan = {.lowering = lowering,
+                 .tiling = tiling,
+                 .matrices = matrices,
+                 .lanes = lowering->target->lanes,
+                 .integer = integer,
+                 .steps = divide_up(tiling.depth, integer ? 2 : 1)};
+    plan_method(&plan);
+    plan_tile(&plan);
+    if (plan.tiling.method == PRODUCT_PACKED)
+        plan_packed(&plan);
+    else
+        plan_skinny(&plan);
+    plan_blocks(&plan);
+    int64_t scratch_size = plan_scratch(&plan);
+    plan_define(&plan);
+    lowering_add_part(lowering, "product", &plan.tiling, sizeof plan.tiling,
+                      divide_up(plan.tiling.items, plan.tiling.items_per_block), scratch_size);
+}
