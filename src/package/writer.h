@@ -13,10 +13,11 @@ typedef struct PackageWriter PackageWriter;
 // `path` ends in `<name>.run`. `version_line` is the content of the package's version.info.
 PackageWriter *package_begin(const char *path, PackageKind kind, const char *version_line,
                              Error *error);
-// `member` is relative to the package's own folder, such as `<soc>/Add/<kernel>.o`.
+// `member` is relative to the package's own folder, such as `<soc>/Add/<kernel>.o`. One must be
+// `manifest.json`; the sooner it comes, the less of the archive `--info` has to read.
 bool package_add(PackageWriter *writer, const char *member, const void *bytes, size_t size,
                  Error *error);
-// Adds the installer and makes the file appear. This and package_abandon release the writer.
+// Makes the file appear. This and package_abandon release the writer.
 bool package_finish(PackageWriter *writer, Error *error);
 void package_abandon(PackageWriter *writer);
 

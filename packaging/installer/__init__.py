@@ -1,0 +1,6 @@
+"""The installer that every package carries. It needs only Python 3.7's standard library.
+
+src/package/script.c joins these modules into the two scripts of a package, install.py and
+uninstall.py, so that each is read in one piece even while another process removes its folder.
+It drops the lines that start `from .`: keep each on one line, and top-level names unique.
+"""

@@ -1,0 +1,21 @@
+"""Checks the payload, and only then runs its first member, the installer."""
+import hashlib
+import sys
+import zlib
+
+path, offset, size, sha256, version, kind, name = sys.argv[1:8]
+file, digest = open(path, "rb"), hashlib.sha256()
+file.seek(int(offset))
+for chunk in iter(lambda: file.read(1 << 18), b""):
+    digest.update(chunk)
+if digest.hexdigest() != sha256:
+    fault = "cut short" if file.tell() < int(offset) + int(size) else "damaged"
+    sys.stderr.write("error: %s is %s: wrong SHA-256. Copy or build it again.\n" % (path, fault))
+    sys.exit(2)
+
+file.seek(int(offset))
+tar = zlib.decompressobj(31).decompress(file.read(1 << 17), 1 << 17)
+if tar[156:157] == b"L":  # a long name comes first
+    tar = tar[1024:]
+script = {"__name__": "installer", "PACKAGE": (file, int(offset), sha256, int(version), kind, name)}
+exec(tar[512:512 + int(tar[124:135], 8)], script)

@@ -1,0 +1,163 @@
+"""What a package does when it is run. Its header has verified it by then."""
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+
+from .console import TYPE_CHECKING, Misuse, parse_options, run, say, warn
+from .debug import DEBUG, install_debug
+from .files import names_in, read_file, write_file
+from .payload import Payload
+from .records import FORMAT_VERSION, RECORD, check_format, load_object, parse_object
+from .records import toolkit_root, user_root
+from .tree import CORE, Tree
+
+if TYPE_CHECKING:
+    from typing import Any, BinaryIO
+
+VERIFIED = "Verifying archive integrity...  100%   SHA256 checksums are OK. All good."
+
+
+def _read_text(path: str) -> str:
+    """Empty if the file cannot be read."""
+    try:
+        return read_file(path).decode(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def _calling_process() -> dict[str, object]:
+    """Enough to tell later whether it still lives, though process ids are reused."""
+    pid = os.getppid()
+    head, _, tail = _read_text(f"/proc/{pid}/stat").rpartition(")")
+    namespace = "/proc/self/ns/pid"
+    return {"pid": pid,
+            "start_time": int(tail.split()[19]) if head else None,
+            "name": head.partition("(")[2] or None,
+            "host": os.uname().nodename,
+            "boot_id": _read_text("/proc/sys/kernel/random/boot_id") or None,
+            "pid_namespace": os.stat(namespace).st_ino if os.path.exists(namespace) else None}
+
+
+def _toolkit_version(root: str) -> str | None:
+    for folder in filter(None, (root, os.environ.get("ASCEND_OPP_PATH"))):
+        for line in _read_text(folder + "/version.info").splitlines():
+            if line.startswith("Version="):
+                return line.partition("=")[2].strip().strip('"')
+    return None
+
+
+def _warn_about_fit(manifest: dict[str, Any], root: str) -> None:
+    if manifest.get("backend") != "cann":
+        return
+    built, present = manifest.get("toolkit"), _toolkit_version(root)
+    if built and present and built != present:
+        warn(f"the package was built with toolkit {built}, but this one is {present}; "
+             "the runtime does not check, so rebuild the package to be safe")
+    if ".o" in root:
+        warn(f'CANN\'s runtime cuts paths at the first ".o", so it may miss kernels under {root}')
+
+
+class Package:
+    def __init__(self, file: BinaryIO, offset: int, sha256: str, version: int, kind: str,
+                 name: str) -> None:
+        self.payload = Payload(file, offset)
+        self.sha256, self.version, self.kind, self.name = sha256, version, kind, name
+        self.top = DEBUG if kind == "debug" else CORE
+        self.folder = DEBUG if kind == "debug" else f"{CORE}/{name}"
+        self.label = f"{kind.upper()} KERNEL RUN PACKAGE"
+
+    def manifest(self) -> dict[str, Any]:
+        return parse_object(self.payload.find(self.folder + "/manifest.json"), "manifest.json")
+
+    def describe(self) -> str:
+        manifest = self.manifest()
+        facts = {"name": self.name, "format_version": self.version, "sha256": self.sha256}
+        facts.update((key, manifest[key]) for key in ("backend", "soc", "device", "toolkit", "mode")
+                     if manifest.get(key))
+        facts["left_out"] = len(manifest.get("left_out") or [])
+        return "\n".join([self.label] + [f"{key:<16}{value}" for key, value in facts.items()])
+
+    def default_root(self) -> str:
+        root = toolkit_root()
+        if not root and self.manifest().get("backend") != "host":
+            raise Misuse("ASCEND_OPP_PATH is not set; "
+                         "source the toolkit's set_env.sh, or give --install-path")
+        return root or user_root()
+
+    def extract(self, folder: str) -> None:
+        if names_in(folder):
+            raise Misuse(f"{folder} is not empty; give --extract a new folder")
+        self.payload.unpack(folder)
+
+    def install(self, root: str) -> None:
+        if os.path.exists(root) and not os.path.isdir(root):
+            raise Misuse(f"{root} is not a folder; give another --install-path")
+        os.makedirs(root, exist_ok=True)
+        if self.kind == "debug":
+            return install_debug(root, lambda staging: self._stage(staging, root))
+        tree = Tree(root)
+        tree.lock(create=True)
+        tree.install(lambda staging: self._stage(staging, root))
+        for other in tree.folders():
+            if other in self.name and not os.path.exists(f"{tree.core}/{other}/{RECORD}"):
+                warn(f"the vendor's uninstaller would garble {self.name} when it removes {other}; "
+                     f"use {tree.core}/{self.name}/uninstall.sh {other}")
+
+    def _stage(self, staging: str, root: str) -> None:
+        self.payload.unpack(staging, self.top + "/")
+        folder = staging + self.folder[len(self.top):]
+        if not os.path.exists(folder + "/manifest.json"):
+            raise Misuse(f"{self.name} has no manifest.json; build it again")
+        manifest = load_object(folder + "/manifest.json")
+        check_format(manifest.get("format_version"), self.name, "build it again")
+        _warn_about_fit(manifest, root)
+        record = {"format_version": FORMAT_VERSION, "time": int(time.time()),
+                  "payload_sha256": self.sha256, "process": _calling_process()}
+        write_file(f"{folder}/{RECORD}", json.dumps(record).encode() + b"\n")
+
+
+def _answer(package: Package, options: dict[str, str]) -> bool:
+    """Deals with the options that only ask something. False if there is none."""
+    if "--help" in options:
+        say(package.payload.find(package.folder + "/scripts/help.info").decode().rstrip(), 1)
+    elif "--info" in options:
+        say(package.describe(), 1)
+    elif "--list" in options:
+        for name, _, content in package.payload.members():
+            say(f"{len(content):>10}  {name}", 1)
+    elif "--check" in options:
+        if "--quiet" not in options:
+            say(VERIFIED, 1)
+    else:
+        return False
+    return True
+
+
+def main() -> None:
+    if "PACKAGE" not in globals():  # set by the header
+        raise Misuse("this script is part of a .run file; run that to install")
+    package = Package(*globals()["PACKAGE"])
+    options, words = parse_options(
+        sys.argv[8:], "--help --info --list --check --quiet --noexec --nox11",
+        "--extract --install-path")
+    if words:
+        raise Misuse(f"unexpected word {words[0]}; see --help")
+    check_format(package.version, package.name, "build it again")
+    if _answer(package, options):
+        return
+    root = None if "--noexec" in options else (
+        options.get("--install-path") or package.default_root())
+    if "--extract" in options:
+        package.extract(options["--extract"])
+    if root:
+        package.install(root)
+    if "--quiet" not in options:
+        say(f"{VERIFIED}\nUncompressing {package.label}  100%", 1)
+        if root:
+            say(f"====install  success into {root} ====")
+
+
+run(main)

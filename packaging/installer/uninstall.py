@@ -1,0 +1,63 @@
+"""Removes installed packages, ours or the vendor's."""
+from __future__ import annotations
+
+import os
+import sys
+
+from .console import Failure, Misuse, parse_options, run, say
+from .debug import DEBUG, uninstall_debug
+from .records import toolkit_root, user_root
+from .tree import CORE, Tree
+
+USAGE = """usage: uninstall.py [options] [NAME...]
+
+Removes the named packages, or else the one that this script is in.
+
+  --all               remove every static package
+  --install-path DIR  the root to remove them from; by default the one that this script is in,
+                      or else $ASCEND_OPP_PATH, or else $XDG_DATA_HOME/op_compiler
+  --nolock            the caller holds the lock
+  -q, --quiet         print only warnings and errors
+  -h, --help          print this text, and exit"""
+
+
+def _own_folder() -> str:
+    """The package that this script is in; empty for the copy that op_compiler runs."""
+    scripts = os.path.dirname(os.path.abspath(str(globals().get("__file__", "/"))))
+    return os.path.dirname(scripts) if scripts.endswith("/scripts") else ""
+
+
+def _remove(root: str, names: list[str] | None, options: dict[str, str]) -> list[str]:
+    """Returns the names that are not installed."""
+    if not os.path.isdir(f"{root}/{CORE}"):
+        return names or []
+    tree = Tree(root)
+    if "--nolock" in options or tree.lock(create=False):
+        return tree.uninstall(names)
+    return names or []
+
+
+def main() -> None:
+    options, names = parse_options(sys.argv[1:], "--help --all --nolock --quiet", "--install-path")
+    if "--help" in options:
+        return say(USAGE, 1)
+    if names and "--all" in options:
+        raise Misuse("give either names or --all")
+    parent, own = os.path.split(_own_folder())
+    home = (parent[:-len(CORE) - 1] or "/") if parent.endswith("/" + CORE) else None
+    root = options.get("--install-path") or home
+    if own == DEBUG and not home and not names:
+        root = root or parent
+        uninstall_debug(root)
+    elif not names and not home and ("--all" not in options or (own and not root)):
+        raise Misuse("this script is not in an installed package; name the packages to remove")
+    else:
+        root = root or toolkit_root() or user_root()
+        missing = _remove(root, None if "--all" in options else names or [own], options)
+        if names and missing:
+            raise Failure(f"not installed under {root}: {', '.join(missing)}")
+    if "--quiet" not in options:
+        say(f"====uninstall  success from {root} ====")
+
+
+run(main)
