@@ -1,0 +1,18 @@
+// Plans for the copy and gather families, which move bytes whatever their dtype.
+#pragma once
+
+#include "ops/view.h"
+
+// Fails unless both views have one dtype, whose elements are whole bytes.
+bool copy_check_dtypes(Lowering *lowering, const View *from, const View *to);
+// Adds a part that copies between two views of one shape.
+bool copy_add_part(Lowering *lowering, View from, View to);
+
+// `from` and `indices` have the shape of `to`, with strides of 0 where they do not vary.
+typedef struct {
+    View from, indices, to;
+    int64_t axis_extent, axis_stride; // of the axis that is indexed, which `from` lacks
+    bool counts_from_end;             // for a negative index; otherwise that is out of range
+} Gather;
+
+void copy_add_gather(Lowering *lowering, Gather gather);

@@ -1,0 +1,58 @@
+// Two vectors, the step of a sweep. float16 and bfloat16 are held as float, and any other type as
+// its own bits.
+#pragma once
+
+#include "floats.h"
+
+typedef struct {
+    VFloat first, second;
+} Pair;
+
+KERNEL_INLINE Pair pair_of(VFloat x) {
+    return (Pair){x, x};
+}
+
+KERNEL_INLINE Pair pair_add(Pair a, Pair b) {
+    return (Pair){a.first + b.first, a.second + b.second};
+}
+
+KERNEL_INLINE Pair pair_multiply(Pair a, Pair b) {
+    return (Pair){a.first * b.first, a.second * b.second};
+}
+
+KERNEL_INLINE Pair pair_load(int64_t element, const char *from) {
+    int64_t held = ELEMENT_IS_HALF(element) ? element : ELEMENT_FLOAT;
+    return (Pair){floats_load(held, from), floats_load(held, from + LANES * floats_size(held))};
+}
+
+KERNEL_INLINE void pair_store(int64_t element, char *to, Pair x) {
+    int64_t held = ELEMENT_IS_HALF(element) ? element : ELEMENT_FLOAT;
+    floats_store(held, to, x.first);
+    floats_store(held, to + LANES * floats_size(held), x.second);
+}
+
+// From bfloat16: the even elements, then the odd ones.
+KERNEL_INLINE Pair pair_load_interleaved(const char *from) {
+    VBits bits;
+    __builtin_memcpy(&bits, from, sizeof bits);
+    return (Pair){(VFloat)(bits << 16), (VFloat)(bits & 0xffff0000)};
+}
+
+// Leaves the nearest bfloat16, ties to even, in each lane's upper half. Arithmetic on bfloat16
+// only makes NaNs whose lower half is 0, so no carry can turn one into something else.
+KERNEL_INLINE VBits pair_round_upper(VFloat x) {
+    return (VBits)x + 0x7fff + ((VBits)x >> 16 & 1);
+}
+
+KERNEL_INLINE void pair_store_interleaved(char *to, Pair x) {
+    VBits bits = pair_round_upper(x.first) >> 16 | (pair_round_upper(x.second) & 0xffff0000);
+    __builtin_memcpy(to, &bits, sizeof bits);
+}
+
+// A compensated (Kahan) sum, whose error does not grow with the number of terms.
+KERNEL_INLINE void vector_accumulate(VFloat *sum, VFloat *excess, VFloat term) {
+    VFloat corrected = term - *excess, next = *sum + corrected;
+    VInt finite = vector_abs(next) < __builtin_inff();
+    *excess = (VFloat)((VInt)(next - *sum - corrected) & finite);
+    *sum = next;
+}
