@@ -55,7 +55,7 @@ static bool plan_finish(Lowering *lowering, ElementwisePlan *plan) {
 
 static bool plan_promote(Lowering *lowering, ElementwisePlan *plan) {
     Operation operation = plan->operation;
-    bool needs_reals = operation > OPERATION_END_OF_INTEGERS;
+    bool needs_reals = operation_needs_reals(operation);
     bool divides = operation == OPERATION_DIVIDE || operation == OPERATION_DIVIDE_DOWN;
     if (!promotion_for_result(lowering, plan, needs_reals || divides))
         return false;
@@ -261,7 +261,7 @@ static bool lower_rotary(Lowering *lowering) {
     if (!plan_read(lowering, 3, &plan) || !attribute_integer(lowering, "mode", &mode) ||
         !rotary_check(lowering, &plan, mode))
         return false;
-    plan.keeps_axis_order = mode == ROTARY_NEIGHBOURS;
+    plan.mixes_neighbours = mode == ROTARY_NEIGHBOURS;
     if (mode != ROTARY_NEIGHBOURS) {
         plan.operation = OPERATION_ROTATE;
         views_halve(plan.inputs, &plan.input_count, mode == ROTARY_QUARTERS);

@@ -56,11 +56,23 @@ static bool view_is_one_row(const View *view) {
     return true;
 }
 
-static void choose_spans(Lowering *lowering, const Views *views, ElementwiseTiling *tiling) {
+static int64_t choose_sharing(Lowering *lowering, const ElementwisePlan *plan, int64_t row) {
+    int64_t lanes = lowering->target->lanes, most = SHARING_NONE;
+    if (lowering->elements == 1U << DTYPE_BFLOAT16 && !plan->mixes_neighbours)
+        most = SHARING_PAIRS;
+    else if (operation_is_logic(plan->operation))
+        most = SHARING_BOOLS;
+    else
+        return most;
+    bool adds_tails = row % lanes == 0 && row % (most * lanes) != 0 && row < 16 * lanes;
+    return lowering_choose(lowering, "lane_sharing", adds_tails ? SHARING_NONE : most, SHARING_NONE,
+                           most);
+}
+
+static void choose_spans(const Views *views, int64_t grain, ElementwiseTiling *tiling) {
     int64_t last = tiling->nest.rank - 1, row = tiling->nest.extent[last];
-    int64_t lanes = lowering->target->lanes;
     // A tail on every short row costs more than packing the rows together.
-    bool rows_pay = row % lanes == 0 || row > 4 * lanes;
+    bool rows_pay = row % grain == 0 || row > 32;
     tiling->period = tiling->longest_span = tiling->points;
     for (size_t i = 0; i < views->count; i++) {
         int64_t stride = views->items[i]->stride[last];
@@ -76,12 +88,11 @@ static void choose_spans(Lowering *lowering, const Views *views, ElementwiseTili
 }
 
 static void define_macros(Lowering *lowering, const ElementwiseTiling *tiling) {
-    bool calls_functions = tiling->operation > OPERATION_END_OF_ARITHMETIC;
+    bool calls_functions = operation_calls_functions((Operation)tiling->operation);
     lowering->needs_libm |= calls_functions && tiling->domain == DOMAIN_DOUBLE;
     lowering_define(lowering, "ELEMENTWISE_OPERATION", tiling->operation);
     lowering_define(lowering, "ELEMENTWISE_DOMAIN", tiling->domain);
     lowering_define(lowering, "ELEMENTWISE_CALLS_FUNCTIONS", calls_functions);
-    lowering_define(lowering, "ELEMENTWISE_TAILS", tiling->period % lowering->target->lanes != 0);
     lowering_define(lowering, "KERNEL_DOMAINS", 1 << tiling->domain);
     for (int64_t i = 0; i < tiling->operand_count; i++) {
         lowering_define(lowering, "KERNEL_DOMAINS", 1 << domain_of(tiling->operands[i].element));
@@ -115,13 +126,17 @@ void elementwise_add_part(Lowering *lowering, ElementwisePlan *plan) {
     if (view_element_count(&plan->outputs[0]) == 0)
         return;
     Views views = views_of(plan);
-    if (!plan->keeps_axis_order)
+    if (!plan->mixes_neighbours)
         views_sort_axes(&views, &plan->outputs[0]);
     views_simplify(&views);
     ElementwiseTiling tiling = tiling_of(plan, &views);
-    choose_spans(lowering, &views, &tiling);
+    int64_t sharing = choose_sharing(lowering, plan, tiling.nest.extent[tiling.nest.rank - 1]);
+    int64_t grain = lowering->target->lanes * sharing;
+    choose_spans(&views, grain, &tiling);
     tiling.block_points = choose_block_points(lowering, &tiling);
     define_macros(lowering, &tiling);
+    lowering_define(lowering, "ELEMENTWISE_SHARING", sharing);
+    lowering_define(lowering, "ELEMENTWISE_TAILS", tiling.period % grain != 0);
     lowering->operations += (double)tiling.points * (double)plan->output_count;
     lowering_add_part(lowering, "elementwise", &tiling, sizeof tiling,
                       divide_up(tiling.points, tiling.block_points),

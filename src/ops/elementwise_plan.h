@@ -8,7 +8,7 @@ typedef struct {
     Operation operation;
     int64_t domain;
     double constants[ELEMENTWISE_CONSTANTS]; // whole and below 2^63, in an integer domain
-    bool keeps_axis_order;                   // for an operation that mixes neighbouring lanes
+    bool mixes_neighbours;                   // along the last axis, which must then stay last
     size_t input_count, output_count;
     View inputs[ELEMENTWISE_MOST_INPUTS], outputs[ELEMENTWISE_MOST_OUTPUTS];
 } ElementwisePlan;

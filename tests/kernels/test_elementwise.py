@@ -7,8 +7,8 @@ import numpy as np
 
 from oracle import FLOATS, KernelTest, Tensor
 
-SIGNED = ("int8", "int16", "int32", "int64")
-INTEGERS = SIGNED + ("uint8", "uint16", "uint32", "uint64")
+REALS = FLOATS + ("double",)
+INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
 SPECIAL = [0.0, -0.0, 1, -1, 0.5, -0.5, 2, -2, 3, -3, 2.5, -2.5, np.inf, -np.inf, np.nan]
 
 
@@ -64,7 +64,7 @@ class Operators(KernelTest):
 
     def test_unary_on_reals(self):
         values = np.concatenate([SPECIAL, self.random.uniform(-6, 6, 100)])
-        for op, reference, dtype, static in self.cases(UNARY | REAL, FLOATS + ("double",)):
+        for op, reference, dtype, static in self.cases(UNARY | REAL, REALS):
             x = holding(dtype, values)
             self.check(op, [x], [x], reference, static=static)
 
@@ -74,7 +74,7 @@ class Operators(KernelTest):
             self.check(op, [x], [x], reference, static=static)
 
     def test_binary_on_reals(self):
-        for op, reference, dtype, static in self.cases(BINARY | REAL_BINARY, FLOATS + ("double",)):
+        for op, reference, dtype, static in self.cases(BINARY | REAL_BINARY, REALS):
             a, b = every_pair(dtype)
             self.check(op, [a, b], [a], reference, static=static)
 
@@ -96,7 +96,7 @@ class Operators(KernelTest):
             self.check(op, [a, b], [a], exactly(function, dtype), static=static)
 
     def test_comparisons(self):
-        for op, reference, dtype, static in self.cases(COMPARISONS, FLOATS + ("double",) + INTEGERS):
+        for op, reference, dtype, static in self.cases(COMPARISONS, REALS + INTEGERS):
             a, b = every_pair(dtype)
             self.check(op, [a, b], [a.but(dtype="bool")], reference, static=static)
 
@@ -183,6 +183,16 @@ class Accuracy(KernelTest):
     def test_exact_powers_are_exact(self):
         a, b = (holding("float", v) for v in np.meshgrid(np.arange(-15, 16), np.arange(7)))
         self.check("Pow", [a, b], [a], np.power, tolerance=0)
+
+    def test_every_bfloat16(self):
+        with np.errstate(invalid="ignore"):
+            values = (np.arange(2 ** 16, dtype="uint32") << 16).view("float32").astype(float)
+        x, shuffled = (holding("bfloat16", v) for v in (values, self.random.permutation(values)))
+        for op in ("Add", "Mul"):
+            self.check(op, [x, shuffled], [x], BINARY[op], tolerance=0)
+        self.check("Pow", [x, shuffled], [x], np.power, relative=True)
+        for op in ("Log", "Sin", "Exp"):
+            self.check(op, [x], [x], REAL[op], relative=True)
 
     def test_subnormal_results(self):
         x = holding("float", np.linspace(-104, -88, 50))

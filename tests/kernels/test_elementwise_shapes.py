@@ -55,6 +55,14 @@ class Walks(KernelTest):
         for x in (Tensor("float", [1003]), Tensor("bfloat16", [7, 67], [140, 2], 1)):
             self.subtract(x, x.but(shape=x.shape[-1:], stride=None), x, in_place={0: 0})
 
+    def test_elements_that_share_a_lane(self):
+        for op, reference, dtype in (("Sub", np.subtract, "bfloat16"),
+                                     ("LogicalAnd", np.logical_and, "bool")):
+            for n in (8, 33, 64, 127):
+                x, column = Tensor(dtype, [5, n]), Tensor(dtype, [5, 1])
+                for sharing in self.knobs(op, [x, column], [x])["lane_sharing"]:
+                    self.check(op, [x, column], [x], reference, knobs={"lane_sharing": sharing})
+
     def test_blocks_that_end_within_rows(self):
         x, row = Tensor("float", [301, 211]), Tensor("float", [211])
         for size in self.knobs("Sub", [x, row], [x])["block_bytes"]:
@@ -80,8 +88,9 @@ class Halves(KernelTest):
                                ([40, 2], -1), ([0, 4], -1)):
                 halved = list(shape)
                 halved[dim] //= 2
-                self.check("SwiGlu", [Tensor(dtype, shape, span=(-12, 12))], [Tensor(dtype, halved)],
-                           swi_glu, {"dim": dim}, static=dtype == "bfloat16")
+                x = Tensor(dtype, shape, span=(-12, 12))
+                self.check("SwiGlu", [x], [x.but(shape=halved)], swi_glu, {"dim": dim},
+                           static=dtype == "bfloat16")
 
     def check_rotary(self, x, table, mode, **options):
         self.check("RotaryPositionEmbedding", [x, table, table], [x], rotary, {"mode": mode},

@@ -37,9 +37,8 @@ KERNEL_INLINE VDouble doubles_abs(VDouble x) {
     return (VDouble)((VLong)x & INT64_MAX);
 }
 
-KERNEL_INLINE VDouble doubles_sigmoid(VDouble x) {
-    VDouble small = doubles_exp(-doubles_abs(x));
-    return SELECT(x < 0, small, (VDouble){0} + 1) / (1 + small);
+KERNEL_INLINE VDouble doubles_logistic(VDouble numerator, VDouble x) {
+    return numerator / (1 + doubles_exp(x));
 }
 
 KERNEL_INLINE VDouble doubles_divide(VDouble a, VDouble b, int integer_rounding) {

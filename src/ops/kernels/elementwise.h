@@ -3,7 +3,13 @@
 
 #include "elementwise_apply.h"
 
-// Whether any span is shorter than a vector, and the kinds of access in use, a bit for each.
+#if ELEMENTWISE_SHARING == SHARING_PAIRS
+#include "pairs.h"
+#endif
+// The points that the vector loop must take together.
+#define ELEMENTWISE_GRAIN ((int64_t)LANES * ELEMENTWISE_SHARING)
+
+// Whether any span is shorter than the grain, and the kinds of access in use, a bit for each.
 #ifndef ELEMENTWISE_TAILS
 #define ELEMENTWISE_TAILS 1
 #define ELEMENTWISE_ACCESSES 7
@@ -48,7 +54,7 @@ KERNEL_INLINE void elementwise_pack(const ElementwiseTiling *tiling, const Eleme
     }
 }
 
-// Fills a vector's worth of `buffer` with one element. All targets are little-endian.
+// Fills a grain's worth of `buffer` with one element. All targets are little-endian.
 KERNEL_INLINE void elementwise_repeat(char *buffer, const char *element, int64_t size) {
     uint64_t bits = 0;
     elementwise_copy((char *)&bits, element, size);
@@ -69,7 +75,7 @@ KERNEL_INLINE char *elementwise_open(const ElementwiseTiling *tiling, const Elem
     } else if (ELEMENTWISE_ACCESS_IS(n, ACCESS_PACKED)) {
         if (n < tiling->input_count)
             elementwise_pack(tiling, span, n, buffer);
-    } else if (ELEMENTWISE_TAILS && span->count < LANES) {
+    } else if (ELEMENTWISE_TAILS && span->count < ELEMENTWISE_GRAIN) {
         if (n < tiling->input_count)
             __builtin_memcpy(buffer, start, (uint64_t)(span->count * operand->element_size));
     } else {
@@ -84,9 +90,34 @@ KERNEL_INLINE void elementwise_close(const ElementwiseTiling *tiling, const Elem
     const Operand *operand = &tiling->operands[n];
     if (ELEMENTWISE_ACCESS_IS(n, ACCESS_PACKED))
         elementwise_pack(tiling, span, n, span->starts[n]);
-    else if (ELEMENTWISE_TAILS && span->count < LANES)
+    else if (ELEMENTWISE_TAILS && span->count < ELEMENTWISE_GRAIN)
         __builtin_memcpy(operand_at(operand, &tiling->nest, span->args, span->first),
                          span->starts[n], (uint64_t)(span->count * operand->element_size));
+}
+
+KERNEL_INLINE void elementwise_load(const Operand *input, const char *from, int64_t step,
+                                    int64_t domain, Numbers *values, int64_t vectors) {
+#if ELEMENTWISE_SHARING == SHARING_PAIRS
+    pairs_load(from, values[0].part, values[1].part);
+#elif ELEMENTWISE_SHARING == SHARING_BOOLS
+    typedef int8_t Bools __attribute__((vector_size(VECTOR_BYTES)));
+    values[0] = NUMBERS_OF(((Bools)floats_load(ELEMENT_FLOAT, from) == 0) + 1);
+#else
+    for (int64_t i = 0; i < ELEMENTWISE_VECTORS(vectors); i++)
+        values[i] = numbers_load(input, from + i * LANES * step, domain);
+#endif
+}
+
+KERNEL_INLINE void elementwise_store(const Operand *output, char *to, int64_t domain,
+                                     const Numbers *values, int64_t vectors) {
+#if ELEMENTWISE_SHARING == SHARING_PAIRS
+    pairs_store(to, values[0].part[0], values[1].part[0]);
+#elif ELEMENTWISE_SHARING == SHARING_BOOLS
+    floats_store(ELEMENT_FLOAT, to, (VFloat)values[0].part[0]);
+#else
+    for (int64_t i = 0; i < ELEMENTWISE_VECTORS(vectors); i++)
+        numbers_store(output, to + i * LANES * output->element_size, values[i], domain);
+#endif
 }
 
 // Every input is loaded before any output is stored, so they may be the same tensors.
@@ -97,17 +128,15 @@ KERNEL_INLINE void elementwise_step(const ElementwiseTiling *tiling, const Eleme
     for (int64_t n = 0; n < tiling->input_count; n++) {
         const Operand *input = &tiling->operands[n];
         int64_t step = ELEMENTWISE_ACCESS_IS(n, ACCESS_REPEATED) ? 0 : input->element_size;
-        for (int64_t i = 0; i < vectors; i++)
-            batch.inputs[n][i] =
-                numbers_load(input, span->starts[n] + (first + i * LANES) * step, tiling->domain);
+        elementwise_load(input, span->starts[n] + first * step, step, tiling->domain,
+                         batch.inputs[n], vectors);
     }
     elementwise_apply(tiling, &batch, vectors);
     ELEMENTWISE_UNROLL
     for (int64_t n = tiling->input_count; n < tiling->operand_count; n++) {
         const Operand *output = &tiling->operands[n];
-        for (int64_t i = 0; i < vectors; i++)
-            numbers_store(output, span->starts[n] + (first + i * LANES) * output->element_size,
-                          batch.outputs[n - tiling->input_count][i], tiling->domain);
+        elementwise_store(output, span->starts[n] + first * output->element_size, tiling->domain,
+                          batch.outputs[n - tiling->input_count], vectors);
     }
 }
 
@@ -115,16 +144,17 @@ KERNEL_INLINE void elementwise_span(const ElementwiseTiling *tiling, Elementwise
     ELEMENTWISE_UNROLL
     for (int64_t n = 0; n < tiling->operand_count; n++)
         span->starts[n] = elementwise_open(tiling, span, n);
-    for (int64_t done = 0; done < span->count; done += (int64_t)ELEMENTWISE_BATCH * LANES) {
-        int64_t left = ELEMENTWISE_BATCH > 1 ? divide_up(span->count - done, LANES) : 1;
-        elementwise_step(tiling, span, done, lesser(left, ELEMENTWISE_BATCH));
-    }
+    int64_t step = greater(ELEMENTWISE_GRAIN, (int64_t)ELEMENTWISE_BATCH * LANES);
+    for (int64_t done = 0; done < span->count; done += step)
+        elementwise_step(
+            tiling, span, done,
+            ELEMENTWISE_VECTORS(lesser(divide_up(span->count - done, LANES), ELEMENTWISE_BATCH)));
     ELEMENTWISE_UNROLL
     for (int64_t n = tiling->input_count; n < tiling->operand_count; n++)
         elementwise_close(tiling, span, n);
 }
 
-// A span is whole vectors, or less than one: a tail is a span of its own, which goes through
+// A span is whole grains, or less than one: a tail is a span of its own, which goes through
 // scratch and needs no second copy of the loop.
 KERNEL_INLINE int elementwise_kernel(const ElementwiseTiling *tiling, void *const args[],
                                      void *scratch, int64_t block) {
@@ -134,8 +164,8 @@ KERNEL_INLINE int elementwise_kernel(const ElementwiseTiling *tiling, void *cons
         span.count = lesser(end - span.first, tiling->longest_span);
         if (tiling->period < tiling->points)
             span.count = lesser(span.count, tiling->period - span.first % tiling->period);
-        if (ELEMENTWISE_TAILS && span.count > LANES)
-            span.count &= -LANES;
+        if (ELEMENTWISE_TAILS && span.count > ELEMENTWISE_GRAIN)
+            span.count &= -ELEMENTWISE_GRAIN;
         elementwise_span(tiling, &span);
     }
     return 0;

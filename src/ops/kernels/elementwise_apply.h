@@ -7,24 +7,28 @@
 // The words of the rows. MATH names a function of the domain, and is defined for each below.
 #define ORDERED(x) ((Ordered)(x))
 #define ALL(number) ((Number)(number) - (Lanes){0})
+#define ALL_TRUE ALL(ELEMENTWISE_SHARING == SHARING_BOOLS ? 0x01010101 : 1)
 #define TRUTH(mask) ((Lanes)((VInt)(mask) & (VInt)ALL(1)))
 
 #ifdef ELEMENTWISE_OPERATION
 #define ELEMENTWISE_CHOSEN(tiling) ELEMENTWISE_OPERATION
 #define ELEMENTWISE_MAY_USE(kind) (ELEMENTWISE_DOMAIN == (kind))
-#define ELEMENTWISE_BATCH 1
+#define ELEMENTWISE_BATCH (ELEMENTWISE_SHARING == SHARING_PAIRS ? 2 : 1)
+#define ELEMENTWISE_VECTORS(count) ELEMENTWISE_BATCH
 #define ELEMENTWISE_UNROLL UNROLL
 #else
 #define ELEMENTWISE_CHOSEN(tiling) ((tiling)->operation)
 #define ELEMENTWISE_MAY_USE(kind) 1
 #define ELEMENTWISE_BATCH 32
+#define ELEMENTWISE_VECTORS(count) (count)
+#define ELEMENTWISE_SHARING SHARING_NONE
 #define ELEMENTWISE_UNROLL
 #define ELEMENTWISE_CALLS_FUNCTIONS 1
 #endif
 
-// A static kernel takes one vector at a time from loading to storing, in registers. The fallback
-// takes a batch through each stage in turn, which spreads the cost of choosing the operation and
-// the element types.
+// A static kernel takes one vector (or pair) at a time from loading to storing, in registers. The
+// fallback takes a batch through each stage in turn, which spreads the cost of choosing the
+// operation and the element types.
 typedef struct {
     Numbers inputs[ELEMENTWISE_MOST_INPUTS][ELEMENTWISE_BATCH];
     Numbers outputs[ELEMENTWISE_MOST_OUTPUTS][ELEMENTWISE_BATCH];
@@ -46,7 +50,8 @@ typedef struct {
         typedef __typeof__((Lanes){0}[0]) Number;                                              \
         __attribute__((unused)) Lanes a, b, c, d, e, f, p, q, r, y = {0}, z = {0}, w = {0};    \
         p = ELEMENTWISE_CONSTANT(0), q = ELEMENTWISE_CONSTANT(1), r = ELEMENTWISE_CONSTANT(2); \
-        for (int64_t i = 0; i < vectors; i++) {                                                \
+        ELEMENTWISE_UNROLL                                                                     \
+        for (int64_t i = 0; i < ELEMENTWISE_VECTORS(vectors); i++) {                           \
             ELEMENTWISE_UNROLL                                                                 \
             for (int part = 0; part < (int)sizeof(Number) / 4; part++) {                       \
                 a = ELEMENTWISE_INPUT(0), b = ELEMENTWISE_INPUT(1), c = ELEMENTWISE_INPUT(2);  \

@@ -5,6 +5,8 @@
 // gives them their sign back. elementwise_apply.h defines the words in capitals.
 #pragma once
 
+#include "operand.h"
+
 // clang-format off
 
 // For every domain. These call no MATH function, which makes their kernels quicker to compile.
@@ -38,9 +40,9 @@
     row(DIVIDE_DOWN,   y = MATH(divide)(a, b, DOWNWARDS))                       \
     row(POWER,         y = MATH(pow)(a, b))
 
-// For the integer domains, in which a bool is 0 or 1.
+// For bools, which are 0 or 1. These may use only bitwise operators: see SHARING_BOOLS.
 #define ELEMENTWISE_LOGIC(row)                                                  \
-    row(NOT,           y = a ^ 1)                                               \
+    row(NOT,           y = a ^ ALL_TRUE)                                        \
     row(AND,           y = a & b)                                               \
     row(OR,            y = a | b)
 
@@ -55,10 +57,10 @@
     row(EXP,           y = MATH(exp)(p * a + q))                                \
     row(EXP_BASE,      y = MATH(pow)(r, p * a + q))                             \
     row(LOG,           y = MATH(log)(p * a + q) * r)                            \
-    row(SIGMOID,       y = MATH(sigmoid)(a))                                    \
-    row(SWISH,         y = a * MATH(sigmoid)(p * a))                            \
-    row(GELU,          y = a * MATH(sigmoid)(a * (p + q * a * a)))              \
-    row(SWI_GLU,       y = a * MATH(sigmoid)(a) * b)                            \
+    row(SIGMOID,       y = MATH(logistic)(ALL(1), -a))                          \
+    row(SWISH,         y = MATH(logistic)(a, -p * a))                           \
+    row(GELU,          y = MATH(logistic)(a, a * (-p - q * a * a)))             \
+    row(SWI_GLU,       y = MATH(logistic)(a, -a) * b)                           \
     row(ROTATE_PAIRS,  y = a * b + MATH(turn_pairs)(a) * c)
 
 #define ELEMENTWISE_ENUMERATOR(name, ...) OPERATION_##name,
@@ -66,9 +68,22 @@ typedef enum {
     ELEMENTWISE_ARITHMETIC(ELEMENTWISE_ENUMERATOR)
     OPERATION_END_OF_ARITHMETIC,
     ELEMENTWISE_FUNCTIONS(ELEMENTWISE_ENUMERATOR)
+    OPERATION_END_OF_FUNCTIONS,
     ELEMENTWISE_LOGIC(ELEMENTWISE_ENUMERATOR)
-    OPERATION_END_OF_INTEGERS,
+    OPERATION_END_OF_LOGIC,
     ELEMENTWISE_REAL_FUNCTIONS(ELEMENTWISE_ENUMERATOR)
 } Operation;
 
 // clang-format on
+
+KERNEL_INLINE int operation_calls_functions(Operation operation) {
+    return operation > OPERATION_END_OF_ARITHMETIC;
+}
+
+KERNEL_INLINE int operation_is_logic(Operation operation) {
+    return operation > OPERATION_END_OF_FUNCTIONS && operation < OPERATION_END_OF_LOGIC;
+}
+
+KERNEL_INLINE int operation_needs_reals(Operation operation) {
+    return operation > OPERATION_END_OF_LOGIC;
+}

@@ -23,6 +23,11 @@ enum {
     ACCESS_PACKED,   // anyhow: they are copied to or from scratch
 };
 
+// How many elements a static kernel loads into each 32-bit lane.
+#define SHARING_NONE 1
+#define SHARING_PAIRS 2 // if every operand is bfloat16: see pairs.h
+#define SHARING_BOOLS 4 // for logic, which treats all bytes alike
+
 typedef struct {
     int64_t operation, domain;
     int64_t constants[ELEMENTWISE_CONSTANTS]; // reals

@@ -35,7 +35,13 @@ KERNEL_INLINE VFloat vector_exp_negative(VFloat x) {
     return exponential_reduced(x, biased - (ROUNDING_BIAS + 127)) * (VFloat)((VBits)biased << 23);
 }
 
-KERNEL_INLINE VFloat vector_sigmoid(VFloat x) {
-    VFloat small = vector_exp_negative(-vector_abs(x));
-    return vector_select(x < 0.0F, small, vector_of(1.0F)) / (1.0F + small);
+// numerator / (1 + e^x). The polynomial is a minimax one, within 2e-9, and is summed in pairs to
+// keep the chain of dependent instructions short. From x = 88.4 on, the result is 0.
+KERNEL_INLINE VFloat vector_logistic(VFloat numerator, VFloat x) {
+    x = vector_min(vector_of(89.0F), vector_max(vector_of(-88.0F), x));
+    VFloat biased = x * 0x1.715476p0F + (ROUNDING_BIAS + 127), n = biased - (ROUNDING_BIAS + 127);
+    VFloat r = x - n * 0x1.62e4p-1F - n * 0x1.7f7d1cp-20F, square = r * r;
+    VFloat high = square * 0x1.6ae71p-10F + (r * 0x1.1267a4p-7F + 0x1.555822p-5F);
+    VFloat sum = (high * square + (r * 0x1.55541ap-3F + 0x1.fffffcp-2F)) * square + (r + 1.0F);
+    return numerator / (sum * (VFloat)((VBits)biased << 23) + 1.0F);
 }

@@ -24,7 +24,8 @@ KERNEL_INLINE VFloat vector_log(VFloat x) {
     rest = rest * square + 2.0F / 5;
     rest = rest * square + 2.0F / 3;
     VFloat small = exponent * 0x1.7f7d1cp-20F - s * (f - rest * square);
-    return (VFloat)((VInt)(exponent * 0x1.62e4p-1F + (f + small)) | (x < 0));
+    return vector_select(x < 0, vector_of(__builtin_nanf("")),
+                         exponent * 0x1.62e4p-1F + (f + small));
 }
 
 // |x|^y, in double: the exponential magnifies the logarithm's error by up to 150.
@@ -53,6 +54,7 @@ KERNEL_INLINE VFloat vector_pow(VFloat x, VFloat y) {
     VBits sign = (VBits)x & (VBits)(whole & is_whole) << 31;
     VInt undefined = (x < 0) & (x > -__builtin_inff()) & ~is_whole;
     VInt one = (y == 0) | (x == 1) | ((x == -1) & (vector_abs(y) == __builtin_inff()));
-    VBits power = (VBits)logarithm_power(x, y) | sign | (VBits)undefined;
-    return vector_select(one, vector_of(1), (VFloat)power);
+    VFloat power = (VFloat)((VBits)logarithm_power(x, y) | sign);
+    return vector_select(one, vector_of(1),
+                         vector_select(undefined, vector_of(__builtin_nanf("")), power));
 }
