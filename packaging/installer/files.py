@@ -91,6 +91,14 @@ def make_writable(folder: str) -> None:
         os.chmod(folder, os.stat(folder).st_mode | stat.S_IRWXU)
 
 
+def make_tree_writable(top: str) -> None:
+    """Fails if some part of the tree is not this user's to change."""
+    make_writable(top)
+    for entry in list(os.scandir(top)):
+        if entry.is_dir(follow_symlinks=False):
+            make_tree_writable(entry.path)
+
+
 def remove_tree(path: str) -> None:
     """Follows no link, and does not mind another process removing the same things."""
     try:

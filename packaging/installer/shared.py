@@ -14,8 +14,8 @@ UNINSTALL_ALL = """#!/bin/sh
 # Removes every package. If one package's uninstaller is removed meanwhile, another's will do.
 core=$(dirname -- "$0")
 for script in "$core"/%s/scripts/uninstall.py "$core"/*/scripts/uninstall.py; do
-    [ -x "$script" ] || continue
-    "$script" --all "$@" && exit
+    [ -f "$script" ] || continue
+    python3 -B -- "$script" --all "$@" && exit
     status=$?
     [ -e "$script" ] && exit "$status"
 done

@@ -12,8 +12,8 @@ import os
 
 from .console import TYPE_CHECKING, Failure, explain, warn
 from .files import clear_scraps, discard, empty_folder, files_under, follow_permissions
-from .files import make_folder, make_writable, names_in, publish_file, read_file, remove_tree
-from .files import scrap_path, share_with_group, write_file
+from .files import make_folder, make_tree_writable, names_in, publish_file, read_file
+from .files import remove_tree, scrap_path, share_with_group, write_file
 from .records import RECORD, check_format, load_object
 from .shared import publish_dumps, publish_indexes, publish_priority, read_priority
 
@@ -51,6 +51,7 @@ class Tree:
         self.parent = os.path.dirname(self.core)
         self.arrival = f"{self.core}/{ARRIVAL}"
         self.locked = False
+        clear_scraps(self.parent)  # only dissolved trees, so this needs no lock
         follow_permissions(self.parent if os.path.isdir(self.parent) else root)
 
     def lock(self, create: bool) -> bool:
@@ -95,7 +96,6 @@ class Tree:
             except (OSError, Failure):
                 continue
             check_format(version, f"{self.core}/{name}", "first run that package's uninstall.sh")
-        clear_scraps(self.parent)
         clear_scraps(self.core)
 
     def install(self, unpack: Callable[[str], None]) -> None:
@@ -118,10 +118,10 @@ class Tree:
 
     def _check_replaceable(self, package: str) -> None:
         """An arrival that could never be admitted would block every later run."""
-        if os.path.lexists(f"{self.core}/{package}") and package not in self.folders():
+        if package in self.folders():
+            make_tree_writable(f"{self.core}/{package}")
+        elif os.path.lexists(f"{self.core}/{package}"):
             raise Failure(f"{self.core}/{package} is in the way, and is no package; remove it")
-        for folder, _, _ in os.walk(f"{self.core}/{package}"):
-            make_writable(folder)
 
     def uninstall(self, names: list[str] | None) -> list[str]:
         """Removes the named packages, or all for None. Returns the names that it did not find."""
@@ -143,10 +143,8 @@ class Tree:
             self._admit(name)
         leaving = [name for name in self.folders()
                    if self._has(name, LEAVING) or (name in doomed and self._mark(name))]
-        for name in leaving:  # on a full disk, this makes room for the new index
-            for soc in names_in(f"{self.core}/{name}/config"):
-                if self._has(name, f"config/{soc}/shape_info"):
-                    empty_folder(f"{self.core}/{name}/config/{soc}/shape_info")
+        for name in leaving:
+            self._make_room(name)
         staying = sorted((name for name in self.packages() if name not in leaving),
                          key=lambda name: name in arriving)
         publish_indexes(self.core, staying)
@@ -155,21 +153,37 @@ class Tree:
             self._prune(name)
             discard(self.arrival)
         for name in leaving:
-            # The uninstaller goes last, so that a killed one can be run again.
-            empty_folder(f"{self.core}/{name}", ("scripts", "uninstall.sh", LEAVING))
-            if staying or not doomed:
+            self._strip(name)
+            if staying or not doomed:  # or else the rest goes with the whole tree
                 discard(f"{self.core}/{name}")
         publish_dumps(self.core, staying)
         return staying
 
+    def _make_room(self, package: str) -> None:
+        """Removes what no other program needs, so that a new index fits on a full disk."""
+        for soc in names_in(f"{self.core}/{package}/config"):
+            if self._has(package, f"config/{soc}/shape_info"):
+                empty_folder(f"{self.core}/{package}/config/{soc}/shape_info")
+        if self._has(package, RECORD):
+            remove_tree(f"{self.core}/{package}/scripts/install.py")
+
+    def _strip(self, package: str) -> None:
+        """Leaves the uninstaller, so that a killed one can be run again."""
+        remove_tree(f"{self.core}/{package}/config")
+        empty_folder(f"{self.core}/{package}", ("scripts", "uninstall.sh", LEAVING))
+
     def _mark(self, package: str) -> bool:
+        """False if this user cannot remove the package. A full disk must not prevent it."""
+        folder = f"{self.core}/{package}"
         try:
-            make_writable(f"{self.core}/{package}")
-            write_file(f"{self.core}/{package}/{LEAVING}", b"")
+            make_tree_writable(folder)
+            write_file(f"{folder}/{LEAVING}", b"")
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 warn(explain(error))
                 return False
+            if self._has(package, "scripts/help.info"):  # a rename takes no space
+                os.rename(f"{folder}/scripts/help.info", f"{folder}/{LEAVING}")
         return True
 
     def _admit(self, package: str) -> None:
@@ -215,8 +229,9 @@ class Tree:
         """Removes a tree that has no packages; in one step, lock and all, where that can be."""
         if self.locked and not os.path.islink(self.core):
             try:
-                return discard(self.core)
+                os.rename(self.core, scrap_path(self.parent))
             except OSError:
-                if not os.path.exists(self.core):
-                    return
+                pass  # a mount point, or in a folder that is not ours
+            else:
+                return clear_scraps(self.parent)
         empty_folder(self.core, ("config",))

@@ -29,10 +29,10 @@ def _own_folder() -> str:
 
 def _remove(root: str, names: list[str] | None, options: dict[str, str]) -> list[str]:
     """Returns the names that are not installed."""
-    if not os.path.isdir(f"{root}/{CORE}"):
+    if not os.path.isdir(root):
         return names or []
     tree = Tree(root)
-    if "--nolock" in options or tree.lock(create=False):
+    if os.path.isdir(tree.core) and ("--nolock" in options or tree.lock(create=False)):
         return tree.uninstall(names)
     return names or []
 
