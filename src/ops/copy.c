@@ -76,14 +76,22 @@ static void take_rows(CopyTiling *tiling, View *from, View *to) {
 static void choose_tile(Lowering *lowering, CopyTiling *tiling) {
     int64_t units = TILE_BYTES / tiling->unit, columns = units;
     if (tiling->way == COPY_TRANSPOSE) {
-        columns = lowering_choose(lowering, "tile_columns", 64, 16, 32, 64, 128, 256);
-        units = columns * lowering_choose(lowering, "tile_rows", 64, 16, 32, 64, 128, 256);
+        columns = lowering_choose(lowering, "tile_columns", 128, 16, 32, 64, 128, 256);
+        units = columns * lowering_choose(lowering, "tile_rows", 128, 16, 32, 64, 128, 256);
         columns = MAX(columns, round_up(units / tiling->rows, 16));
     }
     tiling->tile_columns = MIN(columns, tiling->columns);
     int64_t rows = divide_up(units, tiling->tile_columns);
     tiling->tile_rows =
         MIN(tiling->way == COPY_TRANSPOSE ? round_up(rows, 16) : rows, tiling->rows);
+}
+
+// Lines that lie a large power of two apart evict each other from the cache before they are used
+// up, unless the tile passes through scratch, where they lie an odd number of cache lines apart.
+static void choose_staging(Lowering *lowering, CopyTiling *tiling) {
+    bool collide = tiling->from.column_stride % 1024 == 0 || tiling->to.row_stride % 1024 == 0;
+    if (tiling->way == COPY_TRANSPOSE && lowering_choose(lowering, "staged", collide, 0, 1))
+        tiling->staging_stride = (divide_up(tiling->tile_columns * tiling->unit, 64) | 1) * 64;
 }
 
 bool copy_add_part(Lowering *lowering, View from, View to) {
@@ -96,6 +104,7 @@ bool copy_add_part(Lowering *lowering, View from, View to) {
     take_columns(&tiling, &from, &to);
     take_rows(&tiling, &from, &to);
     choose_tile(lowering, &tiling);
+    choose_staging(lowering, &tiling);
     tiling.planes = nest_of(&to);
     tiling.from.plane = operand_of(&from);
     tiling.to.plane = operand_of(&to);
@@ -106,7 +115,8 @@ bool copy_add_part(Lowering *lowering, View from, View to) {
     lowering_define(lowering, "COPY_WAYS", tiling.way);
     lowering_define(lowering, "COPY_UNITS", tiling.way == COPY_RUNS ? 0 : tiling.unit);
     lowering_add_part(lowering, "copy", &tiling, sizeof tiling,
-                      divide_up(tiling.tiles, tiling.tiles_per_block), 0);
+                      divide_up(tiling.tiles, tiling.tiles_per_block),
+                      tiling.tile_rows * tiling.staging_stride);
     return true;
 }
 

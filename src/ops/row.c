@@ -26,8 +26,10 @@ static void add_rows(Lowering *lowering, SweepRequest *request, RowTiling *tilin
         lowering_define(lowering, "ROW_OPERANDS", request->views[i].tensor ? 1 << i : 0);
     lowering_define(lowering, "ROW_KIND", tiling->kind);
     lowering->operations = (double)view_element_count(x) * operations_per_element[tiling->kind];
-    lowering_add_part(lowering, "row", tiling, sizeof *tiling, blocks,
-                      sweep->runs * sweep->run_steps * sweep->lanes * (int64_t)sizeof(float));
+    int64_t row_size = (1 + sweep->runs * sweep->run_steps) * sweep->lanes * (int64_t)sizeof(float);
+    int64_t batch_size = lowering_choose(lowering, "batch_bytes", 1 << 13, 1, 1 << 13, 1 << 17);
+    tiling->batch = MAX(1, MIN(batch_size / row_size, sweep->items_per_block));
+    lowering_add_part(lowering, "row", tiling, sizeof *tiling, blocks, tiling->batch * row_size);
 }
 
 // Checks that a view, if present, has the shape of x, and gives it the same rank.

@@ -90,6 +90,7 @@ static void plan_operands(const SweepRequest *request, Group *kept, const Group 
     }
     sweep->features |= interleaved ? SWEEP_INTERLEAVED : 0;
     sweep->nest = nest_of(&kept->views[0]);
+    sweep->features |= sweep->nest.rank > 1 ? SWEEP_NESTED : 0;
 }
 
 int64_t sweep_plan(Lowering *lowering, const SweepRequest *request, Sweep *sweep,

@@ -111,9 +111,10 @@ class Transposes(KernelTest):
         self.transpose("float", [5, 6, 7], [-1, 0, -2], static=False)
 
     def test_knobs(self):
-        for rows, columns in ((16, 256), (256, 16), (32, 128)):
-            self.transpose("uint8", [300, 270], [1, 0], static=False,
-                           knobs={"tile_rows": rows, "tile_columns": columns})
+        tiles = ((16, 256), (256, 16), (32, 128))
+        for dtype, (rows, columns), staged in itertools.product(SIZES, tiles, (0, 1)):
+            self.transpose(dtype, [300, 259], [1, 0], static=staged and rows == 32,
+                           knobs={"tile_rows": rows, "tile_columns": columns, "staged": staged})
 
 
 class Gathers(KernelTest):

@@ -88,6 +88,11 @@ class Norms(KernelTest):
         self.norm(Tensor("bfloat16", [2, 3, 5, 21]), Tensor("float", [5, 21]))
         self.norm(Tensor("float", [3, 5, 21], [1, 3, 20], 2), Tensor("float16", [5, 21], [50, 2]))
 
+    def test_batches_and_blocks(self):
+        for batch_bytes in (1, 1 << 13, 1 << 17):
+            self.norm(Tensor("bfloat16", [1001, 70]), Tensor("bfloat16", [70]),
+                      knobs={"batch_bytes": batch_bytes, "block_bytes": 1 << 15})
+
     def test_empty(self):
         self.norm(Tensor("float", [0, 8]), Tensor("float", [8]), static=False)
         self.norm(Tensor("float", [3, 0]), Tensor("float", [0]))

@@ -3,6 +3,7 @@
 
 #include "bytes.h"
 #include "copy_tiling.h"
+#include "lanes.h"
 #include "transpose.h"
 
 #ifndef COPY_WAYS
@@ -35,12 +36,11 @@ KERNEL_INLINE void copy_scatter(const CopyTiling *tiling, CopyTile tile, int64_t
 }
 
 KERNEL_INLINE void copy_fill(const CopyTiling *tiling, CopyTile tile, int64_t unit) {
-    typedef uint64_t Words __attribute__((vector_size(VECTOR_BYTES)));
     int64_t size = tile.columns * unit;
     for (int64_t row = 0; row < tile.rows; row++) {
         uint64_t word = 0;
         __builtin_memcpy(&word, tile.from + row * tiling->from.row_stride, (uint64_t)unit);
-        Words pattern = (Words){0} + word * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * unit)));
+        VLongBits pattern = (VLongBits){0} + word * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * unit)));
         char *to = tile.to + row * tiling->to.row_stride;
         if (size < VECTOR_BYTES) {
             __builtin_memcpy(to, &pattern, (uint64_t)size);
@@ -53,23 +53,33 @@ KERNEL_INLINE void copy_fill(const CopyTiling *tiling, CopyTile tile, int64_t un
 }
 
 // The last square of a row or a column steps back to fit, and so overlaps its neighbour.
-KERNEL_INLINE void copy_transpose(const CopyTiling *tiling, CopyTile tile, int64_t unit) {
-    int64_t side = TRANSPOSE_LINE / unit;
-    int64_t to_stride = tiling->to.row_stride, from_stride = tiling->from.column_stride;
-    for (int64_t i = 0; i < tile.rows; i += side) {
-        for (int64_t j = 0; j < tile.columns; j += side) {
-            int64_t row = lesser(i, tile.rows - side), column = lesser(j, tile.columns - side);
-            transpose_square(tile.to + row * to_stride + column * unit, to_stride,
+KERNEL_INLINE void copy_transpose(const CopyTiling *tiling, CopyTile tile, char *scratch,
+                                  int64_t unit) {
+    int64_t side = TRANSPOSE_LINE / unit, staged = tiling->staging_stride;
+    int64_t to_stride = staged ? staged : tiling->to.row_stride;
+    int64_t from_stride = tiling->from.column_stride;
+    char *to = staged ? scratch : tile.to;
+    // The inner loop follows the source's lines if the tile is staged, and otherwise the output's.
+    int64_t outer = staged ? tile.columns : tile.rows, inner = staged ? tile.rows : tile.columns;
+    for (int64_t i = 0; i < outer; i += side) {
+        for (int64_t j = 0; j < inner; j += side) {
+            int64_t row = lesser(staged ? j : i, tile.rows - side);
+            int64_t column = lesser(staged ? i : j, tile.columns - side);
+            transpose_square(to + row * to_stride + column * unit, to_stride,
                              tile.from + column * from_stride + row * unit, from_stride, unit);
         }
     }
+    for (int64_t row = 0; staged && row < tile.rows; row++)
+        bytes_copy(tile.to + row * tiling->to.row_stride, scratch + row * staged,
+                   tile.columns * unit);
 }
 
 // `unit` is a constant here, even in the fallback.
-KERNEL_INLINE void copy_units(const CopyTiling *tiling, CopyTile tile, int64_t unit) {
+KERNEL_INLINE void copy_units(const CopyTiling *tiling, CopyTile tile, char *scratch,
+                              int64_t unit) {
     if (COPY_WAY_IS(tiling, COPY_TRANSPOSE) &&
         lesser(tile.rows, tile.columns) * unit >= TRANSPOSE_LINE)
-        copy_transpose(tiling, tile, unit);
+        copy_transpose(tiling, tile, scratch, unit);
     else if (COPY_WAY_IS(tiling, COPY_FILL))
         copy_fill(tiling, tile, unit);
     else if (COPY_WAYS & (COPY_TRANSPOSE | COPY_SCATTER))
@@ -91,7 +101,6 @@ KERNEL_INLINE CopyTile copy_tile(const CopyTiling *tiling, void *const args[], i
 
 KERNEL_INLINE int copy_kernel(const CopyTiling *tiling, void *const args[], void *scratch,
                               int64_t block) {
-    (void)scratch;
     int64_t first = block * tiling->tiles_per_block;
     int64_t end = lesser(first + tiling->tiles_per_block, tiling->tiles);
     for (int64_t index = first; index < end; index++) {
@@ -99,13 +108,13 @@ KERNEL_INLINE int copy_kernel(const CopyTiling *tiling, void *const args[], void
         if (COPY_WAY_IS(tiling, COPY_RUNS))
             copy_runs(tiling, tile);
         else if (COPY_UNIT_IS(tiling->unit, 1))
-            copy_units(tiling, tile, 1);
+            copy_units(tiling, tile, scratch, 1);
         else if (COPY_UNIT_IS(tiling->unit, 2))
-            copy_units(tiling, tile, 2);
+            copy_units(tiling, tile, scratch, 2);
         else if (COPY_UNIT_IS(tiling->unit, 4))
-            copy_units(tiling, tile, 4);
+            copy_units(tiling, tile, scratch, 4);
         else if (COPY_UNIT_IS(tiling->unit, 8))
-            copy_units(tiling, tile, 8);
+            copy_units(tiling, tile, scratch, 8);
     }
     return 0;
 }

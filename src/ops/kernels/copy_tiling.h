@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
     int64_t way, unit;
+    int64_t staging_stride; // of a transposed tile in scratch, or 0 if it is stored directly
     int64_t rows, columns;
     int64_t tile_rows, tile_columns;
     int64_t tiles, tiles_per_block;

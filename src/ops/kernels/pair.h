@@ -31,6 +31,26 @@ KERNEL_INLINE void pair_store(int64_t element, char *to, Pair x) {
     floats_store(held, to + LANES * floats_size(held), x.second);
 }
 
+// The first `size` bytes, and then zeros. A copy through memory would stall the load that follows,
+// and short rows are little else.
+KERNEL_INLINE Pair pair_load_bytes(const char *from, int64_t size) {
+    Pair x = pair_of(vector_of(0));
+#if VECTOR_BYTES == 32
+    if (size % 4 == 0) {
+        typedef const char Bytes[VECTOR_BYTES];
+        VInt left = (int32_t)(size / 4) - vector_lane_numbers();
+        __asm__("vmaskmovps %2, %1, %0" : "=x"(x.first) : "x"(left > 0), "m"(*(Bytes *)from));
+        if (size > VECTOR_BYTES)
+            __asm__("vmaskmovps %2, %1, %0"
+                    : "=x"(x.second)
+                    : "x"(left > LANES), "m"(*(Bytes *)(from + VECTOR_BYTES)));
+        return x;
+    }
+#endif
+    __builtin_memcpy(&x, from, (uint64_t)size);
+    return x;
+}
+
 // From bfloat16: the even elements, then the odd ones.
 KERNEL_INLINE Pair pair_load_interleaved(const char *from) {
     VBits bits;
@@ -45,7 +65,12 @@ KERNEL_INLINE VBits pair_round_upper(VFloat x) {
 }
 
 KERNEL_INLINE void pair_store_interleaved(char *to, Pair x) {
-    VBits bits = pair_round_upper(x.first) >> 16 | (pair_round_upper(x.second) & 0xffff0000);
+    VBits bits = pair_round_upper(x.first) >> 16, odd = pair_round_upper(x.second);
+#if VECTOR_BYTES == 32
+    __asm__("vpblendw $0xaa, %1, %0, %0" : "+x"(bits) : "x"(odd));
+#else
+    bits |= odd & 0xffff0000;
+#endif
     __builtin_memcpy(to, &bits, sizeof bits);
 }
 

@@ -2,6 +2,7 @@
 // tile advance together, a segment at a time, so that memory is read in long runs.
 #pragma once
 
+#include "lanes.h"
 #include "reduce_tiling.h"
 #include "sweep.h"
 
@@ -13,9 +14,6 @@
 
 typedef uint8_t ReduceBytes __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint16_t ReduceShorts __attribute__((vector_size(VECTOR_BYTES)));
-typedef uint64_t ReduceWords __attribute__((vector_size(VECTOR_BYTES)));
-typedef int64_t ReduceLongs __attribute__((vector_size(VECTOR_BYTES)));
-typedef double ReduceDoubles __attribute__((vector_size(VECTOR_BYTES)));
 
 typedef struct {
     Pair value;
@@ -32,6 +30,7 @@ KERNEL_INLINE VFloat reduce_rotate(VFloat x, int64_t distance) {
 
 KERNEL_INLINE void reduce_sum_segment(Stream x, Segment segment, ReduceState *state) {
     Pair sum = pair_of(vector_of(0));
+#pragma GCC unroll 4
     for (int64_t step = 0; step < segment.steps; step++)
         sum = pair_add(sum, stream_load(x, step));
     sweep_accumulate(x.sweep, &state->value, &state->extra, sum);
@@ -39,14 +38,14 @@ KERNEL_INLINE void reduce_sum_segment(Stream x, Segment segment, ReduceState *st
 
 KERNEL_INLINE VFloat reduce_plain_add(const Operand *type, VFloat a, VFloat b) {
     if (ELEMENT_IS(type->element, ELEMENT_DOUBLE))
-        return (VFloat)((ReduceDoubles)a + (ReduceDoubles)b);
+        return (VFloat)((VDouble)a + (VDouble)b);
     if (ELEMENT_IS(type->element, ELEMENT_BOOL))
         return (VFloat)((VBits)a | (VBits)b);
     switch (type->element_size) {
     case 1: return (VFloat)((ReduceBytes)a + (ReduceBytes)b);
     case 2: return (VFloat)((ReduceShorts)a + (ReduceShorts)b);
     case 4: return (VFloat)((VBits)a + (VBits)b);
-    default: return (VFloat)((ReduceWords)a + (ReduceWords)b);
+    default: return (VFloat)((VLongBits)a + (VLongBits)b);
     }
 }
 
@@ -73,9 +72,9 @@ KERNEL_INLINE VFloat reduce_lowest(int64_t element) {
     if (ELEMENT_IS(element, ELEMENT_INT32))
         return (VFloat)((VInt){0} + INT32_MIN);
     if (ELEMENT_IS(element, ELEMENT_INT64))
-        return (VFloat)((ReduceLongs){0} + INT64_MIN);
+        return (VFloat)((VLong){0} + INT64_MIN);
     if (ELEMENT_IS(element, ELEMENT_DOUBLE))
-        return (VFloat)((ReduceDoubles){0} - __builtin_inf());
+        return (VFloat)((VDouble){0} - __builtin_inf());
     return vector_of(-__builtin_inff());
 }
 
@@ -84,11 +83,10 @@ KERNEL_INLINE VInt reduce_exceeds(int64_t element, VFloat a, VFloat b) {
     if (ELEMENT_IS(element, ELEMENT_INT32))
         return (VInt)a > (VInt)b;
     if (ELEMENT_IS(element, ELEMENT_INT64))
-        return (VInt)((ReduceLongs)a > (ReduceLongs)b);
+        return (VInt)((VLong)a > (VLong)b);
     // NOLINTBEGIN(misc-redundant-expression)
     if (ELEMENT_IS(element, ELEMENT_DOUBLE))
-        return ~(VInt)((ReduceDoubles)a <= (ReduceDoubles)b) &
-               (VInt)((ReduceDoubles)b == (ReduceDoubles)b);
+        return ~(VInt)((VDouble)a <= (VDouble)b) & (VInt)((VDouble)b == (VDouble)b);
     return ~(a <= b) & (b == b);
     // NOLINTEND(misc-redundant-expression)
 }

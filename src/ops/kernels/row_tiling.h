@@ -23,6 +23,7 @@ typedef struct {
     int64_t length;  // elements in a row
     int64_t epsilon; // a real
     int64_t nibbles; // y is int4, and is described by its bytes
+    int64_t batch;   // rows that are read before any is written
     Sweep sweep;
     SweepOperand operands[ROW_OPERAND_COUNT];
 } RowTiling;

@@ -60,7 +60,11 @@ KERNEL_INLINE Segment strip_segment(Strip strip, int64_t index) {
 KERNEL_INLINE Stream strip_stream(Strip strip, Segment segment, const SweepOperand *operand) {
     int64_t offset =
         segment.first_step * operand->step_stride + strip.column * operand->lane_stride;
-    char *run = operand_at(&operand->run, &strip.sweep->nest, strip.args, segment.point);
+    char *run = strip.args[operand->run.argument];
+    if (SWEEP_HAS(strip.sweep, SWEEP_NESTED))
+        run = operand_at(&operand->run, &strip.sweep->nest, strip.args, segment.point);
+    else
+        offset += operand->run.offset + segment.point * operand->run.stride[0];
     return (Stream){strip.sweep, operand, run + offset * operand->run.element_size,
                     segment.whole_steps};
 }
@@ -101,13 +105,13 @@ KERNEL_INLINE Pair stream_load(Stream stream, int64_t step) {
     const char *from = stream_at(stream, step);
     int64_t size = stream.operand->run.element_size;
     Pair packed;
-    if (STREAM_IS_STRIDED(stream) || __builtin_expect(STREAM_IS_PARTIAL(stream, step), 0)) {
+    if (STREAM_IS_STRIDED(stream)) {
         packed = pair_of(vector_of(0));
-        if (STREAM_IS_STRIDED(stream))
-            sweep_move((char *)&packed, 1, from, stream.operand->lane_stride,
-                       stream_count(stream, step), size);
-        else
-            __builtin_memcpy(&packed, from, (uint64_t)(stream.sweep->tail * size));
+        sweep_move((char *)&packed, 1, from, stream.operand->lane_stride,
+                   stream_count(stream, step), size);
+        from = (const char *)&packed;
+    } else if (STREAM_IS_PARTIAL(stream, step)) {
+        packed = pair_load_bytes(from, stream.sweep->tail * size);
         from = (const char *)&packed;
     }
     return SWEEP_HAS(stream.sweep, SWEEP_INTERLEAVED)

@@ -15,6 +15,7 @@ enum {
     SWEEP_STRIDED = 4,      // some operand's lanes are not adjacent
     SWEEP_SEGMENTS = 8,     // a sweep has more than one
     SWEEP_INTERLEAVED = 16, // all is bfloat16, held as even and odd elements, which saves shuffles
+    SWEEP_NESTED = 32,      // the nest has more than one loop
 };
 
 typedef struct {
