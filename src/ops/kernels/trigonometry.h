@@ -14,16 +14,19 @@ typedef struct {
 
 // Payne and Hanek's reduction: of the bits of 2/pi, those before a window that the exponent picks
 // add only whole turns, and those after it are too small to matter.
-static __attribute__((noinline, cold, unused)) void
-trigonometry_reduce_huge(const VFloat *size, ReducedAngles *reduced) {
-    const __uint128_t high = (__uint128_t)0xa2f9836e4e441529 << 64 | 0xfc2757d1f534ddc0;
-    const __uint128_t low = (__uint128_t)0xdb6295993c439041 << 64 | 0xfe5163abdebbc561;
+static __attribute__((noinline, unused)) void trigonometry_reduce_huge(const VFloat *size,
+                                                                       ReducedAngles *reduced) {
+    static const uint64_t digits[] = {0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041,
+                                      0xfe5163abdebbc561};
     for (int i = 0; i < LANES; i++) {
         if (!TRIGONOMETRY_IS_HUGE((*size)[i]))
             continue;
-        uint32_t bits = ((VBits)*size)[i], skipped = (bits >> 23) - 152;
-        __uint128_t window = high << skipped | low >> (128 - skipped);
-        uint64_t turn = (uint64_t)(window * ((bits & 0x7fffff) | 0x800000) >> 64);
+        uint32_t bits = ((VBits)*size)[i], skipped = (bits >> 23) - 152, shift = skipped % 64;
+        const uint64_t *window = digits + skipped / 64;
+        uint64_t high = window[0] << shift | window[1] >> 1 >> (63 - shift);
+        uint64_t low = window[1] << shift | window[2] >> 1 >> (63 - shift);
+        uint64_t mantissa = (bits & 0x7fffff) | 0x800000;
+        uint64_t turn = mantissa * high + (mantissa * (low >> 32) >> 32); // in units of 2^-64
         reduced->quadrant[i] = (uint32_t)((turn + (1ULL << 61)) >> 62);
         reduced->angle[i] = (float)((double)(int64_t)(turn << 2) * 0x1.921fb54442d18p-64);
     }
