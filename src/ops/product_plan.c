@@ -82,7 +82,7 @@ static double tile_cost(const Plan *plan, int64_t rows, int64_t width) {
     const ProductTiling *tiling = &plan->tiling;
     int64_t columns = tiling->method == PRODUCT_DOTS ? width : width * plan->lanes;
     // It takes about ten sums to hide the latency of a multiply-add, and loads are not quite free.
-    double step = (double)MAX(MAX(rows * width, rows + width), 9) + 0.1 * (double)(rows + width);
+    double step = (double)MAX(MAX(rows * width, rows + width), 9) + 0.1 * (double)(rows + 3 * width);
     if (tiling->method != PRODUCT_PACKED && tiling->right.operand.element != ELEMENT_FLOAT)
         step += (double)width;
     return step * (double)divide_up(tiling->rows, rows) *
@@ -138,7 +138,27 @@ static void plan_packed(Plan *plan) {
            tiling->item_rows > tiling->group_rows)
         tiling->item_rows = round_up(tiling->item_rows / 2, tiling->group_rows);
     if (tiling->left.operand.element == ELEMENT_FLOAT && tiling->left.depth_stride == 1)
-        tiling->left_in_place = lowering_choose(lowering, "left_in_place", 1, 0, 1);
+        tiling->left_in_place = lowering_choose(lowering, "left_in_place", 0, 0, 1);
+}
+
+enum { PREFETCH_NONE, PREFETCH_ALONG, PREFETCH_ACROSS };
+
+// A tile reads a few runs side by side. It can prefetch further along those, or the next few.
+static void plan_prefetch(Plan *plan) {
+    ProductTiling *tiling = &plan->tiling;
+    const ProductFactor *right = &tiling->right;
+    int64_t across = tiling->method == PRODUCT_DOTS
+                         ? plan->tile_width * right->line_stride
+                         : tiling->stream_steps * (plan->integer ? 2 : 1) * right->depth_stride;
+    // With one row of floats the loop only loads, and prefetches get in its way.
+    bool busy = tiling->rows > 1 || right->operand.element != ELEMENT_FLOAT;
+    int64_t usual = tiling->method == PRODUCT_STREAM ? PREFETCH_NONE
+                    : busy                           ? PREFETCH_ACROSS
+                                                     : PREFETCH_ALONG;
+    int64_t way = lowering_choose(plan->lowering, "prefetch", usual, PREFETCH_NONE, PREFETCH_ALONG,
+                                  PREFETCH_ACROSS);
+    if (way != PREFETCH_NONE)
+        tiling->prefetch = way == PREFETCH_ALONG ? 256 : across * right->operand.element_size;
 }
 
 static void plan_skinny(Plan *plan) {
@@ -149,13 +169,14 @@ static void plan_skinny(Plan *plan) {
     if (tiling->method == PRODUCT_STREAM) {
         // Memory wants long runs, and threads want at least two items.
         int64_t size = tiling->right.operand.element_size;
-        columns = lowering_choose(lowering, "run_bytes", 4096, 512, 1024, 2048, 4096, 16384) / size;
-        if (plan->matrices == 1 && tiling->columns * size >= 1024)
+        columns = lowering_choose(lowering, "run_bytes", 16384, 512, 1024, 2048, 4096, 16384) / size;
+        if (plan->matrices == 1 && tiling->columns * size >= 1024 && tiling->depth > 512)
             columns = MIN(columns, divide_up(tiling->columns, 2));
         tiling->stream_steps = lowering_choose(lowering, "stream_steps", 8, 4, 8, 16, 32);
     } else {
         columns = lowering_choose(lowering, "item_columns", 256, 64, 128, 256, 512, 1024);
     }
+    plan_prefetch(plan);
     int64_t unit = plan->tile_width * plan->lanes;
     tiling->item_columns = piece_size(tiling->columns, columns, unit);
     int64_t steps = lowering_choose(lowering, "pass_steps", 4096, 512, 1024, 2048, 4096);
@@ -206,6 +227,8 @@ static int64_t plan_features(const Plan *plan) {
                        (right->along_depth ? PRODUCT_RIGHT_TRANSPOSE : PRODUCT_RIGHT_COPY) |
                        (plan->integer ? 0 : PRODUCT_FLOATS) |
                        (tiling->term_count ? PRODUCT_TERMS : 0);
+    if (plan->matrices > 1)
+        features |= PRODUCT_BATCH;
     if (factor_gathers(plan, left, tiling->rows, left->along_depth ? 1 : plan->lanes))
         features |= PRODUCT_LEFT_GATHER;
     if (factor_gathers(plan, right, tiling->columns,

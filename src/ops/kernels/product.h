@@ -22,12 +22,18 @@ KERNEL_INLINE ProductWindow product_window(const ProductFactor *factor, const ch
                            .depth = depth};
 }
 
-// Where one of the pieces of `extent` starts, and how long it is. The compiler sees a constant
-// length if they are all alike.
+// An item's lines. The compiler sees that their number is constant, if all items are alike.
 KERNEL_INLINE ProductWindow product_piece(ProductWindow whole, int64_t first, int64_t most) {
     ProductWindow piece = product_window_lines(whole, first, most);
     piece.lines = whole.lines % most == 0 ? most : piece.lines;
     return piece;
+}
+
+KERNEL_INLINE char *product_origin(const ProductTiling *tiling, const Operand *operand,
+                                   void *const args[], int64_t matrix) {
+    if (PRODUCT_HAS(PRODUCT_BATCH))
+        return operand_at(operand, &tiling->batch, args, matrix);
+    return (char *)args[operand->argument] + operand->offset * operand->element_size;
 }
 
 KERNEL_INLINE void product_item(const ProductTiling *tiling, void *const args[], uint64_t index,
@@ -37,16 +43,16 @@ KERNEL_INLINE void product_item(const ProductTiling *tiling, void *const args[],
     int64_t matrix = (int64_t)(index / across / down);
     item->row = (int64_t)(index / across % down) * tiling->item_rows;
     item->column = (int64_t)(index % across) * tiling->item_columns;
-    const char *left = operand_at(&tiling->left.operand, &tiling->batch, args, matrix);
-    const char *right = operand_at(&tiling->right.operand, &tiling->batch, args, matrix);
+    const char *left = product_origin(tiling, &tiling->left.operand, args, matrix);
+    const char *right = product_origin(tiling, &tiling->right.operand, args, matrix);
     item->left = product_piece(product_window(&tiling->left, left, tiling->rows, tiling->depth),
                                item->row, tiling->item_rows);
     item->right =
         product_piece(product_window(&tiling->right, right, tiling->columns, tiling->depth),
                       item->column, tiling->item_columns);
-    item->result = operand_at(&tiling->result.operand, &tiling->batch, args, matrix);
+    item->result = product_origin(tiling, &tiling->result.operand, args, matrix);
     for (int64_t i = 0; PRODUCT_HAS(PRODUCT_TERMS) && i < tiling->term_count; i++)
-        item->terms[i] = operand_at(&tiling->terms[i].operand, &tiling->batch, args, matrix);
+        item->terms[i] = product_origin(tiling, &tiling->terms[i].operand, args, matrix);
 }
 
 KERNEL_INLINE int product_kernel(const ProductTiling *tiling, void *const args[], void *scratch,

@@ -112,6 +112,16 @@ KERNEL_INLINE VFloat product_read(ProductWindow window, ProductReading reading, 
                                : product_read_lines(window, reading.gathers, minor, major);
 }
 
+// Reading across the lines takes short runs that are far apart, which processors do not foresee.
+enum { PRODUCT_PACK_AHEAD = 8 };
+
+KERNEL_INLINE void product_prefetch_lines(ProductWindow window, int64_t line, int64_t step) {
+    int64_t depth = PRODUCT_STEP_DEPTH(window.element);
+    for (int64_t i = 0; i < depth; i++)
+        product_prefetch(window.origin,
+                         line * window.line_stride + (step * depth + i) * window.depth_stride);
+}
+
 // For a factor that is read along the panels' rows.
 KERNEL_INLINE void product_pack_copy(ProductWindow window, ProductReading reading,
                                      ProductPanels panels) {
@@ -119,6 +129,8 @@ KERNEL_INLINE void product_pack_copy(ProductWindow window, ProductReading readin
         float *to = panels.words + row * panels.width;
         for (int64_t column = 0, i = 0; column < panels.columns; column += LANES) {
             *(VFloat *)(to + i) = product_read(window, reading, row, column);
+            if (!reading.along_depth)
+                product_prefetch_lines(window, column, row + PRODUCT_PACK_AHEAD);
             if ((i += LANES) == panels.width && panels.panel_stride) {
                 to += panels.panel_stride;
                 i = 0;
@@ -158,6 +170,8 @@ KERNEL_INLINE void product_pack_transpose(ProductWindow window, ProductReading r
             UNROLL
             for (int j = 0; j < 4; j++)
                 vectors[j] = product_read(window, reading, column + j, row);
+            for (int j = 0; !reading.along_depth && j < 4; j++)
+                product_prefetch_lines(window, row, column + j + PRODUCT_PACK_AHEAD);
             product_transpose(vectors, to + row * panels.width + i, panels.width);
         }
         if ((i += 4) == panels.width) {

@@ -4,57 +4,71 @@
 
 #include "product_store.h"
 
-// The rows of the left factor that the next group will want, which the tiles prefetch as they go.
-typedef struct {
-    const char *origin;
-    int64_t distance, line_stride, step_stride;
-} ProductAhead;
-
 enum { PRODUCT_PREFETCH_STEPS = 16 }; // a cache line of floats
 
-KERNEL_INLINE void product_packed_tile(ProductTile tile, int64_t element, const float *left,
-                                       int64_t left_stride, const VFloat *right, int64_t steps,
-                                       ProductAhead ahead, float *totals, int64_t totals_stride) {
+// A group of rows in one pass.
+typedef struct {
+    const float *left; // its words
+    int64_t left_stride;
+    const char *source; // the same rows in the left factor
+    int64_t rows;       // a whole number of tiles
+    float *totals;
+    int first; // in the first pass, the totals are not yet set
+} ProductGroup;
+
+// Fetches the next group's rows a little at a time, so that memory works while the tile does.
+KERNEL_INLINE void product_packed_prefetch(const ProductTiling *tiling, const char *source,
+                                           int64_t step) {
+    const ProductFactor *left = &tiling->left;
+    int64_t size = left->operand.element_size, stride = left->line_stride * size;
+    int64_t distance =
+        tiling->group_rows * stride + step * PRODUCT_STEP_DEPTH(left->operand.element) * size;
+    UNROLL
+    for (int row = 0; row < PRODUCT_TILE_ROWS; row++)
+        product_prefetch(source, distance + row * stride);
+}
+
+KERNEL_INLINE void product_packed_tile(const ProductTiling *tiling, int64_t element,
+                                       const ProductGroup *group, int64_t row, const VFloat *right,
+                                       int64_t steps, ProductTotals totals) {
+    const ProductTile tile = {PRODUCT_TILE_ROWS, PRODUCT_PACKED_WIDTH};
+    const float *left = group->left + row * group->left_stride;
     ProductSums sums;
     product_tile_clear(tile, sums);
     for (int64_t step = 0; step < steps;) {
-        int64_t distance = ahead.distance + step * ahead.step_stride;
-        for (int row = 0; row < tile.rows; row++, distance += ahead.line_stride)
-            product_prefetch(ahead.origin, distance);
+        if (PRODUCT_HAS(PRODUCT_LEFT_COPY) && tiling->left.along_depth)
+            product_packed_prefetch(tiling, group->source, step);
         int64_t end = lesser(steps, step + PRODUCT_PREFETCH_STEPS);
         PRODUCT_UNROLL_BY(PRODUCT_UNROLL)
-        for (; step < end; step++, right += tile.width)
-            product_tile_step(tile, element, sums, left + step, left_stride, right);
+        do {
+            product_tile_step(tile, element, sums, left + step, group->left_stride, right);
+            right += tile.width;
+        } while (++step < end);
     }
-    product_tile_flush(tile, element, sums, totals, totals_stride);
+    product_tile_flush(tile, element, sums, totals);
 }
 
-// Adds a group of rows, times all the panels, to `totals`. Out of line, so that the tile has every
-// register to itself.
+// Multiplies a group by all the panels. Out of line, so that the tile has every register to itself.
 static __attribute__((noinline)) void product_packed_group(const ProductTiling *tiling,
-                                                           const float *left, int64_t left_stride,
-                                                           int64_t rows, const ProductPanels *right,
-                                                           ProductAhead ahead, float *totals) {
-    const ProductTile tile = {PRODUCT_TILE_ROWS, PRODUCT_PACKED_WIDTH};
+                                                           const ProductGroup *group,
+                                                           const ProductPanels *right) {
+    static const VFloat zeros[PRODUCT_PACKED_WIDTH];
     int64_t stride = tiling->sums_stride;
-    for (int64_t row = 0; row < rows; row += tile.rows) {
-        const float *panel = right->words, *from = left + row * left_stride;
-        for (int64_t i = 0; i < right->columns; i += right->width, panel += right->panel_stride) {
-            float *to = totals + row * stride + i;
+    for (int64_t row = 0; row < group->rows; row += PRODUCT_TILE_ROWS) {
+        const VFloat *panel = (const VFloat *)right->words;
+        for (int64_t i = 0; i < right->columns; i += right->width) {
+            float *to = group->totals + row * stride + i;
+            ProductTotals totals = {to, group->first ? (const float *)zeros : to, stride,
+                                    group->first ? 0 : stride};
+            for (int j = 0; j < PRODUCT_TILE_ROWS; j++)
+                product_prefetch((const char *)to, (j * stride + right->width) * 4 - 1);
             if (PRODUCT_IS_INTEGER(tiling->left.operand.element))
-                product_packed_tile(tile, ELEMENT_INT8, from, left_stride, (const VFloat *)panel,
-                                    right->rows, ahead, to, stride);
+                product_packed_tile(tiling, ELEMENT_INT8, group, row, panel, right->rows, totals);
             else
-                product_packed_tile(tile, ELEMENT_FLOAT, from, left_stride, (const VFloat *)panel,
-                                    right->rows, ahead, to, stride);
+                product_packed_tile(tiling, ELEMENT_FLOAT, group, row, panel, right->rows, totals);
+            panel += right->panel_stride / LANES;
         }
     }
-}
-
-KERNEL_INLINE ProductAhead product_packed_ahead(const ProductTiling *tiling, ProductWindow group) {
-    int64_t step_stride = group.depth_stride * PRODUCT_STEP_DEPTH(group.element);
-    return (ProductAhead){group.origin, tiling->group_rows * group.line_stride, group.line_stride,
-                          tiling->left.along_depth ? step_stride : 0};
 }
 
 // Sweeps the item's rows over one pass's panels. The last pass stores each group while it is hot.
@@ -62,20 +76,23 @@ KERNEL_INLINE void product_packed_pass(const ProductTiling *tiling, const Produc
                                        ProductWindow left, const ProductPanels *right, int first,
                                        int last) {
     for (int64_t row = 0; row < left.lines; row += tiling->group_rows) {
-        ProductWindow group = product_window_lines(left, row, tiling->group_rows);
-        int64_t rows = round_up(group.lines, PRODUCT_TILE_ROWS);
-        float *totals = item->scratch + tiling->sums_start;
-        totals += first && last ? 0 : row * tiling->sums_stride;
-        if (first)
-            __builtin_memset(totals, 0, rows * tiling->sums_stride * 4);
-        int in_place = tiling->left_in_place && rows == group.lines;
-        if (!in_place)
-            product_pack_left(tiling, group, rows, item->scratch);
-        product_packed_group(tiling, in_place ? (const float *)group.origin : item->scratch,
-                             in_place ? tiling->left.line_stride : tiling->left_stride, rows, right,
-                             product_packed_ahead(tiling, group), totals);
+        ProductWindow source = product_window_lines(left, row, tiling->group_rows);
+        int64_t totals = tiling->sums_start + (first && last ? 0 : row * tiling->sums_stride);
+        ProductGroup group = {.left = item->scratch,
+                              .left_stride = tiling->left_stride,
+                              .source = source.origin,
+                              .rows = round_up(source.lines, PRODUCT_TILE_ROWS),
+                              .totals = item->scratch + totals,
+                              .first = first};
+        if (tiling->left_in_place && group.rows == source.lines) {
+            group.left = (const float *)source.origin;
+            group.left_stride = tiling->left.line_stride;
+        } else {
+            product_pack_left(tiling, source, group.rows, item->scratch);
+        }
+        product_packed_group(tiling, &group, right);
         if (last)
-            product_store(tiling, item, totals, row, group.lines);
+            product_store(tiling, item, group.totals, row, source.lines);
     }
 }
 

@@ -27,12 +27,12 @@ KERNEL_INLINE void product_stream_tile(const ProductTiling *tiling, ProductTile 
         for (int64_t i = 0; i < tile.width; i++)
             vectors[i] = product_load_lines(element, from + i * LANES * right.element_size,
                                             right.depth_stride);
-        product_prefetch(from, tiling->stream_steps * step_stride);
-        if (PRODUCT_IS_INTEGER(element))
-            product_prefetch(from, tiling->stream_steps * step_stride + right.depth_stride);
+        for (int i = 0; tiling->prefetch && i < PRODUCT_STEP_DEPTH(element); i++)
+            product_prefetch(from, tiling->prefetch + i * right.depth_stride);
         product_tile_step(tile, element, sums, left + step, tiling->left_stride, vectors);
     }
-    product_tile_flush(tile, element, sums, totals, tiling->sums_stride);
+    int64_t stride = tiling->sums_stride;
+    product_tile_flush(tile, element, sums, (ProductTotals){totals, totals, stride, stride});
 }
 
 // A last, partial tile moves back to end at the last column, and so never reads past it. The
@@ -107,7 +107,8 @@ KERNEL_INLINE void product_dots_tile(const ProductTiling *tiling, ProductTile ti
         for (int i = 0; i < tile.width; i++) {
             const char *from = right.origin + lesser(i, right.lines - 1) * right.line_stride;
             vectors[i] = product_load_steps(element, from + step * step_size);
-            product_prefetch(from + step * step_size, tile.width * right.line_stride);
+            if (tiling->prefetch)
+                product_prefetch(from + step * step_size, tiling->prefetch);
         }
         product_dots_step(tile, element, sums, left + step, tiling->left_stride, vectors);
     }

@@ -33,6 +33,7 @@ enum {
     PRODUCT_LEFT_GATHER = 1 << 6, // some vectors are partial or strided
     PRODUCT_RIGHT_GATHER = 1 << 7,
     PRODUCT_RESULT_SCATTER = 1 << 8,
+    PRODUCT_BATCH = 1 << 9,
 };
 
 // A line is a row of the left factor, or a column of the right one.
@@ -57,6 +58,7 @@ typedef struct {
     int64_t group_rows;    // packed: how many rows of the left factor are packed at once
     int64_t left_in_place; // packed: whole groups of the left factor need no packing
     int64_t stream_steps;  // stream: how many steps of the right factor are read side by side
+    int64_t prefetch;      // skinny: how many bytes ahead the right factor is prefetched, or 0
     // Scratch, in words: the packed left factor, then the packed right one, then the sums.
     int64_t left_stride, right_start, sums_start, sums_stride;
     int64_t term_count;

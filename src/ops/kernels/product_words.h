@@ -36,7 +36,7 @@ typedef VFloat ProductSums[PRODUCT_TILE_ROWS][PRODUCT_TILE_WIDTH];
 // The address may lie past the tensor, so it is worked out as an integer.
 KERNEL_INLINE void product_prefetch(const char *from, int64_t distance) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)distance), 0, 2);
+    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)distance), 0, 3);
 }
 
 // LANES steps of one line.
@@ -134,14 +134,22 @@ KERNEL_INLINE void product_tile_step(ProductTile tile, int64_t element, ProductS
     }
 }
 
-// Adds the tile to totals in scratch. Summing in two levels also keeps long sums accurate.
+// Where a tile's sums go: `to` becomes `from` plus the tile.
+typedef struct {
+    float *to;
+    const float *from;
+    int64_t to_stride, from_stride;
+} ProductTotals;
+
+// Totals are in scratch. Summing in two levels also keeps long sums accurate.
 KERNEL_INLINE void product_tile_flush(ProductTile tile, int64_t element, ProductSums sums,
-                                      float *totals, int64_t stride) {
+                                      ProductTotals totals) {
     UNROLL
     for (int row = 0; row < tile.rows; row++) {
-        VFloat *to = (VFloat *)(totals + row * stride);
+        const VFloat *from = (const VFloat *)(totals.from + row * totals.from_stride);
+        VFloat *to = (VFloat *)(totals.to + row * totals.to_stride);
         UNROLL
         for (int i = 0; i < tile.width; i++)
-            to[i] = product_add(element, to[i], sums[row][i]);
+            to[i] = product_add(element, from[i], sums[row][i]);
     }
 }
