@@ -61,9 +61,10 @@ static bool product_check_shapes(Lowering *lowering, Product *product) {
     }
     Integers whole = {shape, (size_t)rank};
     shape[rank - 1] = depth;
-    for (View *factor = left; factor; factor = factor == left ? right : NULL) {
-        shape[rank - 2] = extent_from_end(factor, 2);
-        if (!view_broadcast(lowering, factor, whole))
+    View *factors[] = {left, right};
+    for (size_t i = 0; i < COUNT_OF(factors); i++) {
+        shape[rank - 2] = extent_from_end(factors[i], 2);
+        if (!view_broadcast(lowering, factors[i], whole))
             return false;
     }
     shape[rank - 2] = extent_from_end(left, 2);

@@ -4,6 +4,8 @@ enum {
     MOST_BLOCKS = 4096,
     BLOCK_WORK = 1 << 19, // multiply-adds that are worth a thread's while
     LINE_WORDS = 16,      // a cache line, and the widest vector
+    // A longer pass would push its rows out of the first-level cache, and lose accuracy.
+    LONGEST_PACKED_PASS = 512,
 };
 
 typedef struct {
@@ -51,7 +53,7 @@ static int64_t skinny_method(const Plan *plan, const ProductFactor *right, int64
 static int64_t skinny_rows(const Plan *plan, int64_t method) {
     if (method == PRODUCT_DOTS)
         return plan->steps >= 256 ? 12 : 4;
-    return method == PRODUCT_STREAM ? 16 : 0;
+    return method == PRODUCT_STREAM ? (plan->integer ? 12 : 16) : 0;
 }
 
 // A packed product does better with its large factor on the left, if that lies along the depth:
@@ -60,7 +62,7 @@ static bool prefers_transpose(const Plan *plan) {
     const ProductTiling *tiling = &plan->tiling;
     if (tiling->result.row_stride == 1 && tiling->result.column_stride != 1 && plan->steps < 512)
         return true;
-    return tiling->right.along_depth && plan->steps >= 512 && tiling->rows <= 128 &&
+    return tiling->right.along_depth && plan->steps >= 512 && tiling->rows <= 64 &&
            tiling->rows < tiling->columns;
 }
 
@@ -82,7 +84,8 @@ static double tile_cost(const Plan *plan, int64_t rows, int64_t width) {
     const ProductTiling *tiling = &plan->tiling;
     int64_t columns = tiling->method == PRODUCT_DOTS ? width : width * plan->lanes;
     // It takes about ten sums to hide the latency of a multiply-add, and loads are not quite free.
-    double step = (double)MAX(MAX(rows * width, rows + width), 9) + 0.1 * (double)(rows + 3 * width);
+    double step =
+        (double)MAX(MAX(rows * width, rows + width), 9) + 0.1 * (double)(rows + 3 * width);
     if (tiling->method != PRODUCT_PACKED && tiling->right.operand.element != ELEMENT_FLOAT)
         step += (double)width;
     return step * (double)divide_up(tiling->rows, rows) *
@@ -120,6 +123,23 @@ static int64_t item_count(const Plan *plan) {
            divide_up(tiling->columns, tiling->item_columns);
 }
 
+// More items mean more packing, so they are made only to feed threads: a few, and an even number.
+static void plan_split(Plan *plan) {
+    ProductTiling *tiling = &plan->tiling;
+    while (item_count(plan) < 4 && tiling->item_rows >= 512)
+        tiling->item_rows = round_up(tiling->item_rows / 2, tiling->group_rows);
+    int64_t items = item_count(plan);
+    if (items % 2 == 0 || items > 7 || plan->lowering->operations < 32.0 * BLOCK_WORK)
+        return;
+    if (tiling->item_columns >= tiling->item_rows) {
+        int64_t across = divide_up(tiling->columns, tiling->item_columns) + 1;
+        tiling->item_columns = round_up(divide_up(tiling->columns, across), plan->tile_columns);
+    } else {
+        int64_t down = divide_up(tiling->rows, tiling->item_rows) + 1;
+        tiling->item_rows = round_up(divide_up(tiling->rows, down), tiling->group_rows);
+    }
+}
+
 static void plan_packed(Plan *plan) {
     Lowering *lowering = plan->lowering;
     ProductTiling *tiling = &plan->tiling;
@@ -127,18 +147,17 @@ static void plan_packed(Plan *plan) {
     tiling->item_columns = piece_size(tiling->columns, columns, plan->tile_columns);
     int64_t panel_bytes =
         lowering_choose(lowering, "panel_bytes", 1 << 18, 1 << 16, 1 << 17, 1 << 18, 1 << 19);
-    int64_t steps = MIN(1024, panel_bytes / 4 / tiling->item_columns);
+    int64_t steps = MIN(LONGEST_PACKED_PASS, panel_bytes / 4 / tiling->item_columns);
     tiling->pass_steps = piece_size(plan->steps, steps, LINE_WORDS);
     // Transposing reads across the rows, so it takes whole cache lines of them.
     tiling->group_rows = plan->tile_rows * (tiling->left.along_depth ? 1 : LINE_WORDS);
     int64_t rows = lowering_choose(lowering, "item_rows", 1024, 128, 256, 512, 1024, 2048);
     tiling->item_rows = piece_size(tiling->rows, rows, tiling->group_rows);
-    // Each item packs the right factor again, so more of them are made only to feed threads.
-    while (item_count(plan) < 4 && tiling->item_rows >= 512 &&
-           tiling->item_rows > tiling->group_rows)
-        tiling->item_rows = round_up(tiling->item_rows / 2, tiling->group_rows);
+    plan_split(plan);
+    // Rows that are a multiple of 2 KiB apart would fight over a few sets of the cache.
+    bool spread = tiling->left.line_stride % 512 != 0;
     if (tiling->left.operand.element == ELEMENT_FLOAT && tiling->left.depth_stride == 1)
-        tiling->left_in_place = lowering_choose(lowering, "left_in_place", 0, 0, 1);
+        tiling->left_in_place = lowering_choose(lowering, "left_in_place", spread, 0, 1);
 }
 
 enum { PREFETCH_NONE, PREFETCH_ALONG, PREFETCH_ACROSS };
@@ -150,15 +169,25 @@ static void plan_prefetch(Plan *plan) {
     int64_t across = tiling->method == PRODUCT_DOTS
                          ? plan->tile_width * right->line_stride
                          : tiling->stream_steps * (plan->integer ? 2 : 1) * right->depth_stride;
-    // With one row of floats the loop only loads, and prefetches get in its way.
-    bool busy = tiling->rows > 1 || right->operand.element != ELEMENT_FLOAT;
+    // With one row the loop mostly loads, and distant prefetches get in its way.
     int64_t usual = tiling->method == PRODUCT_STREAM ? PREFETCH_NONE
-                    : busy                           ? PREFETCH_ACROSS
+                    : tiling->rows > 1               ? PREFETCH_ACROSS
                                                      : PREFETCH_ALONG;
     int64_t way = lowering_choose(plan->lowering, "prefetch", usual, PREFETCH_NONE, PREFETCH_ALONG,
                                   PREFETCH_ACROSS);
     if (way != PREFETCH_NONE)
         tiling->prefetch = way == PREFETCH_ALONG ? 256 : across * right->operand.element_size;
+}
+
+// Memory wants long runs, and threads want at least two items of a large factor.
+static int64_t stream_columns(const Plan *plan) {
+    const ProductTiling *tiling = &plan->tiling;
+    int64_t size = tiling->right.operand.element_size;
+    int64_t bytes = lowering_choose(plan->lowering, "run_bytes", 16384, 1024, 4096, 16384, 65536);
+    bool splits = plan->matrices == 1 && tiling->columns * size >= 1024 && tiling->depth > 512;
+    int64_t items = lowering_choose(plan->lowering, "fewest_items", splits ? 2 : 1, 1, 2, 4);
+    return MAX(MIN(bytes / size, divide_up(tiling->columns, items)),
+               (int64_t)2 * PRODUCT_WIDEST_TILE);
 }
 
 static void plan_skinny(Plan *plan) {
@@ -167,11 +196,7 @@ static void plan_skinny(Plan *plan) {
     tiling->item_rows = tiling->group_rows = tiling->rows;
     int64_t columns;
     if (tiling->method == PRODUCT_STREAM) {
-        // Memory wants long runs, and threads want at least two items.
-        int64_t size = tiling->right.operand.element_size;
-        columns = lowering_choose(lowering, "run_bytes", 16384, 512, 1024, 2048, 4096, 16384) / size;
-        if (plan->matrices == 1 && tiling->columns * size >= 1024 && tiling->depth > 512)
-            columns = MIN(columns, divide_up(tiling->columns, 2));
+        columns = stream_columns(plan);
         tiling->stream_steps = lowering_choose(lowering, "stream_steps", 8, 4, 8, 16, 32);
     } else {
         columns = lowering_choose(lowering, "item_columns", 256, 64, 128, 256, 512, 1024);
@@ -180,7 +205,7 @@ static void plan_skinny(Plan *plan) {
     int64_t unit = plan->tile_width * plan->lanes;
     tiling->item_columns = piece_size(tiling->columns, columns, unit);
     int64_t steps = lowering_choose(lowering, "pass_steps", 4096, 512, 1024, 2048, 4096);
-    tiling->pass_steps = piece_size(plan->steps, steps, LINE_WORDS);
+    tiling->pass_steps = piece_size(plan->steps, steps, MAX(LINE_WORDS, tiling->stream_steps));
 }
 
 static void plan_blocks(Plan *plan) {
@@ -245,7 +270,7 @@ static void plan_define(const Plan *plan) {
     lowering_define(lowering, "PRODUCT_FEATURES", plan_features(plan));
     lowering_define(lowering, "PRODUCT_TILE_ROWS", plan->tile_rows);
     lowering_define(lowering, "PRODUCT_TILE_WIDTH", plan->tile_width);
-    lowering_define(lowering, "PRODUCT_UNROLL", lowering_choose(lowering, "unroll", 1, 1, 2, 4));
+    lowering_define(lowering, "PRODUCT_UNROLL", lowering_choose(lowering, "unroll", 1, 1, 2, 4, 8));
 }
 
 void product_plan(Lowering *lowering, ProductTiling tiling, int64_t matrices) {

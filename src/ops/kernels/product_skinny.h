@@ -42,13 +42,16 @@ KERNEL_INLINE void product_stream(const ProductTiling *tiling, ProductTile tile,
     int64_t width = (int64_t)tile.width * LANES, steps = product_step_count(pass.right);
     for (int64_t step = 0; step < steps; step += tiling->stream_steps) {
         ProductWindow band = product_window_steps(pass.right, step, tiling->stream_steps);
+        // The compiler sees that the count is constant, if all bands are alike.
+        int alike = tiling->depth % (tiling->stream_steps * PRODUCT_STEP_DEPTH(element)) == 0;
+        int64_t count = alike ? tiling->stream_steps : product_step_count(band);
         for (int64_t column = 0; column < band.lines; column += width) {
             ProductWindow right =
                 product_window_lines(band, lesser(column, band.lines - width), width);
             for (int64_t row = 0; row < pass.rows; row += tile.rows)
-                product_stream_tile(
-                    tiling, tile, element, pass.left + row * tiling->left_stride + step, right,
-                    product_step_count(band), pass.totals + row * tiling->sums_stride + column);
+                product_stream_tile(tiling, tile, element,
+                                    pass.left + row * tiling->left_stride + step, right, count,
+                                    pass.totals + row * tiling->sums_stride + column);
         }
     }
 }
