@@ -3,6 +3,10 @@ import hashlib
 import sys
 import zlib
 
+if sys.hexversion < 0x03070000:
+    sys.stderr.write("error: %s needs a python3 of 3.7 or later on the PATH\n" % sys.argv[1])
+    sys.exit(2)
+
 path, offset, size, sha256, version, kind, name = sys.argv[1:8]
 file, digest = open(path, "rb"), hashlib.sha256()
 file.seek(int(offset))

@@ -1,6 +1,7 @@
 """Options, messages and exit status."""
 from __future__ import annotations
 
+import errno
 import os
 import sys
 
@@ -29,6 +30,10 @@ def say(line: str, descriptor: int = 2) -> None:
 
 def warn(line: str) -> None:
     say("warning: " + line)
+
+
+def is_disk_full(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def explain(error: Exception) -> str:
@@ -71,7 +76,8 @@ def run(command: Callable[[], None]) -> None:
     try:
         command()
     except (Failure, OSError) as error:
-        say("error: " + explain(error))
+        advice = "; make room, and run this again" if is_disk_full(error) else ""
+        say("error: " + explain(error) + advice)
         sys.exit(error.status if isinstance(error, Failure) else 1)
     except KeyboardInterrupt:
         sys.exit(130)

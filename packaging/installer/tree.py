@@ -6,11 +6,10 @@ be repeated and that each leave the index true. So it also finishes the job of a
 """
 from __future__ import annotations
 
-import errno
 import fcntl
 import os
 
-from .console import TYPE_CHECKING, Failure, explain, warn
+from .console import TYPE_CHECKING, Failure, explain, is_disk_full, warn
 from .files import clear_scraps, discard, empty_folder, files_under, follow_permissions
 from .files import make_folder, make_tree_writable, names_in, publish_file, read_file
 from .files import remove_tree, scrap_path, share_with_group, write_file
@@ -179,7 +178,7 @@ class Tree:
             make_tree_writable(folder)
             write_file(f"{folder}/{LEAVING}", b"")
         except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            if not is_disk_full(error):
                 warn(explain(error))
                 return False
             if self._has(package, "scripts/help.info"):  # a rename takes no space

@@ -134,6 +134,7 @@ static bool write_header(PackageWriter *writer, Digest digest, Error *error) {
     return ok;
 }
 
+// Level 1 packs kernels more than twice as fast as level 4, for a sixth more bytes.
 static bool open_archive(PackageWriter *writer, Error *error) {
     struct archive *archive = writer->archive;
     bool ok = archive_write_set_format_gnutar(archive) == ARCHIVE_OK &&

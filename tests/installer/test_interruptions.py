@@ -180,7 +180,7 @@ class Interruptions(InstallerCase):
             self.skipTest("cannot mount a small file system")
         large = self.pack("large", {**members_of("large", [3]), "weight": "w" * 600_000})
         output = self.call(*isolated, mount + """
-            "$1"; "$2"; "$3" && exit 3
+            sh "$1"; sh "$2"; sh "$3" && exit 3
             cat /dev/zero >opp/filler || true
             cd opp/static_kernel/ai_core
             b/uninstall.sh
