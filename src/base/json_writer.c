@@ -131,6 +131,13 @@ void json_write_integers(JsonWriter *writer, const char *name, const int64_t *va
     text_add(text, "]");
 }
 
+void json_write_strings(JsonWriter *writer, const char *name, const Strings *strings) {
+    json_open_array(writer, name);
+    for (size_t i = 0; i < strings->count; i++)
+        json_write_string(writer, NULL, strings->items[i]);
+    json_close_array(writer);
+}
+
 static int by_name(const void *a, const void *b) {
     return strcmp((*(const cJSON *const *)a)->string, (*(const cJSON *const *)b)->string);
 }

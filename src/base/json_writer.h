@@ -26,6 +26,7 @@ void json_write_integer(JsonWriter *writer, const char *name, int64_t value);
 void json_write_unsigned(JsonWriter *writer, const char *name, uint64_t value);
 void json_write_bool(JsonWriter *writer, const char *name, bool value);
 void json_write_integers(JsonWriter *writer, const char *name, const int64_t *values, size_t count);
+void json_write_strings(JsonWriter *writer, const char *name, const Strings *strings);
 // Text that is JSON already.
 void json_write_raw(JsonWriter *writer, const char *name, const char *json);
 // A parsed value, with the members of each object sorted by name.

@@ -1,0 +1,63 @@
+#include "base/parallel.h"
+
+#include "base/memory.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+// Threads take this many indexes at a time, so that they seldom meet at the counter.
+enum { STRIDE = 16 };
+
+size_t processor_count(void) {
+    cpu_set_t allowed;
+    long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                     ? CPU_COUNT(&allowed)
+                     : sysconf(_SC_NPROCESSORS_ONLN);
+    return (size_t)MAX(count, 1);
+}
+
+typedef struct {
+    void (*work)(void *context);
+    void *context;
+} Work;
+
+static void *thread_main(void *argument) {
+    const Work *work = argument;
+    work->work(work->context);
+    return NULL;
+}
+
+void parallel_run(size_t count, void (*work)(void *context), void *context) {
+    Work shared = {work, context};
+    ARRAY(pthread_t) threads = {0};
+    pthread_t thread;
+    while (threads.count + 1 < count && pthread_create(&thread, NULL, thread_main, &shared) == 0)
+        ARRAY_PUSH(&threads, thread);
+    work(context);
+    for (size_t i = 0; i < threads.count; i++)
+        pthread_join(threads.items[i], NULL);
+    free(threads.items);
+}
+
+typedef struct {
+    void (*each)(void *context, size_t index);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+} Loop;
+
+static void run_loop(void *context) {
+    Loop *loop = context;
+    for (size_t first; (first = atomic_fetch_add(&loop->next, STRIDE)) < loop->count;)
+        for (size_t index = first; index < MIN(first + STRIDE, loop->count); index++)
+            loop->each(loop->context, index);
+}
+
+void parallel_for(size_t count, size_t threads, void (*each)(void *context, size_t index),
+                  void *context) {
+    Loop loop = {each, context, count};
+    size_t useful = MIN(processor_count(), count / STRIDE + 1);
+    parallel_run(MIN(threads, useful), run_loop, &loop);
+}

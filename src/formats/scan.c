@@ -1,0 +1,181 @@
+#include "formats/scan.h"
+
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/parallel.h"
+#include "call/identity.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+// What became of some bytes: a call or a complaint.
+typedef struct {
+    ScanCall *call;
+    const char *complaint;
+    bool names_file; // the complaint is about one file, not about bytes
+    bool irregular;  // a FIFO, a device or a dangling link
+} Content;
+
+typedef struct {
+    Scan *scan;
+    const Content **files; // for each path of the walk
+    pthread_mutex_t mutex; // for the rest, and the scan's calls
+    Map by_bytes, by_identity;
+    Arena arena;
+} Scanner;
+
+// macOS leaves `._NAME` beside each file that it copies to a foreign disk or archive.
+static bool is_dump_name(const char *name) {
+    const char *suffix = strrchr(name, '.');
+    return suffix && strcasecmp(suffix, ".json") == 0 && !string_starts_with(name, "._");
+}
+
+static void merge_notes(DumpNotes *merged, const DumpNotes *notes, Arena *arena) {
+    merged->tune_only &= notes->tune_only;
+    merged->ran |= notes->ran;
+    if (notes->bin_info && (!merged->bin_info || strcmp(notes->bin_info, merged->bin_info) < 0))
+        merged->bin_info = arena_string(arena, notes->bin_info);
+}
+
+// Takes the call. The result does not depend on the order in which copies arrive.
+static ScanCall *merge_call(Scanner *scanner, ScanCall *copy) {
+    Arena *arena = &scanner->scan->walk.arena;
+    void **place = map_place(&scanner->by_identity, &copy->identity, sizeof copy->identity);
+    ScanCall *known = *place;
+    bool first = !known;
+    if (first) {
+        *place = known = arena_allocate(arena, 1, sizeof *known);
+        *known = (ScanCall){.notes.tune_only = true, .identity = copy->identity};
+        ARRAY_PUSH(&scanner->scan->calls, known);
+    }
+    merge_notes(&known->notes, &copy->notes, arena);
+    if (first || digest_compare(&copy->spelling, &known->spelling) < 0) {
+        call_free(&known->call);
+        known->call = copy->call;
+        known->spelling = copy->spelling;
+    } else {
+        call_free(&copy->call);
+    }
+    return known;
+}
+
+static void parse_content(Scanner *scanner, const Text *bytes, Content *content) {
+    ScanCall copy = {0};
+    Error error;
+    bool ok = dump_parse(text_string(bytes), bytes->size, &copy.call, &copy.notes, &error);
+    if (ok) {
+        copy.identity = call_digest(&copy.call, SAME_CALL);
+        copy.spelling = call_digest(&copy.call, SAME_TEXT);
+    }
+    pthread_mutex_lock(&scanner->mutex);
+    if (ok)
+        content->call = merge_call(scanner, &copy);
+    else
+        content->complaint = arena_string(&scanner->arena, error.message);
+    pthread_mutex_unlock(&scanner->mutex);
+}
+
+// The first thread to meet these bytes parses them; the others need only know where that goes.
+static const Content *content_of(Scanner *scanner, const Text *bytes) {
+    Digest digest = digest_of(bytes->bytes, bytes->size);
+    pthread_mutex_lock(&scanner->mutex);
+    void **place = map_place(&scanner->by_bytes, &digest, sizeof digest);
+    bool first = !*place;
+    if (first)
+        *place = arena_allocate(&scanner->arena, 1, sizeof(Content));
+    Content *content = *place;
+    pthread_mutex_unlock(&scanner->mutex);
+    if (first)
+        parse_content(scanner, bytes, content);
+    return content;
+}
+
+static const Content *unreadable(Scanner *scanner, const char *path, const Error *error) {
+    struct stat status;
+    bool irregular = stat(path, &status) != 0 || !S_ISREG(status.st_mode);
+    pthread_mutex_lock(&scanner->mutex);
+    Content *content = arena_allocate(&scanner->arena, 1, sizeof *content);
+    *content = (Content){NULL, arena_string(&scanner->arena, error->message), true, irregular};
+    pthread_mutex_unlock(&scanner->mutex);
+    return content;
+}
+
+static void read_file(void *context, size_t index) {
+    Scanner *scanner = context;
+    const char *path = scanner->scan->walk.paths.items[index];
+    Text bytes = {0};
+    Error error;
+    if (interrupt_pending())
+        return;
+    scanner->files[index] = file_read(path, DUMP_LARGEST, &bytes, &error)
+                                ? content_of(scanner, &bytes)
+                                : unreadable(scanner, path, &error);
+    text_free(&bytes);
+}
+
+static void assign_paths(Scan *scan, const Content *const *files) {
+    for (size_t i = 0; i < scan->walk.paths.count; i++)
+        if (files[i]->call)
+            files[i]->call->path_count++;
+    for (size_t i = 0; i < scan->calls.count; i++) {
+        ScanCall *call = scan->calls.items[i];
+        call->paths = arena_allocate(&scan->walk.arena, call->path_count, sizeof *call->paths);
+        call->path_count = 0;
+    }
+    for (size_t i = 0; i < scan->walk.paths.count; i++) {
+        const char *path = scan->walk.paths.items[i];
+        ScanCall *call = files[i]->call;
+        scan->file_count += !files[i]->irregular;
+        if (call)
+            call->paths[call->path_count++] = path;
+        else if (files[i]->names_file)
+            strings_add(&scan->problems, files[i]->complaint);
+        else
+            strings_format(&scan->problems, "%s: %s", path, files[i]->complaint);
+    }
+}
+
+static int by_type_and_identity(const void *left, const void *right) {
+    const ScanCall *a = *(const ScanCall *const *)left, *b = *(const ScanCall *const *)right;
+    int order = strcmp(a->call.type, b->call.type);
+    return order ? order : digest_compare(&a->identity, &b->identity);
+}
+
+bool scan_run(Scan *scan, const Strings *roots, size_t threads, Error *error) {
+    *scan = (Scan){.walk = {is_dump_name, .most_files = SCAN_MOST_FILES}};
+    for (size_t i = 0; i < roots->count; i++)
+        if (!walk_add(&scan->walk, roots->items[i], error))
+            return false;
+    for (size_t i = 0; i < scan->walk.problems.count; i++)
+        strings_add(&scan->problems, scan->walk.problems.items[i]);
+
+    Scanner scanner = {scan, memory_allocate(scan->walk.paths.count, sizeof *scanner.files),
+                       PTHREAD_MUTEX_INITIALIZER};
+    parallel_for(scan->walk.paths.count, threads, read_file, &scanner);
+    bool ok = interrupt_check(error);
+    if (ok)
+        assign_paths(scan, scanner.files);
+    ARRAY_SORT(&scan->calls, by_type_and_identity);
+    free(scanner.files);
+    map_free(&scanner.by_bytes);
+    map_free(&scanner.by_identity);
+    arena_free(&scanner.arena);
+    return ok;
+}
+
+void scan_free(Scan *scan) {
+    for (size_t i = 0; i < scan->calls.count; i++)
+        call_free(&scan->calls.items[i]->call);
+    free(scan->calls.items);
+    strings_free(&scan->problems);
+    walk_free(&scan->walk);
+}
+
+const char *scan_skip_reason(const ScanCall *call) {
+    if (string_equal(call->call.type, "FlashAttentionScore") ||
+        string_equal(call->call.type, "FlashAttentionScoreGrad"))
+        return "this type is never compiled statically";
+    return call->notes.tune_only ? "its tune_mode is neither all nor static_kernel" : NULL;
+}
