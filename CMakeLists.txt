@@ -56,10 +56,8 @@ target_link_libraries(core PUBLIC PkgConfig::cjson PkgConfig::archive PkgConfig:
 include(cmake/fallback.cmake)
 add_library(fallback STATIC ${fallback_sources})
 
-if(EXISTS "${PROJECT_SOURCE_DIR}/src/cli/main.c")
 add_executable(op_compiler src/cli/main.c)
 target_link_libraries(op_compiler PRIVATE core)
-endif()
 
 if(OP_COMPILER_TESTS)
     enable_testing()

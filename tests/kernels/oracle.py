@@ -255,6 +255,8 @@ class KernelTest(unittest.TestCase):
                 finite = np.isfinite(size)
                 typical = 0 if relative or not finite.any() else np.mean(size[finite])
                 tolerance = TOLERANCE[dtype] if tolerance is None else tolerance
+                # Below this size, the steps between float16 values shrink no further.
+                size = np.maximum(size, 2 ** -14) if dtype == "float16" else size
                 right |= finite & (distance <= tolerance * (size + typical))
             elif tolerance:
                 right |= distance <= tolerance

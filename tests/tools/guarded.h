@@ -27,7 +27,9 @@ static char *guarded_allocate(size_t size) {
     char *start =
         mmap(NULL, span + (size_t)2 * GUARD_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     guarded_require(start != MAP_FAILED, "mmap");
-    guarded_require(mprotect(start + GUARD_SIZE, span, PROT_READ | PROT_WRITE) == 0, "mprotect");
+    if (span > 0)
+        guarded_require(mprotect(start + GUARD_SIZE, span, PROT_READ | PROT_WRITE) == 0,
+                        "mprotect");
     return start + GUARD_SIZE + (getenv("GUARD_FRONT") ? 0 : span - size);
 }
 

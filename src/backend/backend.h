@@ -1,0 +1,76 @@
+// What the driver asks of a backend. Outside src/backend/, no code knows which one is in use.
+#pragma once
+
+#include "base/hash.h"
+#include "base/process.h"
+#include "formats/scan.h"
+
+// One kernel that is wanted: a call, with the determinism to build it for.
+typedef struct {
+    const ScanCall *source;
+    bool deterministic;
+} Request;
+
+// The source's call with the request's determinism. It borrows the source's memory.
+static inline Call request_call(const Request *request) {
+    Call call = request->source->call;
+    call.deterministic = request->deterministic;
+    return call;
+}
+
+// What a request compiles to. Requests with equal digests share one compilation.
+typedef struct {
+    char *name;    // of the kernel's files, without a suffix; the caller frees it
+    Digest digest; // of all that decides the kernel's bytes
+    double cost;   // a guess at the time to compile, to compare with others of this backend
+} Recipe;
+
+// A kernel's two files.
+typedef struct {
+    Text object, description;
+} KernelFiles;
+
+enum { KERNEL_FILE_LARGEST = 1 << 30 };
+
+// One attempt at compiling. The backend fills the last three, and the caller frees them.
+typedef struct {
+    const char *folder; // new and empty
+    double timeout;
+    Command command;
+    ProcessResult result;
+    KernelFiles files;
+} Attempt;
+
+typedef struct Backend Backend;
+
+struct Backend {
+    const char *name;         // "host" or "cann"
+    const char *soc;          // the folder of its kernels in a package
+    const char *device;       // the chip or level, as users name it
+    const char *toolkit;      // its version, or the C compiler's
+    const char *version_line; // for a package's version.info
+    const char *mode;         // "compile" or "tune"
+    const char *program;      // the compiler's name, for logs
+    unsigned key_spelling;    // KEY_ flags
+    bool checks_platform;     // its runtime tells kernels apart by core counts
+    bool super_kernel;
+
+    // Fails with ERROR_INVALID or ERROR_UNSUPPORTED for a request that cannot be compiled.
+    bool (*describe)(const Backend *backend, const Request *request, Recipe *recipe, Error *error);
+    // Called once before any compile, with a folder that lasts until the last. May be NULL.
+    bool (*prepare)(Backend *backend, const char *folder, Error *error);
+    // Called from many threads at once.
+    bool (*compile)(const Backend *backend, const Request *request, const Recipe *recipe,
+                    Attempt *attempt, Error *error);
+    void (*close)(Backend *backend);
+};
+
+typedef struct {
+    const char *soc_version; // -v
+} BackendOptions;
+
+// Chooses by `soc_version`. Fails with ERROR_USAGE if that backend cannot work here.
+Backend *backend_open(const BackendOptions *options, Error *error);
+// Takes NULL.
+void backend_close(Backend *backend);
+void attempt_free(Attempt *attempt);

@@ -1,0 +1,151 @@
+// The default command. Its stdout is the vendor's, line for line; all else goes to stderr.
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/dry_run.h"
+#include "cli/dumps.h"
+#include "driver/compile_log.h"
+#include "driver/pack.h"
+#include "driver/report.h"
+
+#include <stdio.h>
+
+typedef struct {
+    const Options *options;
+    double start;
+    Destination destination;
+    Backend *backend;
+    Scan scan;
+    Plan plan;
+    Build build;
+    Error error;
+} Run;
+
+// With --json, stdout has the report instead.
+PRINTF_LIKE(2) static void say(const Run *run, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (!run->options->json)
+        vprintf(format, arguments);
+    va_end(arguments);
+    fflush(stdout);
+}
+
+static bool check_options(const Options *options, Error *error) {
+    if (options->dump_folders.count == 0)
+        return error_set(error, ERROR_USAGE,
+                         "name the dumps and the chip, as in: op_compiler -p DIR -v host "
+                         "(--help says more)");
+    return options->soc_version ||
+           error_set(error, ERROR_USAGE,
+                     "name the chip with -v, such as -v Ascend910B3 or -v host");
+}
+
+static bool make_plan(Run *run) {
+    const Options *options = run->options;
+    BackendOptions backend_options = {options->soc_version};
+    if (!check_options(options, &run->error) ||
+        !destination_choose(&run->destination, options->output, "static_kernel", &run->error) ||
+        !(run->backend = backend_open(&backend_options, &run->error)) ||
+        !dumps_read(&run->scan, &options->dump_folders, options, &run->error))
+        return false;
+    log_info("read %s: %s", units_count(run->scan.file_count, "dump").text,
+             units_count(run->scan.calls.count, "distinct call").text);
+    PlanOptions plan_options = {options->follow_dumps, &options->excluded_types};
+    plan_make(&run->plan, &run->scan, run->backend, &plan_options);
+    report_log(&run->plan, OUTCOME_INVALID, OUTCOME_DUPLICATE);
+    return true;
+}
+
+static bool check_outcome(Run *run, Tally tally) {
+    if (run->scan.file_count == 0)
+        return error_set(&run->error, ERROR_FAILED, "there is no .json file under %s",
+                         run->options->dump_folders.items[0]);
+    if (tally.built + tally.planned == 0)
+        return error_set(&run->error, ERROR_FAILED, "no package: %s",
+                         tally.failed > 0 ? "no kernel could be built"
+                                          : "every call is skipped or excluded");
+    return !run->options->strict || tally.failed == 0 ||
+           error_set(&run->error, ERROR_FAILED, "no package: --strict, and %zu of %zu failed",
+                     tally.failed, tally.failed + tally.built + tally.planned);
+}
+
+static void print_report(const Run *run, bool packed) {
+    Text text = {0};
+    report_write_json(&run->plan, packed ? run->destination.path : NULL, &text);
+    command_print(&text);
+}
+
+static bool show_plan(Run *run) {
+    if (run->options->json)
+        print_report(run, false);
+    else
+        dry_run_print(&run->plan);
+    return check_outcome(run, plan_tally(&run->plan));
+}
+
+static void keep_logs(const Run *run, Tally tally) {
+    Error error;
+    if (tally.failed == 0 && log_level() != LOG_DEBUG)
+        compile_log_clear(&run->destination);
+    else if (!compile_log_write(&run->build, &run->destination, &error))
+        log_warning("%s", error.message);
+}
+
+static void say_success(const Run *run, Tally tally) {
+    size_t total = tally.built + tally.failed;
+    if (tally.failed > 0)
+        say(run,
+            "[summary] %zu/%zu JSON files compiled successfully, check %s_compile_log/summary.txt "
+            "for further details\n",
+            tally.built, total, run->destination.name);
+    else if (log_level() != LOG_DEBUG)
+        say(run, "[summary] %zu/%zu JSON files compiled successfully.\n", total, total);
+    say(run, "generate run package %s.run success\n", run->destination.name);
+}
+
+static bool compile_and_pack(Run *run) {
+    BuildOptions options = {{(size_t)run->options->jobs}};
+    if (run->plan.jobs.count > 0)
+        log_note("compiling %s for %s", units_count(run->plan.jobs.count, "kernel").text,
+                 run->backend->device);
+    if (!build_run(&run->build, &run->plan, run->backend, &options, &run->error))
+        return false;
+    report_log(&run->plan, OUTCOME_FAILED, OUTCOME_FAILED);
+    Tally tally = plan_tally(&run->plan);
+    keep_logs(run, tally);
+    if (!check_outcome(run, tally) || !pack_write(&run->build, &run->destination, &run->error))
+        return false;
+    log_note("wrote %s in %s", run->destination.path,
+             units_duration(clock_seconds() - run->start).text);
+    say_success(run, tally);
+    return true;
+}
+
+static bool build(Run *run) {
+    if (!destination_prepare(&run->destination, &run->error))
+        return false;
+    say(run, "[op_compiler] static kernel compile start\n");
+    bool ok = compile_and_pack(run);
+    say(run, "[op_compiler] static kernel compile %s\n", ok ? "success" : "fail");
+    if (run->options->json)
+        print_report(run, ok);
+    return ok;
+}
+
+int command_build(const Options *options) {
+    if (options->count)
+        return command_count(options);
+    interrupt_catch();
+    Run run = {options, clock_seconds()};
+    bool ok = make_plan(&run) && (options->dry_run ? show_plan(&run) : build(&run));
+    int status = ok ? EXIT_DONE : command_fail(&run.error);
+    build_free(&run.build);
+    plan_free(&run.plan);
+    scan_free(&run.scan);
+    backend_close(run.backend);
+    destination_free(&run.destination);
+    return status;
+}

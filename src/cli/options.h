@@ -1,0 +1,68 @@
+// The options of every command. One table drives parsing, --help and the environment's names.
+#pragma once
+
+#include "base/text.h"
+
+#include <stdint.h>
+
+typedef struct {
+    Strings operands; // the words that are not options
+    bool help, version, json;
+
+    Strings dump_folders, excluded_types;
+    const char *soc_version, *output;
+    int64_t jobs;
+    int log_level;
+    bool count, follow_dumps, strict, dry_run;
+} Options;
+
+// One bit for each command, to say which take an option.
+enum {
+    FOR_BUILD = 1 << 0,
+    FOR_ALL = ~0,
+};
+
+typedef enum {
+    VALUE_NONE,     // bool
+    VALUE_TRUTH,    // bool; `true` or `false`, and `true` if left out
+    VALUE_TEXT,     // const char *
+    VALUE_PATHS,    // Strings; one more each time
+    VALUE_WORDS,    // Strings; separated by commas
+    VALUE_CHOICE,   // int; the place among `choices`, in any case
+    VALUE_INTEGER,  // int64_t
+    VALUE_NUMBER,   // double; not negative
+    VALUE_PERCENT,  // double; from 0 to 100
+    VALUE_SIZE,     // uint64_t
+    VALUE_DURATION, // double
+} ValueKind;
+
+typedef enum {
+    ORIGIN_OURS,
+    ORIGIN_VENDOR,      // its abbreviations keep their meaning whatever we add
+    ORIGIN_ENVIRONMENT, // ours, and also OP_COMPILER_<NAME>, since frameworks fix the arguments
+} OptionOrigin;
+
+typedef struct {
+    const char *name;
+    char letter;
+    ValueKind kind;
+    size_t field; // its offset in Options
+    int commands;
+    OptionOrigin origin;
+    const char *placeholder, *help;
+    const char *const *choices; // ends with NULL
+} Option;
+
+// Ends with a NULL name.
+extern const Option option_table[];
+extern const Options default_options;
+
+// Applies the environment and then `words`, which ends with NULL. Free the options in any case.
+bool options_parse(Options *options, int command, char **words, Error *error);
+void options_free(Options *options);
+
+// `shown` is the option as the user spelled it.
+bool option_set(Options *options, const Option *option, const char *shown, const char *value,
+                Error *error);
+// The caller frees it.
+char *option_variable(const Option *option);

@@ -1,0 +1,100 @@
+#include "driver/collision.h"
+
+#include "call/identity.h"
+#include "call/key.h"
+
+#include <string.h>
+
+typedef struct {
+    Item *item;
+    Digest key; // of its bytes
+} Keyed;
+
+static const Call *call_of(const Keyed *keyed) {
+    return &keyed->item->request.source->call;
+}
+
+// Among equals, the default mode comes first: the key of an unusual one says the same, wrongly.
+static int by_key_and_platform(const void *left, const void *right) {
+    const Keyed *a = left, *b = right;
+    int order = digest_compare(&a->key, &b->key);
+    if (order == 0)
+        order = strcmp(a->item->platform, b->item->platform);
+    if (order == 0)
+        order = strcmp(call_of(a)->impl_mode, call_of(b)->impl_mode);
+    return order ? order : (a->item > b->item) - (a->item < b->item);
+}
+
+static void mark_conflict(Plan *plan, Item *item, const Item *other) {
+    char *reason = string_format("it has the runtime key of %s, but differs in what a key leaves "
+                                 "out (origin shape, origin format or extra_params), so either "
+                                 "could get the other's kernel",
+                                 other->request.source->paths[0]);
+    item->omission = OUTCOME_CONFLICT;
+    item->reason = arena_string(&plan->arena, reason);
+    free(reason);
+}
+
+static bool same_operands(const Keyed *keyed, const Digest *operands) {
+    Digest own = call_digest(call_of(keyed), SAME_OPERANDS);
+    return digest_compare(&own, operands) == 0;
+}
+
+// The runtime may launch the kernel of any of these rivals for any of their calls.
+static void resolve_rivals(Plan *plan, const Keyed *rivals, size_t count) {
+    if (count < 2)
+        return;
+    Digest operands = call_digest(call_of(rivals), SAME_OPERANDS);
+    size_t odd = 1;
+    while (odd < count && same_operands(&rivals[odd], &operands))
+        odd++;
+    for (size_t i = 0; i < count; i++) {
+        Item *item = rivals[i].item;
+        if (odd < count) {
+            mark_conflict(plan, item, rivals[same_operands(&rivals[i], &operands) ? odd : 0].item);
+        } else if (i > 0 && string_equal(item->platform, rivals[i - 1].item->platform)) {
+            item->omission = OUTCOME_DUPLICATE;
+            item->reason = "another dump gives the same key, and its kernel serves both";
+        }
+    }
+}
+
+// Platforms keep items apart only if the runtime checks them, and all state theirs in full.
+static bool platforms_separate(const Plan *plan, const Keyed *group, size_t count) {
+    bool separate = plan->backend->checks_platform;
+    for (size_t i = 0; i < count; i++)
+        separate &=
+            call_of(&group[i])->has_platform &&
+            call_of(&group[i])->has_deterministic_level == call_of(group)->has_deterministic_level;
+    return separate;
+}
+
+static void resolve_group(Plan *plan, const Keyed *group, size_t count) {
+    bool separate = platforms_separate(plan, group, count);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count &&
+               (!separate || string_equal(group[end].item->platform, group[first].item->platform)))
+            end++;
+        resolve_rivals(plan, group + first, end - first);
+    }
+}
+
+void collisions_resolve(Plan *plan) {
+    ARRAY(Keyed) all = {0};
+    Text bytes = {0};
+    for (size_t i = 0; i < plan->items.count; i++) {
+        Item *item = &plan->items.items[i];
+        if (item->omission != OUTCOME_PLANNED)
+            continue;
+        key_bytes(item->key, &bytes);
+        ARRAY_PUSH(&all, (Keyed){item, digest_of(bytes.bytes, bytes.size)});
+    }
+    ARRAY_SORT(&all, by_key_and_platform);
+    for (size_t first = 0, end = 0; first < all.count; first = end) {
+        while (end < all.count && digest_compare(&all.items[end].key, &all.items[first].key) == 0)
+            end++;
+        resolve_group(plan, all.items + first, end - first);
+    }
+    text_free(&bytes);
+    free(all.items);
+}

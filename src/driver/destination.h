@@ -1,0 +1,17 @@
+// Where a build's package goes, and what it is called: the meaning of -o.
+#pragma once
+
+#include "base/error.h"
+
+typedef struct {
+    char *folder;
+    char *name; // without `.run`; also the package's folder once it is installed
+    char *path;
+} Destination;
+
+// `output` may be NULL. A default name starts with `prefix`. Free the destination in any case.
+bool destination_choose(Destination *destination, const char *output, const char *prefix,
+                        Error *error);
+// Creates the folder, and makes sure of it before any time is spent on compiling.
+bool destination_prepare(const Destination *destination, Error *error);
+void destination_free(Destination *destination);

@@ -1,0 +1,157 @@
+#include "driver/pack.h"
+
+#include "base/interrupt.h"
+#include "package/manifest.h"
+#include "package/writer.h"
+
+#include <string.h>
+
+typedef struct {
+    const Build *build;
+    const char *name, *soc;
+    PackageWriter *writer;
+    Index index;
+    Text bytes; // of the member in hand
+    Error *error;
+} Packer;
+
+// Takes `member`.
+static bool add_member(Packer *packer, char *member) {
+    bool ok = interrupt_check(packer->error) &&
+              package_add(packer->writer, member, text_string(&packer->bytes), packer->bytes.size,
+                          packer->error);
+    text_truncate(&packer->bytes, 0);
+    free(member);
+    return ok;
+}
+
+static char *kernel_member(const Packer *packer, const Job *job, const char *suffix) {
+    return string_format("%s/%s/%s%s", packer->soc, job->request.source->call.type,
+                         job->recipe.name, suffix);
+}
+
+// Returns what all of the job's entries have in common, or NULL.
+static IndexEntry *add_kernel(Packer *packer, const Job *job) {
+    const Spool *spool = &packer->build->spool;
+    Arena *arena = &packer->index.arena;
+    Text *bytes = &packer->bytes;
+    IndexEntry entry = {job->request.source->call.type};
+    if (!spool_get(spool, job->object, bytes, packer->error) ||
+        !add_member(packer, kernel_member(packer, job, ".o")) ||
+        !spool_get(spool, job->description, bytes, packer->error) ||
+        !kernel_launch_parse(bytes->bytes, bytes->size, arena, &entry.launch, packer->error) ||
+        !add_member(packer, kernel_member(packer, job, ".json")))
+        return NULL;
+    char *member = kernel_member(packer, job, ".o");
+    char *path = string_format("%s/%s", packer->name, member);
+    entry.path = arena_string(arena, path);
+    free(path);
+    free(member);
+    return arena_copy(arena, &entry, sizeof entry);
+}
+
+static Integers value_dependent_inputs(const Call *call, Arena *arena) {
+    int64_t indexes[CALL_MOST_TENSORS];
+    size_t count = 0;
+    for (const Slot *slot = call->slots; slot < call->slots + call->input_count; slot++)
+        if (slot->count > 0 && slot->tensors->value_depend)
+            indexes[count++] = slot->tensors->index;
+    return (Integers){arena_copy(arena, indexes, count * sizeof *indexes), count};
+}
+
+static void add_entry(Packer *packer, const Item *item, IndexEntry entry) {
+    entry.key = item->key;
+    entry.platform = item->platform;
+    entry.value_dependent =
+        value_dependent_inputs(&item->request.source->call, &packer->index.arena);
+    ARRAY_PUSH(&packer->index.entries, entry);
+}
+
+static bool add_kernels(Packer *packer) {
+    const Plan *plan = packer->build->plan;
+    Map packed = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < plan->items.count; i++) {
+        const Item *item = &plan->items.items[i];
+        if (!outcome_is_built(item_outcome(item)))
+            continue;
+        void **shared = map_place(&packed, &item->job, sizeof item->job);
+        if (!*shared)
+            *shared = add_kernel(packer, item->job);
+        ok = *shared;
+        if (ok)
+            add_entry(packer, item, *(const IndexEntry *)*shared);
+    }
+    map_free(&packed);
+    return ok;
+}
+
+// The runtime takes the first match, and an entry that states less matches more: it goes last.
+static int by_key_then_strictness(const void *left, const void *right) {
+    const IndexEntry *a = left, *b = right;
+    int order = strcmp(a->type, b->type);
+    if (order == 0)
+        order = strcmp(a->key, b->key);
+    if (order == 0)
+        order = (int)strlen(b->platform) - (int)strlen(a->platform);
+    return order ? order : strcmp(a->platform, b->platform);
+}
+
+static bool add_index(Packer *packer) {
+    ARRAY_SORT(&packer->index.entries, by_key_then_strictness);
+    index_write(&packer->index, &packer->bytes);
+    return add_member(packer, string_format("config/%s/" INDEX_FILE, packer->soc));
+}
+
+static bool add_dumps(Packer *packer) {
+    const Scan *scan = packer->build->plan->scan;
+    for (size_t i = 0; i < scan->calls.count; i++) {
+        const ScanCall *source = scan->calls.items[i];
+        dump_write(&source->call, &(DumpNotes){source->notes.tune_only}, &packer->bytes);
+        if (!add_member(packer,
+                        string_format("config/%s/shape_info/%s_%.32s.json", packer->soc,
+                                      source->call.type, digest_hex(&source->identity).text)))
+            return false;
+    }
+    return true;
+}
+
+// No reasons: they quote paths, and the package would not be reproducible.
+static bool add_manifest(Packer *packer) {
+    const Plan *plan = packer->build->plan;
+    const Backend *backend = plan->backend;
+    Manifest manifest = {"static",        backend->name,    backend->soc,
+                         backend->device, backend->toolkit, backend->mode};
+    for (size_t i = 0; i < plan->items.count; i++) {
+        const Item *item = &plan->items.items[i];
+        Outcome outcome = item_outcome(item);
+        if (item->key && !outcome_is_built(outcome) && outcome != OUTCOME_DUPLICATE)
+            ARRAY_PUSH(&manifest.left_out,
+                       (LeftOut){item->key, item->platform, outcome_name(outcome)});
+    }
+    const Strings *excluded = plan->options.excluded_types;
+    for (size_t i = 0; i < excluded->count; i++)
+        if (!strings_contain(&manifest.excluded_types, excluded->items[i]))
+            strings_add(&manifest.excluded_types, excluded->items[i]);
+    strings_sort(&manifest.excluded_types);
+    manifest_write(&manifest, &packer->bytes);
+    manifest_free(&manifest);
+    return add_member(packer, string_copy(MANIFEST_FILE));
+}
+
+bool pack_write(const Build *build, const Destination *destination, Error *error) {
+    const Backend *backend = build->backend;
+    Packer packer = {build, destination->name, backend->soc, .error = error};
+    packer.writer = package_begin(destination->path, PACKAGE_STATIC, backend->version_line, error);
+    if (!packer.writer)
+        return false;
+    bool ok =
+        add_manifest(&packer) && add_kernels(&packer) && add_index(&packer) && add_dumps(&packer);
+    if (ok)
+        ok = package_finish(packer.writer, error);
+    else
+        package_abandon(packer.writer);
+    index_free(&packer.index);
+    text_free(&packer.bytes);
+    return ok;
+}

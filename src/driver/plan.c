@@ -1,0 +1,125 @@
+#include "driver/plan.h"
+
+#include "call/key.h"
+#include "driver/collision.h"
+
+const char *outcome_name(Outcome outcome) {
+    static const char *const names[] = {
+        [OUTCOME_PLANNED] = "planned",   [OUTCOME_COMPILED] = "compiled",
+        [OUTCOME_CACHED] = "cached",     [OUTCOME_FAILED] = "failed",
+        [OUTCOME_INVALID] = "invalid",   [OUTCOME_UNSUPPORTED] = "unsupported",
+        [OUTCOME_CONFLICT] = "conflict", [OUTCOME_SKIPPED] = "skipped",
+        [OUTCOME_EXCLUDED] = "excluded", [OUTCOME_DUPLICATE] = "duplicate",
+    };
+    return names[outcome];
+}
+
+bool outcome_is_built(Outcome outcome) {
+    return outcome == OUTCOME_COMPILED || outcome == OUTCOME_CACHED;
+}
+
+bool outcome_is_failure(Outcome outcome) {
+    return outcome >= OUTCOME_FAILED && outcome <= OUTCOME_CONFLICT;
+}
+
+Outcome item_outcome(const Item *item) {
+    return item->job ? item->job->outcome : item->omission;
+}
+
+const char *item_reason(const Item *item) {
+    return item->job ? item->job->reason : item->reason;
+}
+
+static void refuse(Plan *plan, Item *item, const Error *error) {
+    item->omission = error->kind == ERROR_UNSUPPORTED ? OUTCOME_UNSUPPORTED : OUTCOME_INVALID;
+    item->reason = arena_string(&plan->arena, error->message);
+}
+
+static void give_key(Plan *plan, Item *item) {
+    Call call = request_call(&item->request);
+    Text text = {0};
+    Error error;
+    if (key_write(&call, plan->backend->key_spelling, &text, &error)) {
+        item->key = arena_string(&plan->arena, text.bytes);
+        text_truncate(&text, 0);
+        key_add_platform(&call, plan->backend->super_kernel, &text);
+        item->platform = arena_string(&plan->arena, text.bytes);
+    } else {
+        refuse(plan, item, &error);
+    }
+    text_free(&text);
+}
+
+static void add_item(Plan *plan, const ScanCall *source, bool deterministic) {
+    Item item = {{source, deterministic}};
+    give_key(plan, &item);
+    if (strings_contain(plan->options.excluded_types, source->call.type)) {
+        item.omission = OUTCOME_EXCLUDED;
+        item.reason = "--exclude names its type";
+    } else if (scan_skip_reason(source)) {
+        item.omission = OUTCOME_SKIPPED;
+        item.reason = scan_skip_reason(source);
+    }
+    ARRAY_PUSH(&plan->items, item);
+}
+
+static void give_job(Plan *plan, Item *item, Map *jobs) {
+    Recipe recipe;
+    Error error;
+    if (!plan->backend->describe(plan->backend, &item->request, &recipe, &error)) {
+        refuse(plan, item, &error);
+        return;
+    }
+    void **place = map_place(jobs, &recipe.digest, sizeof recipe.digest);
+    if (*place) {
+        free(recipe.name);
+    } else {
+        *place = arena_copy(&plan->arena, &(Job){item->request, recipe}, sizeof(Job));
+        ARRAY_PUSH(&plan->jobs, *place);
+    }
+    item->job = *place;
+}
+
+void plan_make(Plan *plan, const Scan *scan, const Backend *backend, const PlanOptions *options) {
+    *plan = (Plan){scan, backend, *options};
+    for (size_t i = 0; i < scan->calls.count; i++) {
+        const ScanCall *source = scan->calls.items[i];
+        add_item(plan, source, options->follow_dumps && source->call.deterministic);
+        if (!options->follow_dumps)
+            add_item(plan, source, true);
+    }
+    collisions_resolve(plan);
+    Map jobs = {0};
+    for (size_t i = 0; i < plan->items.count; i++)
+        if (plan->items.items[i].omission == OUTCOME_PLANNED)
+            give_job(plan, &plan->items.items[i], &jobs);
+    map_free(&jobs);
+}
+
+void plan_free(Plan *plan) {
+    for (size_t i = 0; i < plan->jobs.count; i++) {
+        free(plan->jobs.items[i]->recipe.name);
+        free(plan->jobs.items[i]->reason);
+    }
+    free(plan->jobs.items);
+    free(plan->items.items);
+    arena_free(&plan->arena);
+}
+
+size_t plan_count_jobs(const Plan *plan, Outcome outcome) {
+    size_t count = 0;
+    for (size_t i = 0; i < plan->jobs.count; i++)
+        count += plan->jobs.items[i]->outcome == outcome;
+    return count;
+}
+
+Tally plan_tally(const Plan *plan) {
+    Tally tally = {.failed = plan->scan->problems.count};
+    for (size_t i = 0; i < plan->items.count; i++) {
+        Outcome outcome = item_outcome(&plan->items.items[i]);
+        tally.built += outcome_is_built(outcome);
+        tally.failed += outcome_is_failure(outcome);
+        tally.planned += outcome == OUTCOME_PLANNED;
+    }
+    return tally;
+}

@@ -1,0 +1,74 @@
+// The plan of a build: what becomes of each call, and the compilations that this takes.
+#pragma once
+
+#include "backend/backend.h"
+#include "formats/index.h"
+#include "jobs/spool.h"
+
+typedef enum {
+    OUTCOME_PLANNED, // still to be compiled
+    OUTCOME_COMPILED,
+    OUTCOME_CACHED,
+    // These cost the user a kernel that they asked for.
+    OUTCOME_FAILED,
+    OUTCOME_INVALID,
+    OUTCOME_UNSUPPORTED,
+    OUTCOME_CONFLICT, // shares its key with a different call
+    // These do not.
+    OUTCOME_SKIPPED,
+    OUTCOME_EXCLUDED,
+    OUTCOME_DUPLICATE, // another item's kernel serves it
+} Outcome;
+
+const char *outcome_name(Outcome outcome);
+bool outcome_is_built(Outcome outcome);
+bool outcome_is_failure(Outcome outcome);
+
+// One compilation, which any number of items may share.
+typedef struct {
+    Request request; // the first that led to it
+    Recipe recipe;
+    Outcome outcome;
+    char *reason; // of a failure
+    double seconds;
+    uint64_t peak_memory;
+    Spooled object, description, log;
+} Job;
+
+// One call at one determinism: an entry of the index, if all goes well.
+typedef struct {
+    Request request;
+    const char *key, *platform; // NULL if it has no key
+    Job *job;                   // NULL if it is left out, and then:
+    Outcome omission;
+    const char *reason;
+} Item;
+
+Outcome item_outcome(const Item *item);
+// NULL if it is built or planned.
+const char *item_reason(const Item *item);
+
+typedef struct {
+    bool follow_dumps; // one item for each call, instead of both twins
+    const Strings *excluded_types;
+} PlanOptions;
+
+typedef struct {
+    const Scan *scan;
+    const Backend *backend;
+    PlanOptions options;
+    ARRAY(Item) items; // in the scan's order
+    ARRAY(Job *) jobs; // in the order of their first items
+    Arena arena;
+} Plan;
+
+void plan_make(Plan *plan, const Scan *scan, const Backend *backend, const PlanOptions *options);
+void plan_free(Plan *plan);
+size_t plan_count_jobs(const Plan *plan, Outcome outcome);
+
+// In the vendor's terms: a call counts once for each twin. An unreadable file is one failure.
+typedef struct {
+    size_t built, failed, planned;
+} Tally;
+
+Tally plan_tally(const Plan *plan);

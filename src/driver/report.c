@@ -1,0 +1,71 @@
+#include "driver/report.h"
+
+#include "base/log.h"
+
+#include <math.h>
+
+enum { REPORT_VERSION = 1 };
+
+bool report_repeats(const Plan *plan, size_t index) {
+    if (index == 0)
+        return false;
+    const Item *item = &plan->items.items[index], *twin = item - 1;
+    const char *reason = item_reason(item), *twin_reason = item_reason(twin);
+    if (item->request.source != twin->request.source || item_outcome(item) != item_outcome(twin))
+        return false;
+    return reason && twin_reason ? string_equal(reason, twin_reason) : item->job == twin->job;
+}
+
+void report_log(const Plan *plan, Outcome first, Outcome last) {
+    for (size_t i = 0; i < plan->items.count; i++) {
+        const Item *item = &plan->items.items[i];
+        Outcome outcome = item_outcome(item);
+        if (outcome < first || outcome > last || report_repeats(plan, i))
+            continue;
+        (outcome_is_failure(outcome) ? log_warning : log_info)(
+            "%s: %s: %s", item->request.source->paths[0], outcome_name(outcome), item_reason(item));
+    }
+}
+
+static void write_item(JsonWriter *writer, const Item *item) {
+    const ScanCall *source = item->request.source;
+    const Job *job = item->job;
+    Text call = {0};
+    call_describe(&source->call, &call);
+    json_open_object(writer, NULL);
+    json_write_string(writer, "op_type", source->call.type);
+    json_write_string(writer, "call", call.bytes);
+    json_write_bool(writer, "deterministic", item->request.deterministic);
+    json_write_string(writer, "key", item->key);
+    json_write_string(writer, "name", job ? job->recipe.name : NULL);
+    json_write_string(writer, "outcome", outcome_name(item_outcome(item)));
+    json_write_string(writer, "reason", item_reason(item));
+    json_write_double(writer, "seconds", job ? round(job->seconds * 1e6) / 1e6 : 0);
+    json_write_unsigned(writer, "peak_memory_bytes", job ? job->peak_memory : 0);
+    json_open_array(writer, "sources");
+    for (size_t i = 0; i < source->path_count; i++)
+        json_write_string(writer, NULL, source->paths[i]);
+    json_close_array(writer);
+    json_close_object(writer);
+    text_free(&call);
+}
+
+void report_write_json(const Plan *plan, const char *package, Text *text) {
+    JsonWriter writer = {text};
+    Tally tally = plan_tally(plan);
+    json_open_object(&writer, NULL);
+    json_write_integer(&writer, "format_version", REPORT_VERSION);
+    json_write_string(&writer, "package", package);
+    json_write_string(&writer, "device", plan->backend->device);
+    json_write_string(&writer, "toolkit", plan->backend->toolkit);
+    json_write_unsigned(&writer, "files", plan->scan->file_count);
+    json_write_unsigned(&writer, "built", tally.built);
+    json_write_unsigned(&writer, "failed", tally.failed);
+    json_write_unsigned(&writer, "planned", tally.planned);
+    json_open_array(&writer, "kernels");
+    for (size_t i = 0; i < plan->items.count; i++)
+        write_item(&writer, &plan->items.items[i]);
+    json_close_array(&writer);
+    json_write_strings(&writer, "unreadable", &plan->scan->problems);
+    json_close_object(&writer);
+}

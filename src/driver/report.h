@@ -1,0 +1,11 @@
+// Tells what became of a plan's items.
+#pragma once
+
+#include "driver/plan.h"
+
+// Names on stderr each dump whose items have one of these outcomes, with the reason.
+void report_log(const Plan *plan, Outcome first, Outcome last);
+// Whether an item says the same as the twin before it, so that people need not be told twice.
+bool report_repeats(const Plan *plan, size_t index);
+// `package` is its path, or NULL if none was written.
+void report_write_json(const Plan *plan, const char *package, Text *text);
