@@ -64,29 +64,36 @@ KERNEL_INLINE void elementwise_repeat(char *buffer, const char *element, int64_t
         __builtin_memcpy(buffer + sizeof copies, &copies, sizeof copies);
 }
 
-// Where the vector loop is to find operand n: in its tensor, or else in scratch.
-KERNEL_INLINE char *elementwise_open(const ElementwiseTiling *tiling, const ElementwiseSpan *span,
-                                     int64_t n) {
+// Where the vector loop is to find input n: in its tensor, or else in scratch.
+KERNEL_INLINE char *elementwise_open_input(const ElementwiseTiling *tiling,
+                                           const ElementwiseSpan *span, int64_t n) {
     const Operand *operand = &tiling->operands[n];
     char *buffer = span->scratch + n * ELEMENTWISE_BUFFER_BYTES;
     char *start = operand_at(operand, &tiling->nest, span->args, span->first);
     if (ELEMENTWISE_ACCESS_IS(n, ACCESS_REPEATED)) {
         elementwise_repeat(buffer, start, operand->element_size);
     } else if (ELEMENTWISE_ACCESS_IS(n, ACCESS_PACKED)) {
-        if (n < tiling->input_count)
-            elementwise_pack(tiling, span, n, buffer);
+        elementwise_pack(tiling, span, n, buffer);
     } else if (ELEMENTWISE_TAILS && span->count < ELEMENTWISE_GRAIN) {
-        if (n < tiling->input_count)
-            __builtin_memcpy(buffer, start, (uint64_t)(span->count * operand->element_size));
+        __builtin_memcpy(buffer, start, (uint64_t)(span->count * operand->element_size));
     } else {
         return start;
     }
     return buffer;
 }
 
+// Where the vector loop is to write output n.
+KERNEL_INLINE char *elementwise_open_output(const ElementwiseTiling *tiling,
+                                            const ElementwiseSpan *span, int64_t n) {
+    if (ELEMENTWISE_ACCESS_IS(n, ACCESS_PACKED) ||
+        (ELEMENTWISE_TAILS && span->count < ELEMENTWISE_GRAIN))
+        return span->scratch + n * ELEMENTWISE_BUFFER_BYTES;
+    return operand_at(&tiling->operands[n], &tiling->nest, span->args, span->first);
+}
+
 // Moves output n to its tensor, if it was written to scratch.
-KERNEL_INLINE void elementwise_close(const ElementwiseTiling *tiling, const ElementwiseSpan *span,
-                                     int64_t n) {
+KERNEL_INLINE void elementwise_close_output(const ElementwiseTiling *tiling,
+                                            const ElementwiseSpan *span, int64_t n) {
     const Operand *operand = &tiling->operands[n];
     if (ELEMENTWISE_ACCESS_IS(n, ACCESS_PACKED))
         elementwise_pack(tiling, span, n, span->starts[n]);
@@ -94,6 +101,24 @@ KERNEL_INLINE void elementwise_close(const ElementwiseTiling *tiling, const Elem
         __builtin_memcpy(operand_at(operand, &tiling->nest, span->args, span->first),
                          span->starts[n], (uint64_t)(span->count * operand->element_size));
 }
+
+// The fallback's quick way for the floating types: runs the statement for each vector i, with a
+// constant `element`, and returns.
+#ifdef ELEMENTWISE_OPERATION
+#define ELEMENTWISE_TRY_FLOATS(operand, statement)
+#else
+#define ELEMENTWISE_TRY(operand, kind, statement)                 \
+    if (domain == DOMAIN_FLOAT && (operand)->element == (kind)) { \
+        const int64_t element = (kind);                           \
+        for (int64_t i = 0; i < vectors; i++)                     \
+            (statement);                                          \
+        return;                                                   \
+    }
+#define ELEMENTWISE_TRY_FLOATS(operand, statement)        \
+    ELEMENTWISE_TRY(operand, ELEMENT_FLOAT, statement)    \
+    ELEMENTWISE_TRY(operand, ELEMENT_BFLOAT16, statement) \
+    ELEMENTWISE_TRY(operand, ELEMENT_FLOAT16, statement)
+#endif
 
 KERNEL_INLINE void elementwise_load(const Operand *input, const char *from, int64_t step,
                                     int64_t domain, Numbers *values, int64_t vectors) {
@@ -103,6 +128,8 @@ KERNEL_INLINE void elementwise_load(const Operand *input, const char *from, int6
     typedef int8_t Bools __attribute__((vector_size(VECTOR_BYTES)));
     values[0] = NUMBERS_OF(((Bools)floats_load(ELEMENT_FLOAT, from) == 0) + 1);
 #else
+    ELEMENTWISE_TRY_FLOATS(input, values[i].part[0] =
+                                      (VBits)floats_load(element, from + i * LANES * step));
     for (int64_t i = 0; i < ELEMENTWISE_VECTORS(vectors); i++)
         values[i] = numbers_load(input, from + i * LANES * step, domain);
 #endif
@@ -115,6 +142,8 @@ KERNEL_INLINE void elementwise_store(const Operand *output, char *to, int64_t do
 #elif ELEMENTWISE_SHARING == SHARING_BOOLS
     floats_store(ELEMENT_FLOAT, to, (VFloat)values[0].part[0]);
 #else
+    ELEMENTWISE_TRY_FLOATS(output, floats_store(element, to + i * LANES * floats_size(element),
+                                                (VFloat)values[i].part[0]));
     for (int64_t i = 0; i < ELEMENTWISE_VECTORS(vectors); i++)
         numbers_store(output, to + i * LANES * output->element_size, values[i], domain);
 #endif
@@ -142,8 +171,11 @@ KERNEL_INLINE void elementwise_step(const ElementwiseTiling *tiling, const Eleme
 
 KERNEL_INLINE void elementwise_span(const ElementwiseTiling *tiling, ElementwiseSpan *span) {
     ELEMENTWISE_UNROLL
-    for (int64_t n = 0; n < tiling->operand_count; n++)
-        span->starts[n] = elementwise_open(tiling, span, n);
+    for (int64_t n = 0; n < tiling->input_count; n++)
+        span->starts[n] = elementwise_open_input(tiling, span, n);
+    ELEMENTWISE_UNROLL
+    for (int64_t n = tiling->input_count; n < tiling->operand_count; n++)
+        span->starts[n] = elementwise_open_output(tiling, span, n);
     int64_t step = greater(ELEMENTWISE_GRAIN, (int64_t)ELEMENTWISE_BATCH * LANES);
     for (int64_t done = 0; done < span->count; done += step)
         elementwise_step(
@@ -151,7 +183,7 @@ KERNEL_INLINE void elementwise_span(const ElementwiseTiling *tiling, Elementwise
             ELEMENTWISE_VECTORS(lesser(divide_up(span->count - done, LANES), ELEMENTWISE_BATCH)));
     ELEMENTWISE_UNROLL
     for (int64_t n = tiling->input_count; n < tiling->operand_count; n++)
-        elementwise_close(tiling, span, n);
+        elementwise_close_output(tiling, span, n);
 }
 
 // A span is whole grains, or less than one: a tail is a span of its own, which goes through

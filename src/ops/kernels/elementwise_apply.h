@@ -11,13 +11,13 @@
 #define TRUTH(mask) ((Lanes)((VInt)(mask) & (VInt)ALL(1)))
 
 #ifdef ELEMENTWISE_OPERATION
-#define ELEMENTWISE_CHOSEN(tiling) ELEMENTWISE_OPERATION
+#define ELEMENTWISE_CHOSEN(operation) ELEMENTWISE_OPERATION
 #define ELEMENTWISE_MAY_USE(kind) (ELEMENTWISE_DOMAIN == (kind))
 #define ELEMENTWISE_BATCH (ELEMENTWISE_SHARING == SHARING_PAIRS ? 2 : 1)
 #define ELEMENTWISE_VECTORS(count) ELEMENTWISE_BATCH
 #define ELEMENTWISE_UNROLL UNROLL
 #else
-#define ELEMENTWISE_CHOSEN(tiling) ((tiling)->operation)
+#define ELEMENTWISE_CHOSEN(operation) (operation)
 #define ELEMENTWISE_MAY_USE(kind) 1
 #define ELEMENTWISE_BATCH 32
 #define ELEMENTWISE_VECTORS(count) (count)
@@ -42,8 +42,8 @@ typedef struct {
 #define ELEMENTWISE_CONSTANT(n) ALL((Signed)tiling_real(tiling->constants[n]))
 
 #define ELEMENTWISE_DEFINE(name, LanesType, OrderedType, SignedType, ROWS)                     \
-    KERNEL_INLINE void name(const ElementwiseTiling *tiling, ElementwiseBatch *batch,          \
-                            int64_t vectors) {                                                 \
+    KERNEL_INLINE void name(const ElementwiseTiling *tiling, int64_t operation,                \
+                            ElementwiseBatch *batch, int64_t vectors) {                        \
         typedef LanesType Lanes;                                                               \
         typedef OrderedType Ordered;                                                           \
         typedef SignedType Signed;                                                             \
@@ -56,7 +56,7 @@ typedef struct {
             for (int part = 0; part < (int)sizeof(Number) / 4; part++) {                       \
                 a = ELEMENTWISE_INPUT(0), b = ELEMENTWISE_INPUT(1), c = ELEMENTWISE_INPUT(2);  \
                 d = ELEMENTWISE_INPUT(3), e = ELEMENTWISE_INPUT(4), f = ELEMENTWISE_INPUT(5);  \
-                switch (ELEMENTWISE_CHOSEN(tiling)) {                                          \
+                switch (ELEMENTWISE_CHOSEN(operation)) {                                       \
                     ELEMENTWISE_ARITHMETIC(ELEMENTWISE_CASE)                                   \
                     ROWS(ELEMENTWISE_CASE) default : break;                                    \
                 }                                                                              \
@@ -129,26 +129,38 @@ ELEMENTWISE_DEFINE(elementwise_apply_uint64, VLongBits, VLongBits, int64_t,
 #undef MATH
 #endif
 
+#define ELEMENTWISE_FLOAT_LOOP(name, ...) \
+    ELEMENTWISE_CASE(name, elementwise_apply_float(tiling, OPERATION_##name, batch, vectors))
+
 KERNEL_INLINE void elementwise_apply(const ElementwiseTiling *tiling, ElementwiseBatch *batch,
                                      int64_t vectors) {
-#if ELEMENTWISE_MAY_USE(DOMAIN_FLOAT)
+#ifndef ELEMENTWISE_OPERATION
+    // Floats are most of the fallback's work, and so each operation gets a loop of its own.
+    if (tiling->domain == DOMAIN_FLOAT) {
+        switch (tiling->operation) {
+            ELEMENTWISE_ARITHMETIC(ELEMENTWISE_FLOAT_LOOP)
+            ELEMENTWISE_REAL_ROWS(ELEMENTWISE_FLOAT_LOOP)
+        default: break;
+        }
+    }
+#elif ELEMENTWISE_MAY_USE(DOMAIN_FLOAT)
     if (tiling->domain == DOMAIN_FLOAT)
-        elementwise_apply_float(tiling, batch, vectors);
+        elementwise_apply_float(tiling, tiling->operation, batch, vectors);
 #endif
 #if ELEMENTWISE_MAY_USE(DOMAIN_DOUBLE)
     if (tiling->domain == DOMAIN_DOUBLE)
-        elementwise_apply_double(tiling, batch, vectors);
+        elementwise_apply_double(tiling, tiling->operation, batch, vectors);
 #endif
 #if ELEMENTWISE_MAY_USE(DOMAIN_INT32)
     if (tiling->domain == DOMAIN_INT32)
-        elementwise_apply_int32(tiling, batch, vectors);
+        elementwise_apply_int32(tiling, tiling->operation, batch, vectors);
 #endif
 #if ELEMENTWISE_MAY_USE(DOMAIN_INT64)
     if (tiling->domain == DOMAIN_INT64)
-        elementwise_apply_int64(tiling, batch, vectors);
+        elementwise_apply_int64(tiling, tiling->operation, batch, vectors);
 #endif
 #if ELEMENTWISE_MAY_USE(DOMAIN_UINT64)
     if (tiling->domain == DOMAIN_UINT64)
-        elementwise_apply_uint64(tiling, batch, vectors);
+        elementwise_apply_uint64(tiling, tiling->operation, batch, vectors);
 #endif
 }
