@@ -84,7 +84,7 @@ class Workbench:
         return ctypes.CDLL(str(library))
 
     def install(self, record: Record, *options: str) -> Kernel:
-        """Each call gets a package and a root of its own, so its kernel is the only entry."""
+        """Each call gets a package and a root of its own, so every entry names its kernel."""
         place = Path(tempfile.mkdtemp(dir=self.folder))
         dumps, package, root = place / "dumps", place / "benchmark.run", place / "root"
         dumps.mkdir()
@@ -94,7 +94,7 @@ class Workbench:
         run_quietly(package, f"--install-path={root}")
         core = root / "static_kernel/ai_core"
         (index,) = core.glob("config/*/binary_info_config.json")
-        (entry,) = json.loads(index.read_text())[record["op_type"]]["staticList"]
+        entry = json.loads(index.read_text())[record["op_type"]]["staticList"][0]
         description = entry["binDesc"]
         return Kernel.find(ctypes.CDLL(str(core / entry["binPath"])), description["kernelName"],
                            description["blockDim"], sum(description["workspace"]))
