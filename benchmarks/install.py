@@ -1,6 +1,5 @@
 #!/usr/bin/env python3
 """Installing and uninstalling a package, against `tar xzf` of its payload."""
-import argparse
 import hashlib
 import json
 import os
@@ -10,6 +9,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+from common import argument_parser, print_table
 
 SOC = "ascend910b"
 KERNEL_SIZE = 8192
@@ -77,19 +78,18 @@ def measure(packer: Path, folder: Path, kernels: int, rounds: int) -> dict[str, 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=os.environ.get("OP_COMPILER_BUILD", "build"))
+    parser = argument_parser(__doc__, rounds=15)
     parser.add_argument("--kernels", type=int, default=1000)
-    parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        times = measure(options.build.resolve() / "tests/pack_folder", Path(folder),
+        times = measure(options.build / "tests/pack_folder", Path(folder),
                         options.kernels, options.rounds)
     python, tar = times.pop("Python"), times.pop("tar")
-    print(f"| {options.kernels:,} kernels | ms | less Python's start-up ({python:.0f} ms), "
-          f"against `tar xzf` ({tar:.0f} ms) | goal |\n|---|---|---|---|")
-    for step, milliseconds in times.items():
-        print(f"| {step} | {milliseconds:.0f} | {(milliseconds - python) / tar:.2f}x | {GOAL}x |")
+    print_table([f"{options.kernels:,} kernels", "ms",
+                 f"less Python's start-up ({python:.0f} ms), against `tar xzf` ({tar:.0f} ms)",
+                 "goal"],
+                [[step, f"{milliseconds:.0f}", f"{(milliseconds - python) / tar:.2f}x", f"{GOAL}x"]
+                 for step, milliseconds in times.items()])
 
 
 if __name__ == "__main__":
