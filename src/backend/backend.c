@@ -1,20 +1,24 @@
 #include "backend/backend.h"
 
+#include "backend/cann/cann.h"
 #include "backend/host/host.h"
 
 #include <strings.h>
 
 Backend *backend_open(const BackendOptions *options, Error *error) {
+    const char *name = options->soc_version;
     Strings names = {0};
     host_add_names(&names);
-    bool is_host = false;
-    for (size_t i = 0; i < names.count; i++)
-        is_host |= strcasecmp(options->soc_version, names.items[i]) == 0;
+    const char *nearest = string_nearest(name, (const char *const *)names.items, names.count);
+    Backend *backend = NULL;
+    if (!nearest)
+        backend = cann_open(options, error);
+    else if (strcasecmp(name, nearest) == 0)
+        backend = host_open(options, error);
+    else
+        error_set(error, ERROR_USAGE, "unknown -v \"%.60s\"; did you mean -v %s?", name, nearest);
     strings_free(&names);
-    if (is_host)
-        return host_open(options, error);
-    error_set(error, ERROR_USAGE, "unknown -v \"%.60s\"; type -v host", options->soc_version);
-    return NULL;
+    return backend;
 }
 
 void backend_close(Backend *backend) {

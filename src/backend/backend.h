@@ -51,9 +51,12 @@ struct Backend {
     const char *version_line; // for a package's version.info
     const char *mode;         // "compile" or "tune"
     const char *program;      // the compiler's name, for logs
+    const char *notice;       // a line for stdout, or NULL
     unsigned key_spelling;    // KEY_ flags
+    unsigned other_spellings; // those that its runtime may expect instead
     bool checks_platform;     // its runtime tells kernels apart by core counts
     bool super_kernel;
+    bool one_at_a_time; // its compiler needs the device
 
     // Fails with ERROR_INVALID or ERROR_UNSUPPORTED for a request that cannot be compiled.
     bool (*describe)(const Backend *backend, const Request *request, Recipe *recipe, Error *error);
@@ -65,8 +68,14 @@ struct Backend {
     void (*close)(Backend *backend);
 };
 
+// In the order of -m's words, the first of which is empty.
+typedef enum { MODE_DEFAULT, MODE_OPC, MODE_TUNE, MODE_AOE } CompileMode;
+
 typedef struct {
     const char *soc_version; // -v
+    CompileMode mode;
+    bool super_kernel;
+    const char *super_kernel_options; // `k=v:k=v`, or NULL
 } BackendOptions;
 
 // Chooses by `soc_version`. Fails with ERROR_USAGE if that backend cannot work here.

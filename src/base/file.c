@@ -94,6 +94,16 @@ bool file_publish(const char *path, const void *bytes, size_t size, Error *error
     return false;
 }
 
+bool file_save(const char *path, const void *bytes, size_t size, Error *error) {
+    struct stat status;
+    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return file_write(path, bytes, size, error);
+    char *folder = path_parent(path);
+    bool ok = folder_create(folder, error) && file_publish(path, bytes, size, error);
+    free(folder);
+    return ok;
+}
+
 bool file_exists(const char *path) {
     return access(path, F_OK) == 0;
 }

@@ -17,6 +17,9 @@ bool file_read(const char *path, size_t limit, Text *content, Error *error);
 bool file_write(const char *path, const void *bytes, size_t size, Error *error);
 // Writes through a Draft.
 bool file_publish(const char *path, const void *bytes, size_t size, Error *error);
+// For a path that the user names: publishes, with any missing folders, but writes through a link or
+// into a device such as /dev/stdout.
+bool file_save(const char *path, const void *bytes, size_t size, Error *error);
 bool file_exists(const char *path);
 
 // A file that appears by rename, whole or not at all. Until then it is `.draft-*` beside its

@@ -22,6 +22,9 @@ bool dump_load(const char *path, Call *call, DumpNotes *notes, Error *error);
 // The canonical dump of a call. `notes` may be NULL.
 void dump_write(const Call *call, const DumpNotes *notes, Text *text);
 
+// The same, as the members of an open object.
+void dump_write_members(JsonWriter *writer, const Call *call, const DumpNotes *notes);
+
 // The words that differ between a dump and the input of opc.
 typedef struct {
     const char *float32, *param_type, *const_data, *origin_shape, *origin_format;

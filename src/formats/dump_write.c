@@ -138,18 +138,22 @@ static void write_platform(JsonWriter *writer, const Call *call) {
     json_close_object(writer);
 }
 
+void dump_write_members(JsonWriter *writer, const Call *call, const DumpNotes *notes) {
+    json_write_string(writer, "op_type", call->type);
+    dump_write_operands(writer, call, &dump_dialect);
+    dump_write_modes(writer, call);
+    if (call->has_platform)
+        write_platform(writer, call);
+    json_write_string(writer, "tune_mode", notes && notes->tune_only ? "tune" : "all");
+    if (notes && notes->ran)
+        json_write_integer(writer, "bin_type", notes->ran & RAN_DYNAMIC ? 1 : 0);
+    if (notes && notes->bin_info)
+        json_write_string(writer, "bin_info", notes->bin_info);
+}
+
 void dump_write(const Call *call, const DumpNotes *notes, Text *text) {
     JsonWriter writer = {text};
     json_open_object(&writer, NULL);
-    json_write_string(&writer, "op_type", call->type);
-    dump_write_operands(&writer, call, &dump_dialect);
-    dump_write_modes(&writer, call);
-    if (call->has_platform)
-        write_platform(&writer, call);
-    json_write_string(&writer, "tune_mode", notes && notes->tune_only ? "tune" : "all");
-    if (notes && notes->ran)
-        json_write_integer(&writer, "bin_type", notes->ran & RAN_DYNAMIC ? 1 : 0);
-    if (notes && notes->bin_info)
-        json_write_string(&writer, "bin_info", notes->bin_info);
+    dump_write_members(&writer, call, notes);
     json_close_object(&writer);
 }

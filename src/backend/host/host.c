@@ -3,6 +3,7 @@
 #include "backend/host/compiler.h"
 #include "backend/host/emit.h"
 #include "base/file.h"
+#include "base/log.h"
 
 #include <string.h>
 
@@ -37,7 +38,7 @@ static void program_free(Program *program) {
     free(program->name);
 }
 
-static void write_description(const Program *program, Text *text) {
+static void write_description(const Host *host, const Program *program, Text *text) {
     JsonWriter writer = {text};
     json_open_object(&writer, NULL);
     json_write_integer(&writer, "abiVersion", KERNEL_ABI_VERSION);
@@ -46,7 +47,7 @@ static void write_description(const Program *program, Text *text) {
     json_write_integer(&writer, "blockDim", lowering_block_count(&program->lowering));
     json_write_string(&writer, "coreType", "VectorCore");
     json_write_string(&writer, "kernelName", program->name);
-    json_write_string(&writer, "level", program->lowering.target->name);
+    json_write_string(&writer, "level", host->backend.soc);
     json_open_object(&writer, "workspace");
     json_write_integer(&writer, "num", 1);
     json_write_integers(&writer, "size", &program->lowering.scratch_size, 1);
@@ -60,7 +61,7 @@ static bool host_describe(const Backend *backend, const Request *request, Recipe
     bool ok = program_make(&program, (const Host *)backend, request, error);
     if (ok) {
         Text description = {0};
-        write_description(&program, &description);
+        write_description((const Host *)backend, &program, &description);
         Hasher hasher = hasher_start();
         hasher_add_string(&hasher, program.source.bytes);
         hasher_add_string(&hasher, description.bytes);
@@ -94,7 +95,7 @@ static bool host_compile(const Backend *backend, const Request *request, const R
     if (ok) {
         Compilation compilation = {program.source.bytes, program.lowering.needs_libm, host->headers,
                                    attempt->folder, attempt->timeout};
-        write_description(&program, &attempt->files.description);
+        write_description(host, &program, &attempt->files.description);
         ok = compiler_run(&host->compiler, &compilation, &attempt->command, &attempt->result,
                           error) &&
              read_object(attempt, error);
@@ -122,6 +123,8 @@ Backend *host_open(const BackendOptions *options, Error *error) {
                   "level to build for, such as -v x86-64-v3");
         return NULL;
     }
+    if (options->super_kernel)
+        log_warning("super kernels exist only on Ascend; building ordinary ones");
     Host *host = memory_allocate(1, sizeof *host);
     if (!compiler_find(&host->compiler, target, error)) {
         host_close(&host->backend);

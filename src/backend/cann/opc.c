@@ -1,0 +1,168 @@
+#include "backend/cann/opc.h"
+
+#include "backend/cann/outputs.h"
+#include "base/file.h"
+#include "base/log.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define SUPER_KERNEL_FLAG "--op_relocatable_kernel_binary"
+
+static const DumpDialect opc_dialect = {"float32", "paramType", "const_value", "ori_shape",
+                                        "ori_format"};
+
+static bool has_9x_flags(const Toolkit *toolkit) {
+    return toolkit->release >= TOOLKIT_RELEASE(9, 0);
+}
+
+static void open_setting(JsonWriter *writer, const char *key) {
+    json_open_object(writer, NULL);
+    json_write_string(writer, "key", key);
+    json_write_string(writer, "type", "addition");
+}
+
+static void write_true_setting(JsonWriter *writer, const char *key) {
+    open_setting(writer, key);
+    json_write_bool(writer, "value", true);
+    json_close_object(writer);
+}
+
+static void write_core_setting(JsonWriter *writer, const char *key, int64_t count) {
+    char *digits = string_format("%" PRId64, count);
+    open_setting(writer, key);
+    json_write_string(writer, "value", digits);
+    json_close_object(writer);
+    free(digits);
+}
+
+static void write_super_kernel_settings(JsonWriter *writer, const char *options) {
+    open_setting(writer, "super_kernel_sub_info");
+    json_open_object(writer, "value");
+    json_write_bool(writer, "enable_super_kernel", true);
+    json_write_string(writer, "super_kernel_options", options);
+    json_write_string(writer, "super_kernel_sub_loc", "middle");
+    json_close_object(writer);
+    json_close_object(writer);
+    write_true_setting(writer, "super_kernel_sub_combine");
+}
+
+static void write_settings(JsonWriter *writer, const Call *call, const SuperKernel *super_kernel,
+                           bool pcie_through) {
+    json_open_array(writer, "extra_settings");
+    if (super_kernel->enabled)
+        write_super_kernel_settings(writer, super_kernel->options);
+    if (call->has_platform) {
+        write_core_setting(writer, "_op_aicore_num", call->cube_cores);
+        write_core_setting(writer, "_op_vectorcore_num", call->vector_cores);
+    }
+    if (pcie_through)
+        write_true_setting(writer, "pcie_through_flag");
+    json_close_array(writer);
+}
+
+static void add_flags(const Toolkit *toolkit, const Call *call, bool super_kernel, Strings *flags) {
+    strings_add(flags, "--op_mode=static");
+    strings_format(flags, "--soc_version=%s", toolkit->chip);
+    // opc ignores the determinism in its input, and by default builds the other twin.
+    strings_format(flags, "--deterministic=%s", call->deterministic ? "true" : "false");
+    if (super_kernel)
+        strings_add(flags, SUPER_KERNEL_FLAG "=True");
+    if (has_9x_flags(toolkit) && call->cube_cores > 0)
+        strings_format(flags, "--aicore_num=%" PRId64, call->cube_cores);
+    if (has_9x_flags(toolkit) && log_level() == LOG_DEBUG)
+        strings_add(flags, "--op_debug_config=dump_cce");
+}
+
+OpcJob opc_job_make(const Toolkit *toolkit, const Call *call, const char *name,
+                    const SuperKernel *super_kernel, bool pcie_through) {
+    OpcJob job = {name};
+    JsonWriter writer = {&job.input, .compact = true};
+    json_open_object(&writer, NULL);
+    json_write_string(&writer, "op_type", call->type);
+    json_open_array(&writer, "op_list");
+    json_open_object(&writer, NULL);
+    json_write_string(&writer, "bin_filename", name);
+    dump_write_operands(&writer, call, &opc_dialect);
+    dump_write_modes(&writer, call);
+    json_write_string(&writer, "tune_mode", "all");
+    write_settings(&writer, call, super_kernel, pcie_through);
+    json_close_object(&writer);
+    json_close_array(&writer);
+    json_close_object(&writer);
+    add_flags(toolkit, call, super_kernel->enabled, &job.flags);
+    return job;
+}
+
+void opc_job_free(OpcJob *job) {
+    text_free(&job->input);
+    strings_free(&job->flags);
+}
+
+// The program runs in another folder, where the user's relative paths would mean something else.
+static void pin_paths(const char *variable, Strings *environment) {
+    Strings paths = {0};
+    Text joined = {0};
+    if (!environment_value(variable))
+        return;
+    strings_split(&paths, environment_value(variable), ":");
+    for (size_t i = 0; i < paths.count; i++) {
+        char *absolute = path_absolute(paths.items[i]);
+        text_format(&joined, "%s%s", i > 0 ? ":" : "", absolute);
+        free(absolute);
+    }
+    strings_format(environment, "%s=%s", variable, text_string(&joined));
+    text_free(&joined);
+    strings_free(&paths);
+}
+
+void toolkit_command_start(Attempt *attempt, const char *program) {
+    static const char *const path_variables[] = {"ASCEND_OPP_PATH", "ASCEND_HOME_PATH",
+                                                 "ASCEND_CUSTOM_OPP_PATH", "ASCEND_CACHE_PATH",
+                                                 "TUNE_BANK_PATH"};
+    Command *command = &attempt->command;
+    *command = (Command){.folder = attempt->folder, .timeout = attempt->timeout};
+    strings_add(&command->arguments, program);
+    // Without errors in its log, a failure would have no reason.
+    strings_format(&command->arguments, "--log=%s", log_level_names[MIN(log_level(), LOG_ERROR)]);
+    strings_add(&command->environment, "ASCEND_SLOG_PRINT_TO_STDOUT=1");
+    for (size_t i = 0; i < COUNT_OF(path_variables); i++)
+        pin_paths(path_variables[i], &command->environment);
+}
+
+bool opc_run(const Toolkit *toolkit, const OpcJob *job, Attempt *attempt, Error *error) {
+    char *input = path_join(attempt->folder, "input.json");
+    char *output = path_join(attempt->folder, "output");
+    Strings *arguments = &attempt->command.arguments;
+    toolkit_command_start(attempt, toolkit->opc);
+    strings_format(arguments, "--input_param=%s", input);
+    strings_format(arguments, "--output=%s", output);
+    if (has_9x_flags(toolkit))
+        strings_format(arguments, "--debug_dir=%s", attempt->folder);
+    for (size_t i = 0; i < job->flags.count; i++)
+        strings_add(arguments, job->flags.items[i]);
+    bool ok = file_write(input, job->input.bytes, job->input.size, error) &&
+              folder_create(output, error) &&
+              process_run(&attempt->command, &attempt->result, error) &&
+              outputs_collect("opc", output, job->name, attempt, error);
+    free(output);
+    free(input);
+    return ok;
+}
+
+// The flag came somewhere between 8.1 and 9.0, so for those releases opc is asked.
+bool opc_builds_super_kernels(const Toolkit *toolkit) {
+    if (has_9x_flags(toolkit) ||
+        (toolkit->release > 0 && toolkit->release <= TOOLKIT_RELEASE(8, 1)))
+        return has_9x_flags(toolkit);
+    Command command = {.timeout = 120};
+    ProcessResult result = {0};
+    Error ignored;
+    strings_add(&command.arguments, toolkit->opc);
+    strings_add(&command.arguments, "--help");
+    bool known = process_run(&command, &result, &ignored) &&
+                 strstr(text_string(&result.output), SUPER_KERNEL_FLAG);
+    text_free(&result.output);
+    command_free(&command);
+    return known;
+}

@@ -1,0 +1,33 @@
+// opc, the toolkit's operator compiler.
+//
+// Its exit status proves nothing: it is 0 after a failed compile in 8.1, and after an unknown
+// option in every release. So it is given only options that its release knows, and its files are
+// checked.
+#pragma once
+
+#include "backend/backend.h"
+#include "backend/cann/toolkit.h"
+
+// What opc is to compile, apart from where.
+typedef struct {
+    const char *name; // of its two files
+    Text input;       // for --input_param
+    Strings flags;    // those that decide the kernel's bytes
+} OpcJob;
+
+typedef struct {
+    bool enabled;
+    const char *options; // `k=v:k=v`, or NULL
+} SuperKernel;
+
+// `pcie_through` says that the call's key has `,pt=1`.
+OpcJob opc_job_make(const Toolkit *toolkit, const Call *call, const char *name,
+                    const SuperKernel *super_kernel, bool pcie_through);
+void opc_job_free(OpcJob *job);
+
+// Runs opc in the attempt's folder, and fills the attempt.
+bool opc_run(const Toolkit *toolkit, const OpcJob *job, Attempt *attempt, Error *error);
+bool opc_builds_super_kernels(const Toolkit *toolkit);
+
+// Starts the attempt's command for one of the toolkit's programs, with our log level.
+void toolkit_command_start(Attempt *attempt, const char *program);

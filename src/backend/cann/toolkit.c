@@ -1,0 +1,168 @@
+#include "backend/cann/toolkit.h"
+
+#include "base/file.h"
+#include "base/process.h"
+#include "formats/ini.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/utsname.h>
+
+#define ADVICE "source the toolkit's set_env.sh, or use -v host to build for this machine's CPU"
+
+enum { INI_LARGEST = 1 << 20 };
+
+static bool find_folders(Toolkit *toolkit, Error *error) {
+    const char *opp = environment_value("ASCEND_OPP_PATH");
+    const char *home = environment_value("ASCEND_HOME_PATH");
+    if (!opp && !home)
+        return error_set(error, ERROR_USAGE,
+                         "no CANN toolkit (ASCEND_OPP_PATH is not set); " ADVICE);
+    char *named = opp ? string_copy(opp) : path_join(home, "opp");
+    toolkit->opp = realpath(named, NULL);
+    bool ok = (toolkit->opp && folder_exists(toolkit->opp)) ||
+              error_set(error, ERROR_USAGE, "no CANN toolkit (%s is not a folder); " ADVICE, named);
+    free(named);
+    if (ok)
+        toolkit->root = path_parent(toolkit->opp);
+    return ok;
+}
+
+// The vendor takes the last line that has this in lower case.
+static char *last_version_line(const char *content) {
+    Strings lines = {0};
+    strings_split(&lines, content, "\r\n");
+    const char *found = "";
+    for (size_t i = 0; i < lines.count; i++)
+        if (strstr(lines.items[i], "version="))
+            found = lines.items[i];
+    char *line = string_format("%s\n", found);
+    strings_free(&lines);
+    return line;
+}
+
+static int parse_release(const char *version) {
+    char *rest;
+    long major = strtol(version, &rest, 10);
+    long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+    return major > 0 && major < 100 ? (int)TOOLKIT_RELEASE(major, MIN(MAX(minor, 0), 99)) : 0;
+}
+
+// `Version` can be a component's own number (7.7 in CANN 8.1), and `version_dir` any name.
+static void read_version(Toolkit *toolkit) {
+    Text content = {0}, value = {0};
+    Error ignored;
+    char *path = path_join(toolkit->opp, "version.info");
+    file_read(path, INI_LARGEST, &content, &ignored);
+    bool stated = ini_find(text_string(&content), NULL, "Version", &value);
+    toolkit->version = string_copy(stated ? text_string(&value) : "unknown");
+    toolkit->version_line = last_version_line(text_string(&content));
+    toolkit->release = parse_release(toolkit->version);
+    if (toolkit->release < TOOLKIT_RELEASE(8, 0) &&
+        ini_find(text_string(&content), NULL, "version_dir", &value))
+        toolkit->release = MAX(toolkit->release, parse_release(text_string(&value)));
+    free(path);
+    text_free(&value);
+    text_free(&content);
+}
+
+// Adds the file's chip to `known`, and takes it if it is the one wanted.
+static void read_platform_file(Toolkit *toolkit, const char *path, const char *wanted,
+                               Strings *known) {
+    Text content = {0}, chip = {0}, soc = {0};
+    Error ignored;
+    if (file_read(path, INI_LARGEST, &content, &ignored) &&
+        ini_find(text_string(&content), "version", "SoC_version", &chip) &&
+        ini_find(text_string(&content), "version", "Short_SoC_version", &soc)) {
+        strings_add(known, text_string(&chip));
+        if (strcasecmp(text_string(&chip), wanted) == 0) {
+            toolkit->chip = text_release(&chip);
+            toolkit->soc = text_release(&soc);
+            toolkit->chip_file = string_copy(path);
+        }
+    }
+    text_free(&soc);
+    text_free(&chip);
+    text_free(&content);
+}
+
+static void read_platform_files(Toolkit *toolkit, const char *root, const char *wanted,
+                                Strings *known) {
+    struct utsname system;
+    Strings names = {0};
+    Error ignored;
+    uname(&system);
+    char *folder = string_format("%s/%s-linux/data/platform_config", root, system.machine);
+    folder_list(folder, &names, &ignored);
+    for (size_t i = 0; i < names.count && !toolkit->chip; i++) {
+        char *path = path_join(folder, names.items[i]);
+        if (string_ends_with(path, ".ini"))
+            read_platform_file(toolkit, path, wanted, known);
+        free(path);
+    }
+    strings_free(&names);
+    free(folder);
+}
+
+static void refuse_chip(const Toolkit *toolkit, const char *wanted, const Strings *known,
+                        Error *error) {
+    const char *nearest = string_nearest(wanted, (const char *const *)known->items, known->count);
+    Text all = {0};
+    strings_join(known, ", ", &all);
+    if (known->count == 0)
+        error_set(error, ERROR_USAGE, "the toolkit at %s has no platform_config/*.ini; " ADVICE,
+                  toolkit->root);
+    else if (nearest)
+        error_set(error, ERROR_USAGE, "the toolkit knows no chip \"%.60s\"; did you mean -v %s?",
+                  wanted, nearest);
+    else
+        error_set(error, ERROR_USAGE, "the toolkit knows no chip \"%.60s\"; -v takes host or: %s",
+                  wanted, all.bytes);
+    text_free(&all);
+}
+
+static bool find_chip(Toolkit *toolkit, const char *wanted, Error *error) {
+    const char *home = environment_value("ASCEND_HOME_PATH");
+    Strings known = {0};
+    read_platform_files(toolkit, toolkit->root, wanted, &known);
+    // A private copy of the operator tree has no toolkit above it.
+    if (known.count == 0 && home) {
+        free(toolkit->root);
+        toolkit->root = path_absolute(home);
+        read_platform_files(toolkit, toolkit->root, wanted, &known);
+    }
+    if (!toolkit->chip)
+        refuse_chip(toolkit, wanted, &known, error);
+    strings_free(&known);
+    if (!toolkit->chip)
+        return false;
+    for (char *at = toolkit->soc; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    // It becomes the name of a folder.
+    return (*toolkit->soc && !strpbrk(toolkit->soc, "/.")) ||
+           error_set(error, ERROR_USAGE, "%s: bad Short_SoC_version", toolkit->chip_file);
+}
+
+bool toolkit_find(Toolkit *toolkit, const char *chip, Error *error) {
+    *toolkit = (Toolkit){0};
+    if (!find_folders(toolkit, error))
+        return false;
+    read_version(toolkit);
+    toolkit->opc = program_find("opc");
+    if (!toolkit->opc)
+        return error_set(error, ERROR_USAGE,
+                         "the toolkit's compiler, opc, is not on PATH; " ADVICE);
+    return find_chip(toolkit, chip, error);
+}
+
+void toolkit_free(Toolkit *toolkit) {
+    free(toolkit->root);
+    free(toolkit->opp);
+    free(toolkit->opc);
+    free(toolkit->chip);
+    free(toolkit->soc);
+    free(toolkit->chip_file);
+    free(toolkit->version);
+    free(toolkit->version_line);
+}
