@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/dry_run.h"
 #include "cli/dumps.h"
+#include "cli/super_kernel.h"
 #include "driver/compile_log.h"
 #include "driver/pack.h"
 #include "driver/report.h"
@@ -16,6 +17,7 @@ typedef struct {
     const Options *options;
     double start;
     Destination destination;
+    Text super_kernel_options;
     Backend *backend;
     Scan scan;
     Plan plan;
@@ -43,17 +45,27 @@ static bool check_options(const Options *options, Error *error) {
                      "name the chip with -v, such as -v Ascend910B3 or -v host");
 }
 
+static bool open_backend(Run *run) {
+    const Options *options = run->options;
+    if (!super_kernel_options_flatten(options, &run->super_kernel_options, &run->error))
+        return false;
+    run->backend =
+        backend_open(&(BackendOptions){options->soc_version, (CompileMode)options->mode,
+                                       options->super_kernel, run->super_kernel_options.bytes},
+                     &run->error);
+    return run->backend;
+}
+
 static bool make_plan(Run *run) {
     const Options *options = run->options;
-    BackendOptions backend_options = {options->soc_version};
     if (!check_options(options, &run->error) ||
         !destination_choose(&run->destination, options->output, "static_kernel", &run->error) ||
-        !(run->backend = backend_open(&backend_options, &run->error)) ||
-        !dumps_read(&run->scan, &options->dump_folders, options, &run->error))
+        !open_backend(run) || !dumps_read(&run->scan, &options->dump_folders, options, &run->error))
         return false;
     log_info("read %s: %s", units_count(run->scan.file_count, "dump").text,
              units_count(run->scan.calls.count, "distinct call").text);
-    PlanOptions plan_options = {options->follow_dumps, &options->excluded_types};
+    PlanOptions plan_options = {options->follow_dumps, options->second_keys, options->skip_static,
+                                &options->excluded_types};
     plan_make(&run->plan, &run->scan, run->backend, &plan_options);
     report_log(&run->plan, OUTCOME_INVALID, OUTCOME_DUPLICATE);
     return true;
@@ -72,17 +84,22 @@ static bool check_outcome(Run *run, Tally tally) {
                      tally.failed, tally.failed + tally.built + tally.planned);
 }
 
-static void print_report(const Run *run, bool packed) {
+// A report that cannot be saved does not undo a package, and must not hide another error.
+static void report(const Run *run, bool packed) {
+    const char *package = packed ? run->destination.path : NULL;
     Text text = {0};
-    report_write_json(&run->plan, packed ? run->destination.path : NULL, &text);
+    Error error;
+    if (run->options->json)
+        report_write_json(&run->plan, package, &text);
     command_print(&text);
+    if (run->options->report && !report_save(&run->plan, package, run->options->report, &error))
+        log_error("--report: %s", error.message);
 }
 
 static bool show_plan(Run *run) {
-    if (run->options->json)
-        print_report(run, false);
-    else
+    if (!run->options->json)
         dry_run_print(&run->plan);
+    report(run, false);
     return check_outcome(run, plan_tally(&run->plan));
 }
 
@@ -107,7 +124,7 @@ static void say_success(const Run *run, Tally tally) {
 }
 
 static bool compile_and_pack(Run *run) {
-    BuildOptions options = {{(size_t)run->options->jobs}};
+    BuildOptions options = {{run->backend->one_at_a_time ? 1 : (size_t)run->options->jobs}};
     if (run->plan.jobs.count > 0)
         log_note("compiling %s for %s", units_count(run->plan.jobs.count, "kernel").text,
                  run->backend->device);
@@ -125,13 +142,16 @@ static bool compile_and_pack(Run *run) {
 }
 
 static bool build(Run *run) {
-    if (!destination_prepare(&run->destination, &run->error))
+    if (!destination_prepare(&run->destination, &run->error) ||
+        (run->options->report &&
+         !destination_check_file("--report", run->options->report, &run->error)))
         return false;
     say(run, "[op_compiler] static kernel compile start\n");
+    if (run->backend->notice)
+        say(run, "%s\n", run->backend->notice);
     bool ok = compile_and_pack(run);
     say(run, "[op_compiler] static kernel compile %s\n", ok ? "success" : "fail");
-    if (run->options->json)
-        print_report(run, ok);
+    report(run, ok);
     return ok;
 }
 
@@ -146,6 +166,7 @@ int command_build(const Options *options) {
     plan_free(&run.plan);
     scan_free(&run.scan);
     backend_close(run.backend);
+    text_free(&run.super_kernel_options);
     destination_free(&run.destination);
     return status;
 }

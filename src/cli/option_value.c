@@ -62,7 +62,7 @@ static void describe_values(const Option *option, Text *text) {
     text_add(text, kinds[option->kind]);
     for (size_t i = 0; option->choices && option->choices[i]; i++)
         if (*option->choices[i])
-            text_format(text, "%s %s", i > 0 ? "," : "", option->choices[i]);
+            text_format(text, " %s%s", option->choices[i], option->choices[i + 1] ? "," : "");
 }
 
 bool option_set(Options *options, const Option *option, const char *shown, const char *value,

@@ -10,10 +10,13 @@ typedef struct {
     bool help, version, json;
 
     Strings dump_folders, excluded_types;
-    const char *soc_version, *output;
+    const char *soc_version, *output, *report;
     int64_t jobs;
-    int log_level;
-    bool count, follow_dumps, strict, dry_run;
+    int log_level, mode;
+    bool count, follow_dumps, strict, dry_run, second_keys, skip_static;
+    bool super_kernel;
+    const char *super_kernel_options, *super_kernel_optimize, *super_kernel_debug;
+    const char *debug_config, *kernel_name, *unused_type;
 } Options;
 
 // One bit for each command, to say which take an option.

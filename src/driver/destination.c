@@ -33,17 +33,23 @@ bool destination_choose(Destination *destination, const char *output, const char
     return package_name_check(destination->name, error);
 }
 
-bool destination_prepare(const Destination *destination, Error *error) {
-    if (folder_exists(destination->path))
-        return error_set(error, ERROR_USAGE, "%s is a folder; choose another -o",
-                         destination->path);
-    bool ok = folder_create(destination->folder, error) &&
-              (access(destination->folder, W_OK | X_OK) == 0 ||
-               error_system(error, "cannot write in %s", destination->folder));
-    if (!ok) {
+bool destination_check_file(const char *option, const char *path, Error *error) {
+    if (folder_exists(path))
+        return error_set(error, ERROR_USAGE, "%s: %s is a folder; name a file", option, path);
+    char *folder = path_parent(path);
+    bool ok =
+        folder_create(folder, error) && (access(folder, W_OK | X_OK) == 0 ||
+                                         (string_starts_with(path, "/dev/") && file_exists(path)) ||
+                                         error_system(error, "cannot write in %s", folder));
+    free(folder);
+    if (!ok)
         error->kind = ERROR_USAGE;
-        return error_at(error, "-o");
-    }
+    return ok || error_at(error, "%s", option);
+}
+
+bool destination_prepare(const Destination *destination, Error *error) {
+    if (!destination_check_file("-o", destination->path, error))
+        return false;
     draft_clear_abandoned(destination->folder);
     return true;
 }

@@ -14,4 +14,6 @@ bool destination_choose(Destination *destination, const char *output, const char
                         Error *error);
 // Creates the folder, and makes sure of it before any time is spent on compiling.
 bool destination_prepare(const Destination *destination, Error *error);
+// The same for any other file that `option` names.
+bool destination_check_file(const char *option, const char *path, Error *error);
 void destination_free(Destination *destination);

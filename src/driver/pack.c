@@ -65,6 +65,11 @@ static void add_entry(Packer *packer, const Item *item, IndexEntry entry) {
     entry.value_dependent =
         value_dependent_inputs(&item->request.source->call, &packer->index.arena);
     ARRAY_PUSH(&packer->index.entries, entry);
+    for (size_t i = 0; i < ITEM_MOST_SECOND_KEYS; i++) {
+        entry.key = item->second_keys[i];
+        if (entry.key)
+            ARRAY_PUSH(&packer->index.entries, entry);
+    }
 }
 
 static bool add_kernels(Packer *packer) {

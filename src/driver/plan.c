@@ -2,6 +2,7 @@
 
 #include "call/key.h"
 #include "driver/collision.h"
+#include "driver/spelling.h"
 
 const char *outcome_name(Outcome outcome) {
     static const char *const names[] = {
@@ -59,6 +60,9 @@ static void add_item(Plan *plan, const ScanCall *source, bool deterministic) {
     } else if (scan_skip_reason(source)) {
         item.omission = OUTCOME_SKIPPED;
         item.reason = scan_skip_reason(source);
+    } else if (plan->options.skip_static && source->notes.ran == RAN_STATIC) {
+        item.omission = OUTCOME_SKIPPED;
+        item.reason = "it ran from a static kernel already";
     }
     ARRAY_PUSH(&plan->items, item);
 }
@@ -94,6 +98,7 @@ void plan_make(Plan *plan, const Scan *scan, const Backend *backend, const PlanO
         if (plan->items.items[i].omission == OUTCOME_PLANNED)
             give_job(plan, &plan->items.items[i], &jobs);
     map_free(&jobs);
+    spellings_review(plan);
 }
 
 void plan_free(Plan *plan) {

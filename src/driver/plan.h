@@ -35,11 +35,14 @@ typedef struct {
     Spooled object, description, log;
 } Job;
 
+enum { ITEM_MOST_SECOND_KEYS = 3 };
+
 // One call at one determinism: an entry of the index, if all goes well.
 typedef struct {
     Request request;
-    const char *key, *platform; // NULL if it has no key
-    Job *job;                   // NULL if it is left out, and then:
+    const char *key, *platform;                     // NULL if it has no key
+    const char *second_keys[ITEM_MOST_SECOND_KEYS]; // other spellings; any may be NULL
+    Job *job;                                       // NULL if it is left out, and then:
     Outcome omission;
     const char *reason;
 } Item;
@@ -50,6 +53,8 @@ const char *item_reason(const Item *item);
 
 typedef struct {
     bool follow_dumps; // one item for each call, instead of both twins
+    bool second_keys;
+    bool skip_static; // leave out calls that only ever ran from a static kernel
     const Strings *excluded_types;
 } PlanOptions;
 

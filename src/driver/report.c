@@ -1,8 +1,13 @@
 #include "driver/report.h"
 
+#include "base/file.h"
 #include "base/log.h"
+#include "formats/junit.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <string.h>
+#include <strings.h>
 
 enum { REPORT_VERSION = 1 };
 
@@ -68,4 +73,48 @@ void report_write_json(const Plan *plan, const char *package, Text *text) {
     json_close_array(&writer);
     json_write_strings(&writer, "unreadable", &plan->scan->problems);
     json_close_object(&writer);
+}
+
+static void add_test(Junit *junit, const Item *item) {
+    const ScanCall *source = item->request.source;
+    Outcome outcome = item_outcome(item);
+    Text name = {0}, output = {0};
+    call_describe(&source->call, &name);
+    text_format(&name, " %.8s_d%d", digest_hex(&source->identity).text,
+                item->request.deterministic);
+    text_format(&output, "%s; peak memory %" PRIu64 " bytes; from", outcome_name(outcome),
+                item->job ? item->job->peak_memory : 0);
+    for (size_t i = 0; i < source->path_count; i++)
+        text_format(&output, " %s", source->paths[i]);
+    JunitVerdict verdict = outcome_is_built(outcome)     ? JUNIT_PASSED
+                           : outcome_is_failure(outcome) ? JUNIT_FAILED
+                                                         : JUNIT_SKIPPED;
+    junit_add(junit, &(JunitCase){source->call.type, name.bytes, verdict,
+                                  item_reason(item) ? item_reason(item) : "not compiled",
+                                  output.bytes, item->job ? item->job->seconds : 0});
+    text_free(&output);
+    text_free(&name);
+}
+
+static void write_junit(const Plan *plan, Text *text) {
+    Junit junit = {0};
+    for (size_t i = 0; i < plan->items.count; i++)
+        add_test(&junit, &plan->items.items[i]);
+    for (size_t i = 0; i < plan->scan->problems.count; i++) {
+        const char *problem = plan->scan->problems.items[i];
+        junit_add(&junit, &(JunitCase){"unreadable", problem, JUNIT_FAILED, problem});
+    }
+    junit_finish(&junit, "op_compiler", text);
+}
+
+bool report_save(const Plan *plan, const char *package, const char *path, Error *error) {
+    const char *suffix = strrchr(path, '.');
+    Text text = {0};
+    if (suffix && strcasecmp(suffix, ".xml") == 0)
+        write_junit(plan, &text);
+    else
+        report_write_json(plan, package, &text);
+    bool ok = file_save(path, text.bytes, text.size, error);
+    text_free(&text);
+    return ok;
 }

@@ -9,3 +9,5 @@ void report_log(const Plan *plan, Outcome first, Outcome last);
 bool report_repeats(const Plan *plan, size_t index);
 // `package` is its path, or NULL if none was written.
 void report_write_json(const Plan *plan, const char *package, Text *text);
+// As JUnit if the path ends in `.xml`, and else as JSON.
+bool report_save(const Plan *plan, const char *package, const char *path, Error *error);
