@@ -158,6 +158,8 @@ static bool build(Run *run) {
 int command_build(const Options *options) {
     if (options->count)
         return command_count(options);
+    if (options->debug_config || options->kernel_name)
+        return command_debug(options);
     interrupt_catch();
     Run run = {options, clock_seconds()};
     bool ok = make_plan(&run) && (options->dry_run ? show_plan(&run) : build(&run));
