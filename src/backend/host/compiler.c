@@ -12,6 +12,10 @@
     "-fno-asynchronous-unwind-tables -fno-stack-protector -fno-ident -fPIC -shared "   \
     "-nostdlib -s -Wl,--build-id=none,-z,noseparate-code"
 
+// The same machine code, sooner: gcc reads its own <stdint.h> rather than the C library's two
+// dozen headers, and keeps no history of macro expansions for diagnostics.
+#define GCC_FLAGS "-ffreestanding -fbuiltin -ftrack-macro-expansion=0"
+
 static bool is_native(const Target *target) {
     struct utsname system;
     return uname(&system) == 0 && string_equal(system.machine, target->machine);
@@ -101,6 +105,8 @@ bool compiler_write_headers(const char *folder, Error *error) {
 void compiler_add_flags(const Compiler *compiler, Strings *arguments) {
     strings_split(arguments, compiler->target->flags, " ");
     strings_split(arguments, KERNEL_FLAGS, " ");
+    if (string_starts_with(compiler->version, "gcc version "))
+        strings_split(arguments, GCC_FLAGS, " ");
 }
 
 bool compiler_run(const Compiler *compiler, const Compilation *compilation, Command *command,
