@@ -18,7 +18,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         dumps, reader = Path(folder, "dumps"), Path(folder, "read_peer")
-        run([*C_COMPILER, "-O2", "-pthread", HERE / "read_peer.c", "-o", reader])
+        run([*C_COMPILER, "-O2", "-D_GNU_SOURCE", "-pthread", HERE / "read_peer.c", "-o", reader])
         files = write_dumps(dumps, ranks=options.ranks)
         os.sync()  # or the kernel writes them out during the race
         count = [options.build / "op_compiler", "-p", dumps, "--count", "--json", "-j", PROCESSORS]

@@ -1,6 +1,5 @@
 // read_peer FOLDER THREADS: lists a tree, reads each file and prints how many there were.
 // This is the least that a program which looks inside every dump must do.
-#define _GNU_SOURCE
 #include <dirent.h>
 #include <err.h>
 #include <fcntl.h>
