@@ -1,0 +1,119 @@
+#include "backend/cann/debug.h"
+
+#include "backend/cann/debug_config.h"
+#include "backend/cann/opc.h"
+#include "backend/host/host.h"
+
+#include <string.h>
+#include <strings.h>
+
+static bool check_chip(const char *chip, Error *error) {
+    Strings levels = {0};
+    host_add_names(&levels);
+    bool is_host = false;
+    for (size_t i = 0; i < levels.count; i++)
+        is_host |= strcasecmp(chip, levels.items[i]) == 0;
+    strings_free(&levels);
+    if (is_host)
+        return error_set(error, ERROR_USAGE,
+                         "-d rebuilds Ascend kernels; there is no debug build for -v %s", chip);
+    return strncasecmp(chip, "ascend950", strlen("ascend950")) != 0 ||
+           error_set(error, ERROR_USAGE, "-d: CANN has no debug build for Ascend 950");
+}
+
+bool debug_compiler_open(DebugCompiler *compiler, const char *chip, const char *config,
+                         Error *error) {
+    *compiler = (DebugCompiler){0};
+    return check_chip(chip, error) && debug_config_read(config, &compiler->words, error) &&
+           toolkit_find(&compiler->toolkit, chip, error) &&
+           check_chip(compiler->toolkit.soc, error) &&
+           installation_open(&compiler->installation, &compiler->toolkit, error);
+}
+
+// Where opc wrote no `supportInfo`, the static build made one in the words of a dump.
+static const char *opc_member_name(const char *name) {
+    static const char *const renamed[][2] = {{"param_type", "paramType"},
+                                             {"const_data", "const_value"},
+                                             {"origin_shape", "ori_shape"},
+                                             {"origin_format", "ori_format"}};
+    for (size_t i = 0; name && i < COUNT_OF(renamed); i++)
+        if (string_equal(name, renamed[i][0]))
+            return renamed[i][1];
+    return name;
+}
+
+static void write_for_opc(JsonWriter *writer, const cJSON *value) {
+    const char *name = opc_member_name(value->string), *string = cJSON_GetStringValue(value);
+    bool is_object = cJSON_IsObject(value);
+    if (is_object || cJSON_IsArray(value)) {
+        (is_object ? json_open_object : json_open_array)(writer, name);
+        for (const cJSON *item = value->child; item; item = item->next)
+            write_for_opc(writer, item);
+        (is_object ? json_close_object : json_close_array)(writer);
+    } else if (name && string && string_equal(name, "dtype") && string_equal(string, "float")) {
+        json_write_string(writer, name, "float32");
+    } else {
+        json_write_tree(writer, name, value);
+    }
+}
+
+static void write_input(const InstalledKernel *kernel, Text *input) {
+    const cJSON *support = json_member(kernel->description, "supportInfo");
+    const char *impl_mode = json_string_member(support, "implMode");
+    JsonWriter writer = {input};
+    json_open_object(&writer, NULL);
+    json_write_string(&writer, "op_type", kernel->type);
+    json_open_array(&writer, "op_list");
+    json_open_object(&writer, NULL);
+    json_write_string(&writer, "bin_filename", kernel->name);
+    if (impl_mode && !json_member(support, "impl_mode"))
+        json_write_string(&writer, "impl_mode", impl_mode);
+    for (const cJSON *member = support->child; member; member = member->next)
+        if (!string_equal(member->string, "bin_filename"))
+            write_for_opc(&writer, member);
+    json_close_object(&writer);
+    json_close_array(&writer);
+    json_close_object(&writer);
+}
+
+static void add_flags(const DebugCompiler *compiler, const InstalledKernel *kernel,
+                      Strings *flags) {
+    Text words = {0};
+    strings_join(&compiler->words, ",", &words);
+    strings_format(flags, "--op_mode=%s", kernel->is_static ? "static" : "dynamic");
+    strings_format(flags, "--soc_version=%s", compiler->toolkit.chip);
+    strings_format(flags, "--deterministic=%s", kernel->deterministic ? "true" : "false");
+    strings_format(flags, "--op_debug_config=%s", text_string(&words));
+    text_free(&words);
+}
+
+// The runtime needs a `supportInfo`, and the installed kernel's still holds.
+static void restore_support_info(const InstalledKernel *kernel, Text *description) {
+    Error ignored;
+    cJSON *json = json_parse(text_string(description), description->size, &ignored);
+    if (cJSON_IsObject(json) && !json_member(json, "supportInfo")) {
+        cJSON_AddItemReferenceToObject(json, "supportInfo",
+                                       cJSON_GetObjectItem(kernel->description, "supportInfo"));
+        text_truncate(description, 0);
+        json_write_tree(&(JsonWriter){description}, NULL, json);
+    }
+    cJSON_Delete(json);
+}
+
+bool debug_compiler_run(const DebugCompiler *compiler, const InstalledKernel *kernel,
+                        Attempt *attempt, Error *error) {
+    OpcJob job = {kernel->name};
+    write_input(kernel, &job.input);
+    add_flags(compiler, kernel, &job.flags);
+    bool ok = opc_run(&compiler->toolkit, &job, attempt, error);
+    if (ok)
+        restore_support_info(kernel, &attempt->files.description);
+    opc_job_free(&job);
+    return ok;
+}
+
+void debug_compiler_free(DebugCompiler *compiler) {
+    installation_free(&compiler->installation);
+    toolkit_free(&compiler->toolkit);
+    strings_free(&compiler->words);
+}
