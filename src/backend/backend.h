@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/process.h"
 #include "formats/scan.h"
+#include "jobs/fingerprint.h"
 
 // One kernel that is wanted: a call, with the determinism to build it for.
 typedef struct {
@@ -21,7 +22,7 @@ static inline Call request_call(const Request *request) {
 // What a request compiles to. Requests with equal digests share one compilation.
 typedef struct {
     char *name;    // of the kernel's files, without a suffix; the caller frees it
-    Digest digest; // of all that decides the kernel's bytes
+    Digest digest; // of all but the toolchain that decides the kernel's bytes
     double cost;   // a guess at the time to compile, to compare with others of this backend
 } Recipe;
 
@@ -56,10 +57,13 @@ struct Backend {
     unsigned other_spellings; // those that its runtime may expect instead
     bool checks_platform;     // its runtime tells kernels apart by core counts
     bool super_kernel;
-    bool one_at_a_time; // its compiler needs the device
+    bool one_at_a_time;    // its compiler needs the device
+    uint64_t assumed_peak; // the memory of one compile, until it has been measured
 
     // Fails with ERROR_INVALID or ERROR_UNSUPPORTED for a request that cannot be compiled.
     bool (*describe)(const Backend *backend, const Request *request, Recipe *recipe, Error *error);
+    // Adds all that decides a kernel's bytes and is not in its recipe.
+    void (*fingerprint)(const Backend *backend, Fingerprint *fingerprint);
     // Called once before any compile, with a folder that lasts until the last. May be NULL.
     bool (*prepare)(Backend *backend, const char *folder, Error *error);
     // Called from many threads at once.

@@ -121,12 +121,10 @@ static int create_locked(const char *path, mode_t mode) {
     return -1;
 }
 
-bool draft_open(Draft *draft, const char *path, mode_t mode, Error *error) {
+bool draft_open_in(Draft *draft, const char *folder, const char *path, mode_t mode, Error *error) {
     static atomic_uint serial;
-    int folder_length = (int)(path_name(path) - path);
     for (;;) {
-        char *temporary =
-            string_format("%.*s" DRAFT_PREFIX "%d-%u", folder_length, path, getpid(), serial++);
+        char *temporary = string_format("%s/" DRAFT_PREFIX "%d-%u", folder, getpid(), serial++);
         int descriptor = create_locked(temporary, mode);
         if (descriptor >= 0) {
             *draft = (Draft){descriptor, string_copy(path), temporary};
@@ -137,6 +135,13 @@ bool draft_open(Draft *draft, const char *path, mode_t mode, Error *error) {
         if (!taken)
             return false;
     }
+}
+
+bool draft_open(Draft *draft, const char *path, mode_t mode, Error *error) {
+    char *folder = path_parent(path);
+    bool ok = draft_open_in(draft, folder, path, mode, error);
+    free(folder);
+    return ok;
 }
 
 static void draft_release(Draft *draft) {

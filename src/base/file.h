@@ -31,6 +31,8 @@ typedef struct {
 
 // `mode` is filtered by the umask.
 bool draft_open(Draft *draft, const char *path, mode_t mode, Error *error);
+// The same, but written in `folder`, which must be on the file system of `path`.
+bool draft_open_in(Draft *draft, const char *folder, const char *path, mode_t mode, Error *error);
 // Either of these releases the draft.
 bool draft_publish(Draft *draft, Error *error);
 void draft_discard(Draft *draft);

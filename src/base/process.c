@@ -145,6 +145,15 @@ bool process_run(const Command *command, ProcessResult *result, Error *error) {
                    : interrupt_check(error);
 }
 
+// A shell reports a signal as 128 plus its number; gcc and clang say so in words.
+bool process_was_killed(const ProcessResult *result) {
+    const char *output = text_string(&result->output);
+    bool said =
+        strstr(output, "signal terminated program") || strstr(output, "failed due to signal");
+    bool by_status = result->status > 128 && result->status < 128 + 32;
+    return !result->timed_out && (result->signal || by_status || (result->status && said));
+}
+
 // A Python traceback ends with its reason; other output has it in the first error.
 char *process_complaint(const ProcessResult *result) {
     const char *output = text_string(&result->output);

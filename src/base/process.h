@@ -26,6 +26,8 @@ typedef struct {
 bool process_run(const Command *command, ProcessResult *result, Error *error);
 // Fails unless the status was 0, with how `program` ended and its own likeliest reason.
 bool process_check(const ProcessResult *result, const char *program, Error *error);
+// Whether a signal, other than for the timeout, ended the program or one that it had started.
+bool process_was_killed(const ProcessResult *result);
 // The line of a compiler's output that best explains a failure; empty if it printed nothing.
 char *process_complaint(const ProcessResult *result);
 void command_free(Command *command);

@@ -47,9 +47,10 @@ static void read_entries(Walk *walk, DIR *listing, const char *folder, Paths *su
         if (!is_folder(listing, entry)) {
             if (!walk->wanted || walk->wanted(name))
                 ARRAY_PUSH(&walk->paths, join(&walk->arena, folder, name));
-        } else if (!string_equal(name, ".") && !string_equal(name, "..") &&
-                   (!walk->enters || walk->enters(name))) {
-            ARRAY_PUSH(subfolders, join(&walk->arena, folder, name));
+        } else if (!string_equal(name, ".") && !string_equal(name, "..")) {
+            const char *path = join(&walk->arena, folder, name);
+            if (!walk->enters || walk->enters(path))
+                ARRAY_PUSH(subfolders, path);
         }
     }
     int failure = errno;

@@ -6,7 +6,7 @@
 
 typedef struct {
     bool (*wanted)(const char *name); // for files; NULL takes all
-    bool (*enters)(const char *name); // for subfolders; NULL enters all
+    bool (*enters)(const char *path); // for subfolders; NULL enters all
     size_t most_files;
 
     // In the order of their names within each folder. Anything but a folder counts as a file.

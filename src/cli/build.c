@@ -19,6 +19,7 @@ typedef struct {
     Destination destination;
     Text super_kernel_options;
     Backend *backend;
+    Cache cache;
     Scan scan;
     Plan plan;
     Build build;
@@ -40,6 +41,8 @@ static bool check_options(const Options *options, Error *error) {
         return error_set(error, ERROR_USAGE,
                          "name the dumps and the chip, as in: op_compiler -p DIR -v host "
                          "(--help says more)");
+    if (options->shard.count > 0 && options->no_cache)
+        return error_set(error, ERROR_USAGE, "--shard compiles into the cache; drop --no-cache");
     return options->soc_version ||
            error_set(error, ERROR_USAGE,
                      "name the chip with -v, such as -v Ascend910B3 or -v host");
@@ -56,6 +59,15 @@ static bool open_backend(Run *run) {
     return run->backend;
 }
 
+static void open_cache(Run *run) {
+    const Options *options = run->options;
+    char *folder = options->no_cache ? NULL : options_cache_folder(options);
+    if (!folder && !options->no_cache)
+        log_warning("HOME is not set, so nothing is cached; set OP_COMPILER_CACHE_DIR");
+    cache_open(&run->cache, folder, options->cache_size, options->dry_run);
+    free(folder);
+}
+
 static bool make_plan(Run *run) {
     const Options *options = run->options;
     if (!check_options(options, &run->error) ||
@@ -67,6 +79,9 @@ static bool make_plan(Run *run) {
     PlanOptions plan_options = {options->follow_dumps, options->second_keys, options->skip_static,
                                 &options->excluded_types};
     plan_make(&run->plan, &run->scan, run->backend, &plan_options);
+    if (options->shard.count > 0)
+        plan_keep_shard(&run->plan, options->shard.index, options->shard.count);
+    open_cache(run);
     report_log(&run->plan, OUTCOME_INVALID, OUTCOME_DUPLICATE);
     return true;
 }
@@ -75,7 +90,7 @@ static bool check_outcome(Run *run, Tally tally) {
     if (run->scan.file_count == 0)
         return error_set(&run->error, ERROR_FAILED, "there is no .json file under %s",
                          run->options->dump_folders.items[0]);
-    if (tally.built + tally.planned == 0)
+    if (tally.built + tally.planned == 0 && plan_count_jobs(&run->plan, OUTCOME_OTHER_SHARD) == 0)
         return error_set(&run->error, ERROR_FAILED, "no package: %s",
                          tally.failed > 0 ? "no kernel could be built"
                                           : "every call is skipped or excluded");
@@ -96,7 +111,37 @@ static void report(const Run *run, bool packed) {
         log_error("--report: %s", error.message);
 }
 
+static bool run_jobs(Run *run) {
+    const Options *options = run->options;
+    BuildOptions build_options = {(size_t)options->jobs, options->max_memory, options->timeout,
+                                  options->dry_run};
+    if (!build_run(&run->build, &run->plan, run->backend, &run->cache, &build_options, &run->error))
+        return false;
+    report_log(&run->plan, OUTCOME_FAILED, OUTCOME_FAILED);
+    return true;
+}
+
+static bool build_shard(Run *run) {
+    const Plan *plan = &run->plan;
+    if (!run_jobs(run))
+        return false;
+    size_t compiled = plan_count_jobs(plan, OUTCOME_COMPILED),
+           cached = plan_count_jobs(plan, OUTCOME_CACHED);
+    size_t failed = plan_count_jobs(plan, OUTCOME_FAILED);
+    say(run, "[op_compiler] shard %zu/%zu: %zu compiled, %zu cached, %zu failed\n",
+        run->options->shard.index, run->options->shard.count, compiled, cached, failed);
+    report(run, false);
+    if (compiled > 0 && (!run->cache.root || run->cache.store_failed))
+        return error_set(&run->error, ERROR_FAILED,
+                         "this shard's kernels are not all in the cache");
+    if (failed > 0 && compiled + cached == 0)
+        return error_set(&run->error, ERROR_FAILED, "no kernel of this shard could be built");
+    return check_outcome(run, plan_tally(plan));
+}
+
 static bool show_plan(Run *run) {
+    if (!run_jobs(run))
+        return false;
     if (!run->options->json)
         dry_run_print(&run->plan);
     report(run, false);
@@ -124,19 +169,16 @@ static void say_success(const Run *run, Tally tally) {
 }
 
 static bool compile_and_pack(Run *run) {
-    BuildOptions options = {{run->backend->one_at_a_time ? 1 : (size_t)run->options->jobs}};
-    if (run->plan.jobs.count > 0)
-        log_note("compiling %s for %s", units_count(run->plan.jobs.count, "kernel").text,
-                 run->backend->device);
-    if (!build_run(&run->build, &run->plan, run->backend, &options, &run->error))
+    if (!run_jobs(run))
         return false;
-    report_log(&run->plan, OUTCOME_FAILED, OUTCOME_FAILED);
     Tally tally = plan_tally(&run->plan);
     keep_logs(run, tally);
     if (!check_outcome(run, tally) || !pack_write(&run->build, &run->destination, &run->error))
         return false;
-    log_note("wrote %s in %s", run->destination.path,
-             units_duration(clock_seconds() - run->start).text);
+    log_note("wrote %s in %s: %zu compiled, %zu from the cache", run->destination.path,
+             units_duration(clock_seconds() - run->start).text,
+             plan_count_jobs(&run->plan, OUTCOME_COMPILED),
+             plan_count_jobs(&run->plan, OUTCOME_CACHED));
     say_success(run, tally);
     return true;
 }
@@ -162,9 +204,12 @@ int command_build(const Options *options) {
         return command_debug(options);
     interrupt_catch();
     Run run = {options, clock_seconds()};
-    bool ok = make_plan(&run) && (options->dry_run ? show_plan(&run) : build(&run));
+    bool ok = make_plan(&run) && (options->dry_run           ? show_plan(&run)
+                                  : options->shard.count > 0 ? build_shard(&run)
+                                                             : build(&run));
     int status = ok ? EXIT_DONE : command_fail(&run.error);
     build_free(&run.build);
+    cache_close(&run.cache);
     plan_free(&run.plan);
     scan_free(&run.scan);
     backend_close(run.backend);

@@ -8,6 +8,8 @@
 const Subcommand subcommands[] = {
     {NULL, FOR_BUILD, command_build, 0, 0, "-p DIR -v SOC [options]",
      "Compiles a kernel for each dumped operator call, and packs them into a .run file."},
+    {"cache", FOR_CACHE, command_cache, 0, 0, "[--trim | --clear]",
+     "Shows the size and hit rate of the kernel cache, or shrinks it."},
     {0},
 };
 

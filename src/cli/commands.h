@@ -21,6 +21,7 @@ typedef struct {
 extern const Subcommand subcommands[];
 
 int command_build(const Options *options);
+int command_cache(const Options *options);
 int command_count(const Options *options);
 int command_debug(const Options *options);
 int command_help(const Subcommand *command);

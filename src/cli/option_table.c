@@ -1,5 +1,6 @@
 #include "base/log.h"
 #include "cli/options.h"
+#include "jobs/cache.h"
 
 #define FIELD(name) offsetof(Options, name)
 
@@ -8,6 +9,8 @@ static const char *const modes[] = {"", "opc", "tune", "aoe", NULL};
 const Options default_options = {
     .jobs = 16,
     .log_level = LOG_NULL,
+    .cache_size = CACHE_DEFAULT_SIZE,
+    .timeout = 900,
 };
 
 // clang-format off
@@ -54,6 +57,22 @@ const Option option_table[] = {
      "FILE", "write each kernel's outcome as JSON, or as JUnit for .xml"},
     {"second-keys", 0, VALUE_NONE, FIELD(second_keys), FOR_BUILD, ORIGIN_ENVIRONMENT,
      NULL, "also index the runtime's spelling of keys that may not match"},
+    {"cache-dir", 0, VALUE_TEXT, FIELD(cache_folder), FOR_BUILD | FOR_CACHE, ORIGIN_ENVIRONMENT,
+     "DIR", "the kernel cache (default: $XDG_CACHE_HOME/op_compiler)"},
+    {"cache-size", 0, VALUE_SIZE, FIELD(cache_size), FOR_BUILD | FOR_CACHE, ORIGIN_ENVIRONMENT,
+     "SIZE", "its size cap (default: 5G)"},
+    {"no-cache", 0, VALUE_NONE, FIELD(no_cache), FOR_BUILD, ORIGIN_ENVIRONMENT,
+     NULL, "neither read nor write the cache"},
+    {"trim", 0, VALUE_NONE, FIELD(trim), FOR_CACHE, ORIGIN_OURS,
+     NULL, "evict the least recently used entries down to the cap"},
+    {"clear", 0, VALUE_NONE, FIELD(clear), FOR_CACHE, ORIGIN_OURS,
+     NULL, "evict everything"},
+    {"timeout", 0, VALUE_DURATION, FIELD(timeout), FOR_BUILD, ORIGIN_ENVIRONMENT,
+     "SECONDS", "for one compiler process (default: 900; 0 for none)"},
+    {"max-memory", 0, VALUE_SIZE, FIELD(max_memory), FOR_BUILD, ORIGIN_ENVIRONMENT,
+     "SIZE", "for all compilers together (default: what is free)"},
+    {"shard", 0, VALUE_SHARD, FIELD(shard), FOR_BUILD, ORIGIN_ENVIRONMENT,
+     "I/N", "compile one share into the cache, and write no package"},
     {"json", 0, VALUE_NONE, FIELD(json), FOR_ALL, ORIGIN_OURS,
      NULL, "print JSON instead of text"},
     {"help", 'h', VALUE_NONE, FIELD(help), FOR_ALL, ORIGIN_VENDOR,

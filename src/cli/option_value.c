@@ -30,6 +30,15 @@ static bool parse_number(const char *word, bool percent, double *number) {
     return percent ? *number <= 100 && (!*rest || string_equal(rest, "%")) : !*rest;
 }
 
+static bool parse_shard(const char *word, Shard *shard) {
+    char *slash;
+    int64_t index = strtoll(word, &slash, 10), count;
+    if (slash == word || *slash != '/' || !parse_integer(slash + 1, &count))
+        return false;
+    *shard = (Shard){(size_t)index, (size_t)count};
+    return index >= 0 && index < count;
+}
+
 static bool store(const Option *option, void *field, const char *value) {
     switch (option->kind) {
     case VALUE_NONE:
@@ -43,6 +52,7 @@ static bool store(const Option *option, void *field, const char *value) {
     case VALUE_PERCENT: return parse_number(value, option->kind == VALUE_PERCENT, field);
     case VALUE_SIZE: return units_parse_size(value, field);
     case VALUE_DURATION: return units_parse_duration(value, field);
+    case VALUE_SHARD: return parse_shard(value, field);
     }
     return false;
 }
@@ -58,6 +68,7 @@ static void describe_values(const Option *option, Text *text) {
         [VALUE_PERCENT] = "a percentage from 0 to 100",
         [VALUE_SIZE] = "a size, such as 512M or 5G",
         [VALUE_DURATION] = "seconds, or a time such as 15m, 2h or 7d",
+        [VALUE_SHARD] = "I/N with I from 0 to N-1, such as 0/4",
     };
     text_add(text, kinds[option->kind]);
     for (size_t i = 0; option->choices && option->choices[i]; i++)

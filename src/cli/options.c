@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "base/process.h"
+#include "jobs/cache.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -77,6 +78,18 @@ static const Option *find_by_name(Parser *parser, const char *name) {
     return found;
 }
 
+// The option that `word` spells in full, with one dash or two, or NULL.
+static const Option *spelled_by(const Parser *parser, const char *word) {
+    size_t dashes = strspn(word, "-"), length = strcspn(word + dashes, "=");
+    for (const Option *option = option_table; dashes > 0 && option->name; option++)
+        if (option->commands & parser->command &&
+            (length == 1 ? word[dashes] == option->letter
+                         : strlen(option->name) == length &&
+                               string_starts_with(word + dashes, option->name)))
+            return option;
+    return NULL;
+}
+
 // `value` is one that came in the option's own word, or NULL.
 static bool take(Parser *parser, const Option *option, const char *shown, const char *value) {
     const char *next = *parser->rest;
@@ -84,7 +97,7 @@ static bool take(Parser *parser, const Option *option, const char *shown, const 
         return error_set(parser->error, ERROR_USAGE, "%s takes no value", shown);
     bool bare =
         option->kind == VALUE_NONE || (option->kind == VALUE_TRUTH && (!next || next[0] == '-'));
-    if (!value && !bare && !next)
+    if (!value && !bare && (!next || spelled_by(parser, next)))
         return error_set(parser->error, ERROR_USAGE, "%s needs a value: type %s %s", shown, shown,
                          option->placeholder);
     if (!value)
@@ -102,7 +115,11 @@ static bool take_long(Parser *parser, const char *word) {
 }
 
 static bool take_short(Parser *parser, const char *word) {
-    const Option *option = option_table;
+    const Option *option = spelled_by(parser, word);
+    if (option && word[2] && word[2] != '=')
+        return error_set(parser->error, ERROR_USAGE, "%s needs two dashes: type --%s", word,
+                         option->name);
+    option = option_table;
     while (option->name && !(option->letter == word[1] && option->commands & parser->command))
         option++;
     if (!option->name)
@@ -133,4 +150,9 @@ void options_free(Options *options) {
     for (const Option *option = option_table; option->name; option++)
         if (option->kind == VALUE_PATHS || option->kind == VALUE_WORDS)
             strings_free((Strings *)((char *)options + option->field));
+}
+
+char *options_cache_folder(const Options *options) {
+    bool named = options->cache_folder && *options->cache_folder;
+    return named ? string_copy(options->cache_folder) : cache_default_folder();
 }

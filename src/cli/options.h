@@ -6,6 +6,10 @@
 #include <stdint.h>
 
 typedef struct {
+    size_t index, count; // a count of 0 means the whole plan
+} Shard;
+
+typedef struct {
     Strings operands; // the words that are not options
     bool help, version, json;
 
@@ -17,11 +21,18 @@ typedef struct {
     bool super_kernel;
     const char *super_kernel_options, *super_kernel_optimize, *super_kernel_debug;
     const char *debug_config, *kernel_name, *unused_type;
+
+    const char *cache_folder;
+    uint64_t cache_size, max_memory;
+    double timeout;
+    Shard shard;
+    bool no_cache, trim, clear;
 } Options;
 
 // One bit for each command, to say which take an option.
 enum {
     FOR_BUILD = 1 << 0,
+    FOR_CACHE = 1 << 1,
     FOR_ALL = ~0,
 };
 
@@ -37,6 +48,7 @@ typedef enum {
     VALUE_PERCENT,  // double; from 0 to 100
     VALUE_SIZE,     // uint64_t
     VALUE_DURATION, // double
+    VALUE_SHARD,    // Shard
 } ValueKind;
 
 typedef enum {
@@ -63,6 +75,9 @@ extern const Options default_options;
 // Applies the environment and then `words`, which ends with NULL. Free the options in any case.
 bool options_parse(Options *options, int command, char **words, Error *error);
 void options_free(Options *options);
+
+// Where the cache is, or NULL if it has no home. The caller frees it.
+char *options_cache_folder(const Options *options);
 
 // `shown` is the option as the user spelled it.
 bool option_set(Options *options, const Option *option, const char *shown, const char *value,

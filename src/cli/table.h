@@ -13,5 +13,7 @@ typedef struct {
 // `headings` are separated by `|`; NULL for none.
 Table table_start(const char *alignment, const char *headings);
 void table_cell(Table *table, const char *format, ...) PRINTF_LIKE(2);
+// A row of a table of two columns.
+#define table_fact(table, name, ...) (table_cell(table, "%s", name), table_cell(table, __VA_ARGS__))
 // Also frees the table.
 void table_print(Table *table, FILE *stream);

@@ -1,96 +1,118 @@
 #include "driver/build.h"
 
-#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/log.h"
+#include "base/parallel.h"
 #include "base/progress.h"
 #include "base/units.h"
+#include "driver/job.h"
+#include "jobs/history.h"
+
+#include <math.h>
 
 typedef struct {
+    Job *job;
+    double seconds; // as expected
+} Queued;
+
+// The jobs that the cache did not have.
+typedef struct {
     Build *build;
-    ARRAY(Job *) jobs;
+    ARRAY(Queued) queue;
+    uint64_t expected_peak;
     Progress progress;
 } Batch;
 
-static bool check_description(const Text *description, Error *error) {
-    Arena arena = {0};
-    KernelLaunch launch;
-    bool ok =
-        kernel_launch_parse(text_string(description), description->size, &arena, &launch, error) ||
-        error_at(error, "the kernel's .json");
-    arena_free(&arena);
-    return ok;
+static void fetch_job(void *context, size_t index) {
+    Build *build = context;
+    Job *job = build->plan->jobs.items[index];
+    if (job->outcome == OUTCOME_PLANNED && !interrupt_pending())
+        job_fetch(build, job);
 }
 
-// The first line is the vendor's, which users' scripts look for.
-static void keep_log(Build *build, Job *job, const Attempt *attempt) {
-    Text log = {0};
-    Error ignored;
-    text_format(&log, "op_compiler call %s %s, command is : ", build->backend->program,
-                job->reason ? "failed" : "succeeded");
-    strings_join(&attempt->command.arguments, " ", &log);
-    text_format(&log, "\n%s", text_string(&attempt->result.output));
-    spool_put(&build->spool, &log, &job->log, &ignored);
-    text_free(&log);
-}
-
-static bool compile(Build *build, Job *job, Attempt *attempt, Error *error) {
-    char *folder = scratch_add_folder(&build->scratch, error);
-    if (!folder)
-        return false;
-    *attempt = (Attempt){folder, build->options.timeout};
-    bool ok =
-        build->backend->compile(build->backend, &job->request, &job->recipe, attempt, error) &&
-        check_description(&attempt->files.description, error);
-    tree_remove(folder);
-    free(folder);
-    job->seconds = attempt->result.seconds;
-    job->peak_memory = attempt->result.peak_memory;
-    return ok;
-}
-
-static bool keep_files(Build *build, Job *job, const KernelFiles *files, Error *error) {
-    return spool_put(&build->spool, &files->object, &job->object, error) &&
-           spool_put(&build->spool, &files->description, &job->description, error);
-}
-
-static void run_job(void *context, size_t index) {
+static PoolResult run_job(void *context, PoolTurn turn) {
     Batch *batch = context;
-    Job *job = batch->jobs.items[index];
-    Attempt attempt = {0};
-    Error error;
-    if (compile(batch->build, job, &attempt, &error) &&
-        keep_files(batch->build, job, &attempt.files, &error)) {
-        job->outcome = OUTCOME_COMPILED;
-        log_debug("compiled %s in %s", job->recipe.name, units_duration(job->seconds).text);
-    } else if (!interrupt_pending()) {
-        job->outcome = OUTCOME_FAILED;
-        job->reason = string_copy(error.message);
-    }
-    keep_log(batch->build, job, &attempt);
-    attempt_free(&attempt);
-    progress_step(&batch->progress);
+    Job *job = batch->queue.items[turn.index].job;
+    PoolResult result = job_run(batch->build, job, turn);
+    if (job->outcome != OUTCOME_PLANNED)
+        progress_step(&batch->progress);
+    return result;
 }
 
-static void compile_planned(Build *build) {
+static int longest_first(const void *left, const void *right) {
+    const Queued *a = left, *b = right;
+    if (a->seconds != b->seconds)
+        return a->seconds > b->seconds ? -1 : 1;
+    if (a->job->recipe.cost != b->job->recipe.cost)
+        return a->job->recipe.cost > b->job->recipe.cost ? -1 : 1;
+    return digest_compare(&a->job->recipe.digest, &b->job->recipe.digest);
+}
+
+// A new shape is expected to cost what its type last did, and a new type to be the longest of all.
+static void enqueue(Batch *batch, Job *job, const History *history) {
+    Effort effort = history_find(history, job->recipe.name);
+    if (effort.seconds == 0)
+        effort = history_find(history, job->request.source->call.type);
+    if (effort.seconds == 0)
+        effort = (Effort){INFINITY, batch->build->backend->assumed_peak};
+    batch->expected_peak = MAX(batch->expected_peak, effort.peak_memory);
+    ARRAY_PUSH(&batch->queue, (Queued){job, effort.seconds});
+}
+
+static void record(const Job *job, History *history) {
+    Effort effort = {job->seconds, job->peak_memory};
+    history_add(history, job->recipe.name, effort);
+    history_add(history, job->request.source->call.type, effort);
+}
+
+static void compile_planned(Build *build, History *history) {
+    const Plan *plan = build->plan;
     Batch batch = {build};
-    for (size_t i = 0; i < build->plan->jobs.count; i++)
-        ARRAY_PUSH(&batch.jobs, build->plan->jobs.items[i]);
-    progress_start(&batch.progress, "compiled", batch.jobs.count);
-    pool_run(&build->options.limits, batch.jobs.count, run_job, &batch);
+    for (size_t i = 0; i < plan->jobs.count; i++)
+        if (plan->jobs.items[i]->outcome == OUTCOME_PLANNED)
+            enqueue(&batch, plan->jobs.items[i], history);
+    ARRAY_SORT(&batch.queue, longest_first);
+    PoolLimits limits = {build->backend->one_at_a_time ? 1 : build->options.jobs,
+                         build->options.max_memory, batch.expected_peak};
+    progress_start(&batch.progress, "compiled", batch.queue.count);
+    pool_run(&limits, batch.queue.count, run_job, &batch);
     progress_finish(&batch.progress);
-    free(batch.jobs.items);
+    for (size_t i = batch.queue.count; i-- > 0;)
+        if (batch.queue.items[i].job->outcome == OUTCOME_COMPILED)
+            record(batch.queue.items[i].job, history);
+    free(batch.queue.items);
 }
 
-bool build_run(Build *build, Plan *plan, Backend *backend, const BuildOptions *options,
-               Error *error) {
-    *build = (Build){plan, backend, *options};
-    if (!scratch_open(&build->scratch, error) ||
-        !spool_open(&build->spool, build->scratch.path, error) ||
-        (backend->prepare && !backend->prepare(backend, build->scratch.path, error)))
+static bool compile_misses(Build *build, Error *error) {
+    Backend *backend = build->backend;
+    size_t misses = plan_count_jobs(build->plan, OUTCOME_PLANNED);
+    if (misses == 0)
+        return true;
+    log_note("compiling %s for %s; %zu more in the cache", units_count(misses, "kernel").text,
+             backend->device, plan_count_jobs(build->plan, OUTCOME_CACHED));
+    if (backend->prepare && !backend->prepare(backend, build->scratch.path, error))
         return false;
-    compile_planned(build);
-    return interrupt_check(error);
+    History history;
+    history_open(&history, build->kernels.cache, backend->program);
+    compile_planned(build, &history);
+    history_close(&history);
+    return true;
+}
+
+bool build_run(Build *build, Plan *plan, Backend *backend, Cache *cache,
+               const BuildOptions *options, Error *error) {
+    *build = (Build){plan, backend, *options, kernel_cache_make(cache, backend)};
+    if (!options->dry_run && (!scratch_open(&build->scratch, error) ||
+                              !spool_open(&build->spool, build->scratch.path, error)))
+        return false;
+    parallel_for(plan->jobs.count, options->jobs, fetch_job, build);
+    if (options->dry_run || interrupt_pending())
+        return interrupt_check(error);
+    bool ok = compile_misses(build, error);
+    cache_count_uses(cache, plan_count_jobs(plan, OUTCOME_CACHED),
+                     plan_count_jobs(plan, OUTCOME_COMPILED) +
+                         plan_count_jobs(plan, OUTCOME_FAILED));
+    return ok && interrupt_check(error);
 }
 
 void build_free(Build *build) {

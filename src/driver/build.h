@@ -1,25 +1,28 @@
 // Carries out a plan's jobs, and keeps their kernels until they are packed.
 #pragma once
 
-#include "driver/plan.h"
+#include "driver/kernel_cache.h"
 #include "jobs/pool.h"
 #include "jobs/scratch.h"
 
 typedef struct {
-    PoolLimits limits;
-    double timeout;
+    size_t jobs;         // -j
+    uint64_t max_memory; // 0 for no limit of the user's
+    double timeout;      // for one compiler
+    bool dry_run;        // only find out which jobs are cached
 } BuildOptions;
 
 typedef struct {
     Plan *plan;
     Backend *backend;
     BuildOptions options;
+    KernelCache kernels;
     Scratch scratch;
     Spool spool;
 } Build;
 
 // A job that fails costs only itself. This fails if no job could work, or on an interrupt.
 // Free the build whether or not it succeeds.
-bool build_run(Build *build, Plan *plan, Backend *backend, const BuildOptions *options,
-               Error *error);
+bool build_run(Build *build, Plan *plan, Backend *backend, Cache *cache,
+               const BuildOptions *options, Error *error);
 void build_free(Build *build);

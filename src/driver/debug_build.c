@@ -76,9 +76,9 @@ static bool compile(DebugBuild *build, DebugJob *job, Attempt *attempt, Error *e
            spool_put(&build->spool, &attempt->files.description, &job->description, error);
 }
 
-static void run_job(void *context, size_t index) {
+static PoolResult run_job(void *context, PoolTurn turn) {
     Batch *batch = context;
-    DebugJob *job = &batch->build->jobs.items[index];
+    DebugJob *job = &batch->build->jobs.items[turn.index];
     Attempt attempt = {.timeout = batch->timeout};
     Error error;
     if (!compile(batch->build, job, &attempt, &error))
@@ -86,6 +86,7 @@ static void run_job(void *context, size_t index) {
     debug_log_note(batch->build, job, &attempt);
     attempt_free(&attempt);
     progress_step(&batch->progress);
+    return (PoolResult){job->reason ? POOL_FAILED : POOL_DONE, attempt.result.peak_memory};
 }
 
 static bool compile_all(DebugBuild *build, const BuildOptions *options, Error *error) {
@@ -94,7 +95,8 @@ static bool compile_all(DebugBuild *build, const BuildOptions *options, Error *e
         return false;
     Batch batch = {build, options->timeout};
     progress_start(&batch.progress, "compiled", build->jobs.count);
-    pool_run(&options->limits, build->jobs.count, run_job, &batch);
+    pool_run(&(PoolLimits){options->jobs, options->max_memory, OPC_ASSUMED_PEAK}, build->jobs.count,
+             run_job, &batch);
     progress_finish(&batch.progress);
     return interrupt_check(error);
 }

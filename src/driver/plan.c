@@ -6,11 +6,12 @@
 
 const char *outcome_name(Outcome outcome) {
     static const char *const names[] = {
-        [OUTCOME_PLANNED] = "planned",   [OUTCOME_COMPILED] = "compiled",
-        [OUTCOME_CACHED] = "cached",     [OUTCOME_FAILED] = "failed",
-        [OUTCOME_INVALID] = "invalid",   [OUTCOME_UNSUPPORTED] = "unsupported",
-        [OUTCOME_CONFLICT] = "conflict", [OUTCOME_SKIPPED] = "skipped",
-        [OUTCOME_EXCLUDED] = "excluded", [OUTCOME_DUPLICATE] = "duplicate",
+        [OUTCOME_PLANNED] = "planned",         [OUTCOME_COMPILED] = "compiled",
+        [OUTCOME_CACHED] = "cached",           [OUTCOME_FAILED] = "failed",
+        [OUTCOME_INVALID] = "invalid",         [OUTCOME_UNSUPPORTED] = "unsupported",
+        [OUTCOME_CONFLICT] = "conflict",       [OUTCOME_SKIPPED] = "skipped",
+        [OUTCOME_EXCLUDED] = "excluded",       [OUTCOME_DUPLICATE] = "duplicate",
+        [OUTCOME_OTHER_SHARD] = "other shard",
     };
     return names[outcome];
 }
@@ -99,6 +100,13 @@ void plan_make(Plan *plan, const Scan *scan, const Backend *backend, const PlanO
             give_job(plan, &plan->items.items[i], &jobs);
     map_free(&jobs);
     spellings_review(plan);
+}
+
+// Jobs lie by type, so dealing them in turn also spreads the slow types.
+void plan_keep_shard(Plan *plan, size_t index, size_t count) {
+    for (size_t i = 0; i < plan->jobs.count; i++)
+        if (i % count != index)
+            plan->jobs.items[i]->outcome = OUTCOME_OTHER_SHARD;
 }
 
 void plan_free(Plan *plan) {

@@ -18,6 +18,7 @@ typedef enum {
     OUTCOME_SKIPPED,
     OUTCOME_EXCLUDED,
     OUTCOME_DUPLICATE, // another item's kernel serves it
+    OUTCOME_OTHER_SHARD,
 } Outcome;
 
 const char *outcome_name(Outcome outcome);
@@ -68,6 +69,8 @@ typedef struct {
 } Plan;
 
 void plan_make(Plan *plan, const Scan *scan, const Backend *backend, const PlanOptions *options);
+// Leaves every job but one share to other nodes. All that have the same plan deal alike.
+void plan_keep_shard(Plan *plan, size_t index, size_t count);
 void plan_free(Plan *plan);
 size_t plan_count_jobs(const Plan *plan, Outcome outcome);
 

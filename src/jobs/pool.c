@@ -1,25 +1,170 @@
 #include "jobs/pool.h"
 
+#include "base/clock.h"
 #include "base/interrupt.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "base/units.h"
+#include "jobs/resources.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
+
+// Seconds for which a reading of free memory is trusted.
+#define READING_LIFE 0.25
+
+// Descriptors that one task may hold at once, and that the rest of the program needs.
+enum { FILES_PER_TASK = 4, FILES_RESERVED = 16 };
+
+typedef struct {
+    ARRAY(PoolTurn) turns;
+    size_t next;
+} Queue;
 
 typedef struct {
     PoolTask *task;
     void *context;
-    size_t count;
-    atomic_size_t next;
+    uint64_t budget;
+    const char *budget_source;
+
+    pthread_mutex_t mutex; // for the rest
+    pthread_cond_t changed;
+    Queue waiting, loners;
+    size_t running;
+    bool loner_running;
+    uint64_t peak;
+    bool measured;
+    uint64_t free_now; // other programs, such as the other ranks' builds, take memory too
+    double read_at;
 } Pool;
+
+// One explanation is enough for a whole run, whatever the number of pools.
+static bool is_first_explanation(void) {
+    static atomic_flag given = ATOMIC_FLAG_INIT;
+    return !atomic_flag_test_and_set(&given);
+}
+
+static bool is_empty(const Queue *queue) {
+    return queue->next == queue->turns.count;
+}
+
+static uint64_t memory_left(const Resources *resources) {
+    return MIN(resources->free_memory, resources->cgroup_memory);
+}
+
+static bool has_room(Pool *pool) {
+    if (pool->running == 0)
+        return true;
+    if (clock_seconds() - pool->read_at > READING_LIFE) {
+        Resources resources = resources_read("");
+        pool->free_now = memory_left(&resources);
+        pool->read_at = clock_seconds();
+    }
+    bool within_budget = pool->running < pool->budget / MAX(pool->peak, 1);
+    if (within_budget && pool->free_now >= pool->peak)
+        return true;
+    if (is_first_explanation())
+        log_note("running %zu at a time%s, fewer than -j: each compiler %s %s, and %s is %s",
+                 pool->running, pool->measured ? "" : " at first",
+                 pool->measured ? "takes up to" : "may take", units_size(pool->peak).text,
+                 within_budget ? "free memory" : pool->budget_source,
+                 units_size(within_budget ? pool->free_now : pool->budget).text);
+    return false;
+}
+
+static Queue *ready_queue(Pool *pool) {
+    if (pool->loner_running)
+        return NULL;
+    if (!is_empty(&pool->waiting))
+        return has_room(pool) ? &pool->waiting : NULL;
+    return pool->running == 0 && !is_empty(&pool->loners) ? &pool->loners : NULL;
+}
+
+// Returns false when there will be nothing more to do.
+static bool take_turn(Pool *pool, PoolTurn *turn) {
+    while (!interrupt_pending()) {
+        Queue *queue = ready_queue(pool);
+        if (queue) {
+            *turn = queue->turns.items[queue->next++];
+            pool->running++;
+            pool->loner_running = turn->alone;
+            // Each worker that finds room wakes one more.
+            pthread_cond_signal(&pool->changed);
+            return true;
+        }
+        if (pool->running == 0)
+            break;
+        pthread_cond_wait(&pool->changed, &pool->mutex);
+    }
+    pthread_cond_broadcast(&pool->changed);
+    return false;
+}
+
+static void finish_turn(Pool *pool, PoolTurn turn, PoolResult result) {
+    pool->running--;
+    pool->loner_running = false;
+    if (result.verdict == POOL_DONE && result.peak_memory > 0 && !pool->measured) {
+        pool->peak = 0;
+        pool->measured = true;
+    }
+    pool->peak = MAX(pool->peak, result.peak_memory);
+    if (result.verdict == POOL_LATER)
+        ARRAY_PUSH(&pool->waiting.turns, (PoolTurn){turn.index, .postponed = true});
+    if (result.verdict == POOL_AGAIN_ALONE)
+        ARRAY_PUSH(&pool->loners.turns, (PoolTurn){turn.index, true, true});
+}
 
 static void work(void *context) {
     Pool *pool = context;
-    for (size_t index; !interrupt_pending() && (index = pool->next++) < pool->count;)
-        pool->task(pool->context, index);
+    PoolTurn turn;
+    pthread_mutex_lock(&pool->mutex);
+    while (take_turn(pool, &turn)) {
+        pthread_mutex_unlock(&pool->mutex);
+        PoolResult result = pool->task(pool->context, turn);
+        pthread_mutex_lock(&pool->mutex);
+        finish_turn(pool, turn, result);
+    }
+    pthread_mutex_unlock(&pool->mutex);
+}
+
+static void set_budget(Pool *pool, uint64_t max_memory, const Resources *resources) {
+    pool->budget = pool->free_now = memory_left(resources);
+    pool->budget_source =
+        pool->budget < resources->free_memory ? "what the cgroup's limit leaves" : "free memory";
+    if (max_memory > 0 && max_memory <= pool->budget) {
+        pool->budget = max_memory;
+        pool->budget_source = "--max-memory";
+    }
+}
+
+static size_t count_workers(size_t wanted, const Resources *resources) {
+    struct rlimit files;
+    size_t by_files = SIZE_MAX;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        by_files = MAX((files.rlim_cur - MIN(files.rlim_cur, FILES_RESERVED)) / FILES_PER_TASK, 1);
+    size_t most = MIN(by_files, resources->cgroup_cpus);
+    if (most < wanted && is_first_explanation())
+        log_note("running %zu at a time, fewer than -j, because of %s", most,
+                 most == by_files ? "the limit on open files" : "the cgroup's CPU quota");
+    return MIN(most, wanted);
 }
 
 void pool_run(const PoolLimits *limits, size_t count, PoolTask *task, void *context) {
-    Pool pool = {task, context, count};
-    parallel_run(MIN(limits->ceiling, count), work, &pool);
+    if (count == 0)
+        return;
+    Resources resources = resources_read("");
+    Pool pool = {task,
+                 context,
+                 .mutex = PTHREAD_MUTEX_INITIALIZER,
+                 .changed = PTHREAD_COND_INITIALIZER,
+                 .peak = limits->assumed_peak,
+                 .read_at = clock_seconds()};
+    set_budget(&pool, limits->max_memory, &resources);
+    for (size_t index = 0; index < count; index++)
+        ARRAY_PUSH(&pool.waiting.turns, (PoolTurn){index});
+    parallel_run(count_workers(MIN(limits->ceiling, count), &resources), work, &pool);
+    free(pool.waiting.turns.items);
+    free(pool.loners.turns.items);
 }

@@ -3,6 +3,7 @@
 #include "backend/cann/aoe.h"
 #include "backend/cann/opc.h"
 #include "backend/cann/outputs.h"
+#include "backend/cann/sources.h"
 #include "base/log.h"
 #include "call/identity.h"
 #include "call/key.h"
@@ -43,6 +44,11 @@ static bool cann_describe(const Backend *backend, const Request *request, Recipe
     *recipe = (Recipe){name, hasher_finish(&hasher), (double)job.input.size};
     opc_job_free(&job);
     return true;
+}
+
+static void cann_fingerprint(const Backend *backend, Fingerprint *fingerprint) {
+    const Cann *cann = (const Cann *)backend;
+    sources_add(fingerprint, &cann->toolkit, cann->aoe.program);
 }
 
 static bool cann_compile(const Backend *backend, const Request *request, const Recipe *recipe,
@@ -125,7 +131,9 @@ Backend *cann_open(const BackendOptions *options, Error *error) {
         .checks_platform = true,
         .super_kernel = cann->super_kernel.enabled,
         .one_at_a_time = cann->aoe.program,
+        .assumed_peak = OPC_ASSUMED_PEAK,
         .describe = cann_describe,
+        .fingerprint = cann_fingerprint,
         .compile = cann_compile,
         .close = cann_close,
     };

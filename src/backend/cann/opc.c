@@ -70,8 +70,6 @@ static void add_flags(const Toolkit *toolkit, const Call *call, bool super_kerne
         strings_add(flags, SUPER_KERNEL_FLAG "=True");
     if (has_9x_flags(toolkit) && call->cube_cores > 0)
         strings_format(flags, "--aicore_num=%" PRId64, call->cube_cores);
-    if (has_9x_flags(toolkit) && log_level() == LOG_DEBUG)
-        strings_add(flags, "--op_debug_config=dump_cce");
 }
 
 OpcJob opc_job_make(const Toolkit *toolkit, const Call *call, const char *name,

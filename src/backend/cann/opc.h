@@ -8,6 +8,9 @@
 #include "backend/backend.h"
 #include "backend/cann/toolkit.h"
 
+// Reports put one opc at 0.75 to 1.5 GiB.
+#define OPC_ASSUMED_PEAK (UINT64_C(1) << 30)
+
 // What opc is to compile, apart from where.
 typedef struct {
     const char *name; // of its two files

@@ -102,18 +102,42 @@ bool compiler_write_headers(const char *folder, Error *error) {
     return ok;
 }
 
-void compiler_add_flags(const Compiler *compiler, Strings *arguments) {
+static void add_flags(const Compiler *compiler, Strings *arguments) {
     strings_split(arguments, compiler->target->flags, " ");
     strings_split(arguments, KERNEL_FLAGS, " ");
     if (string_starts_with(compiler->version, "gcc version "))
         strings_split(arguments, GCC_FLAGS, " ");
 }
 
+// The banner's version stands for the programs behind the driver.
+void compiler_fingerprint(const Compiler *compiler, Fingerprint *fingerprint) {
+    static const char *const variables[] = {
+        "CPATH",           "C_INCLUDE_PATH",       "LIBRARY_PATH", "COMPILER_PATH",
+        "GCC_EXEC_PREFIX", "CCC_OVERRIDE_OPTIONS", "LD_RUN_PATH"};
+    Strings words = {0};
+    add_words(compiler, &words);
+    add_flags(compiler, &words);
+    for (size_t i = 0; i < words.count; i++) {
+        fingerprint_add_text(fingerprint, "word",
+                             i == 0 ? path_name(words.items[i]) : words.items[i]);
+        if (words.items[i][0] != '-')
+            fingerprint_add_program(fingerprint, words.items[i]);
+    }
+    strings_free(&words);
+    fingerprint_add_text(fingerprint, "banner", text_string(&compiler->banner));
+    fingerprint_add_program(fingerprint, "as");
+    fingerprint_add_program(fingerprint, "ld");
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        fingerprint_add_text(fingerprint, variables[i], environment_value(variables[i]));
+    for (const EmbeddedFile *file = embedded_kernels; file->name; file++)
+        fingerprint_add_text(fingerprint, file->name, file->bytes);
+}
+
 bool compiler_run(const Compiler *compiler, const Compilation *compilation, Command *command,
                   ProcessResult *result, Error *error) {
     *command = (Command){.folder = compilation->folder, .timeout = compilation->timeout};
     add_words(compiler, &command->arguments);
-    compiler_add_flags(compiler, &command->arguments);
+    add_flags(compiler, &command->arguments);
     strings_format(&command->arguments, "-I%s", compilation->headers);
     strings_split(&command->arguments, "kernel.c -o " COMPILER_OUTPUT, " ");
     if (compilation->needs_libm)

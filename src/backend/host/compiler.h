@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/process.h"
+#include "jobs/fingerprint.h"
 #include "ops/lowering.h"
 
 typedef struct {
@@ -18,8 +19,8 @@ void compiler_free(Compiler *compiler);
 
 // Writes the kernel families into an existing folder.
 bool compiler_write_headers(const char *folder, Error *error);
-// Everything on the command line but the compiler and the paths.
-void compiler_add_flags(const Compiler *compiler, Strings *arguments);
+// Adds the compiler, its flags and environment, and the kernel families.
+void compiler_fingerprint(const Compiler *compiler, Fingerprint *fingerprint);
 
 typedef struct {
     const char *source;

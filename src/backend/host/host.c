@@ -73,6 +73,10 @@ static bool host_describe(const Backend *backend, const Request *request, Recipe
     return ok;
 }
 
+static void host_fingerprint(const Backend *backend, Fingerprint *fingerprint) {
+    compiler_fingerprint(&((const Host *)backend)->compiler, fingerprint);
+}
+
 static bool host_prepare(Backend *backend, const char *folder, Error *error) {
     ((Host *)backend)->headers = folder;
     return compiler_write_headers(folder, error);
@@ -138,7 +142,9 @@ Backend *host_open(const BackendOptions *options, Error *error) {
         .version_line = "op_compiler_version=" OP_COMPILER_VERSION "\n",
         .mode = "compile",
         .program = path_name(host->compiler.words.items[0]),
+        .assumed_peak = UINT64_C(96) << 20,
         .describe = host_describe,
+        .fingerprint = host_fingerprint,
         .prepare = host_prepare,
         .compile = host_compile,
         .close = host_close,

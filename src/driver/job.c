@@ -1,0 +1,113 @@
+#include "driver/job.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/log.h"
+#include "base/units.h"
+
+static void fail(Job *job, const Error *error) {
+    if (interrupt_pending())
+        return;
+    job->outcome = OUTCOME_FAILED;
+    job->reason = string_copy(error->message);
+}
+
+static void succeed(Build *build, Job *job, Outcome outcome, const KernelFiles *files) {
+    Error error;
+    if (build->options.dry_run ||
+        (spool_put(&build->spool, &files->object, &job->object, &error) &&
+         spool_put(&build->spool, &files->description, &job->description, &error)))
+        job->outcome = outcome;
+    else
+        fail(job, &error);
+}
+
+bool job_fetch(Build *build, Job *job) {
+    KernelFiles files = {0};
+    bool hit = kernel_cache_load(&build->kernels, job, &files);
+    if (hit)
+        succeed(build, job, OUTCOME_CACHED, &files);
+    text_free(&files.object);
+    text_free(&files.description);
+    return hit;
+}
+
+static bool check_description(const Text *description, Error *error) {
+    Arena arena = {0};
+    KernelLaunch launch;
+    bool ok =
+        kernel_launch_parse(text_string(description), description->size, &arena, &launch, error) ||
+        error_at(error, "the kernel's .json");
+    arena_free(&arena);
+    return ok;
+}
+
+static bool attempt_compile(Build *build, Job *job, Attempt *attempt, Error *error) {
+    char *folder = scratch_add_folder(&build->scratch, error);
+    if (!folder)
+        return false;
+    *attempt = (Attempt){folder, build->options.timeout};
+    bool ok =
+        build->backend->compile(build->backend, &job->request, &job->recipe, attempt, error) &&
+        check_description(&attempt->files.description, error);
+    tree_remove(folder);
+    free(folder);
+    job->seconds = attempt->result.seconds;
+    job->peak_memory = attempt->result.peak_memory;
+    return ok;
+}
+
+// The first line is the vendor's, which users' scripts look for.
+static void keep_log(Build *build, Job *job, const Attempt *attempt) {
+    Text log = {0};
+    Error ignored;
+    text_format(&log, "op_compiler call %s %s, command is : ", build->backend->program,
+                job->reason ? "failed" : "succeeded");
+    strings_join(&attempt->command.arguments, " ", &log);
+    text_format(&log, "\n%s", text_string(&attempt->result.output));
+    spool_put(&build->spool, &log, &job->log, &ignored);
+    text_free(&log);
+}
+
+static PoolResult compile(Build *build, Job *job, bool last_chance) {
+    Attempt attempt = {0};
+    Error error;
+    PoolVerdict verdict = POOL_DONE;
+    if (attempt_compile(build, job, &attempt, &error)) {
+        kernel_cache_store(&build->kernels, job, &attempt.files);
+        succeed(build, job, OUTCOME_COMPILED, &attempt.files);
+        log_debug("compiled %s in %s", job->recipe.name, units_duration(job->seconds).text);
+    } else if (!last_chance && !interrupt_pending() && process_was_killed(&attempt.result)) {
+        // Most likely for want of memory.
+        log_note("%s: %s; it will be tried again, alone", job->request.source->paths[0],
+                 error.message);
+        verdict = POOL_AGAIN_ALONE;
+    } else {
+        fail(job, &error);
+        verdict = POOL_FAILED;
+    }
+    keep_log(build, job, &attempt);
+    attempt_free(&attempt);
+    return (PoolResult){verdict, job->peak_memory};
+}
+
+// A process that holds a claim for longer than a compile may take has been stopped.
+static void wait_for_claim(const Build *build, const Digest *key) {
+    double start = clock_seconds(), timeout = build->options.timeout;
+    while (!cache_claim(build->kernels.cache, key) && !interrupt_pending() &&
+           (timeout == 0 || clock_seconds() - start < timeout))
+        clock_sleep(0.01);
+}
+
+PoolResult job_run(Build *build, Job *job, PoolTurn turn) {
+    Digest key = kernel_cache_key(&build->kernels, job);
+    if (turn.postponed)
+        wait_for_claim(build, &key);
+    else if (!cache_claim(build->kernels.cache, &key))
+        return (PoolResult){POOL_LATER};
+    bool settled = interrupt_pending() || job_fetch(build, job);
+    PoolResult result = settled ? (PoolResult){POOL_DONE} : compile(build, job, turn.alone);
+    cache_release(build->kernels.cache, &key);
+    return result;
+}

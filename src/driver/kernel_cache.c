@@ -1,0 +1,43 @@
+// An entry is the kernel's description, a NUL, and its object.
+#include "driver/kernel_cache.h"
+
+#include <string.h>
+
+// Raise it when the same inputs start to give other bytes for a reason that is in our own code.
+#define KERNEL_ENTRY_VERSION "1"
+
+KernelCache kernel_cache_make(Cache *cache, const Backend *backend) {
+    Fingerprint fingerprint = fingerprint_start(cache);
+    fingerprint_add_text(&fingerprint, backend->name, KERNEL_ENTRY_VERSION);
+    if (cache->root)
+        backend->fingerprint(backend, &fingerprint);
+    return (KernelCache){cache, fingerprint_finish(&fingerprint)};
+}
+
+Digest kernel_cache_key(const KernelCache *kernels, const Job *job) {
+    const Digest both[] = {kernels->toolchain, job->recipe.digest};
+    return digest_of(both, sizeof both);
+}
+
+bool kernel_cache_load(const KernelCache *kernels, const Job *job, KernelFiles *files) {
+    Digest key = kernel_cache_key(kernels, job);
+    Text entry = {0};
+    bool hit =
+        cache_load(kernels->cache, SHELF_KERNELS, &key, &entry) && strlen(entry.bytes) < entry.size;
+    if (hit) {
+        size_t length = strlen(entry.bytes);
+        text_append(&files->description, entry.bytes, length);
+        text_append(&files->object, entry.bytes + length + 1, entry.size - length - 1);
+    }
+    text_free(&entry);
+    return hit;
+}
+
+void kernel_cache_store(const KernelCache *kernels, const Job *job, const KernelFiles *files) {
+    Digest key = kernel_cache_key(kernels, job);
+    Text entry = {0};
+    text_append(&entry, files->description.bytes, files->description.size + 1);
+    text_append(&entry, files->object.bytes, files->object.size);
+    cache_store(kernels->cache, SHELF_KERNELS, &key, &entry);
+    text_free(&entry);
+}

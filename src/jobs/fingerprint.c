@@ -1,0 +1,123 @@
+#include "jobs/fingerprint.h"
+
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/parallel.h"
+#include "base/process.h"
+#include "base/walk.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+// One note in the cache is an array of these, for one tree.
+typedef struct {
+    Digest stamp; // of the file's path, size and times; zero if the hash must not be remembered
+    Digest content;
+} FileHash;
+
+typedef struct {
+    Walk walk;
+    Map remembered; // contents by stamp
+    FileHash *hashes;
+} Tree;
+
+Fingerprint fingerprint_start(Cache *cache) {
+    return (Fingerprint){hasher_start(), cache};
+}
+
+void fingerprint_add_text(Fingerprint *fingerprint, const char *label, const char *value) {
+    if (!value)
+        return;
+    hasher_add_string(&fingerprint->hasher, label);
+    hasher_add_string(&fingerprint->hasher, value);
+}
+
+// A file that changes twice within one tick of its file system's clock keeps its times.
+static bool has_settled(const struct stat *status) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    double age = (double)(now.tv_sec - status->st_ctim.tv_sec) +
+                 (double)(now.tv_nsec - status->st_ctim.tv_nsec) * 1e-9;
+    return age > (status->st_ctim.tv_nsec == 0 ? 2.0 : 0.02);
+}
+
+static Digest stamp_of(const char *path, const struct stat *status) {
+    const int64_t facts[] = {status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec,
+                             status->st_ctim.tv_sec, status->st_ctim.tv_nsec};
+    Hasher hasher = hasher_start();
+    hasher_add_string(&hasher, path);
+    hasher_add(&hasher, facts, sizeof facts);
+    return hasher_finish(&hasher);
+}
+
+// A file that we cannot read, the compiler cannot either: its hash stays zero.
+static void hash_file(void *context, size_t index) {
+    Tree *tree = context;
+    const char *path = tree->walk.paths.items[index];
+    struct stat status;
+    if (interrupt_pending() || stat(path, &status) != 0)
+        return;
+    FileHash hash = {stamp_of(path, &status)};
+    const Digest *known = map_find(&tree->remembered, &hash.stamp, sizeof hash.stamp);
+    bool settled = has_settled(&status);
+    Error ignored;
+    if (known)
+        hash.content = *known;
+    else if (!digest_of_file(path, &hash.content, &ignored))
+        return;
+    tree->hashes[index] = settled ? hash : (FileHash){.content = hash.content};
+}
+
+// The inode keeps apart the notes of machines that have different copies at one path.
+static Digest note_key(const char *root) {
+    struct stat status = {0};
+    stat(root, &status);
+    Hasher hasher = hasher_start();
+    hasher_add_string(&hasher, "file hashes 1");
+    hasher_add_string(&hasher, root);
+    hasher_add(&hasher, &status.st_ino, sizeof status.st_ino);
+    return hasher_finish(&hasher);
+}
+
+static void hash_tree(Tree *tree, const char *root, Cache *cache) {
+    Digest key = note_key(root);
+    Text note = {0};
+    cache_load(cache, SHELF_NOTES, &key, &note);
+    for (size_t at = 0; at + sizeof(FileHash) <= note.size; at += sizeof(FileHash))
+        *map_place(&tree->remembered, note.bytes + at, sizeof(Digest)) =
+            note.bytes + at + sizeof(Digest);
+    parallel_for(tree->walk.paths.count, SIZE_MAX, hash_file, tree);
+    Text fresh = {(char *)tree->hashes, tree->walk.paths.count * sizeof *tree->hashes};
+    if (fresh.size != note.size || memcmp(fresh.bytes, text_string(&note), note.size) != 0)
+        cache_store(cache, SHELF_NOTES, &key, &fresh);
+    map_free(&tree->remembered);
+    text_free(&note);
+}
+
+void fingerprint_add_files(Fingerprint *fingerprint, const char *label, const char *path,
+                           bool (*enters)(const char *path)) {
+    char *root = path ? realpath(path, NULL) : NULL;
+    Tree tree = {{.enters = enters, .most_files = SIZE_MAX}};
+    Error ignored;
+    if (root && walk_add(&tree.walk, root, &ignored) && tree.walk.paths.count > 0) {
+        tree.hashes = memory_allocate(tree.walk.paths.count, sizeof *tree.hashes);
+        hash_tree(&tree, root, fingerprint->cache);
+        for (size_t i = 0; i < tree.walk.paths.count; i++) {
+            fingerprint_add_text(fingerprint, label, tree.walk.paths.items[i] + strlen(root));
+            hasher_add(&fingerprint->hasher, &tree.hashes[i].content, sizeof(Digest));
+        }
+    }
+    free(tree.hashes);
+    walk_free(&tree.walk);
+    free(root);
+}
+
+void fingerprint_add_program(Fingerprint *fingerprint, const char *name) {
+    char *path = program_find(name);
+    fingerprint_add_files(fingerprint, path_name(name), path, NULL);
+    free(path);
+}
+
+Digest fingerprint_finish(Fingerprint *fingerprint) {
+    return hasher_finish(&fingerprint->hasher);
+}
