@@ -32,27 +32,37 @@ static bool read_output(const char *stem, const char *suffix, Text *content, Err
     return ok;
 }
 
-// A linker puts the table of sections last.
-static bool ends_in_place(const Text *object) {
+typedef enum { SECTIONS_UNKNOWN, SECTIONS_WHOLE, SECTIONS_CUT } Sections;
+
+// A linker puts the table of sections last, so a file that is cut short loses it first.
+static Sections find_sections(const Text *object) {
     Elf64_Ehdr header;
     if (object->size < sizeof header)
-        return false;
+        return SECTIONS_UNKNOWN;
     memcpy(&header, object->bytes, sizeof header);
-    return header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_shoff <= object->size &&
-           (size_t)header.e_shnum * header.e_shentsize <= object->size - header.e_shoff;
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ehsize != sizeof header)
+        return SECTIONS_UNKNOWN;
+    bool whole = header.e_shoff <= object->size &&
+                 (size_t)header.e_shnum * header.e_shentsize <= object->size - header.e_shoff;
+    return whole ? SECTIONS_WHOLE : SECTIONS_CUT;
 }
 
-// That `sha256` is always of the final file is not known, so alone a mismatch condemns nothing.
+// That `sha256` is always of the final file is not known, so a whole file may differ from it.
+static bool is_sound(const Text *object, const char *sha256) {
+    if (!sha256)
+        return find_sections(object) != SECTIONS_CUT;
+    Digest digest = digest_of(object->bytes, object->size);
+    return strcasecmp(sha256, digest_hex(&digest).text) == 0 ||
+           find_sections(object) == SECTIONS_WHOLE;
+}
+
 static bool check_files(const KernelFiles *files, Error *error) {
     if (!string_starts_with(text_string(&files->object), ELFMAG))
         return error_set(error, ERROR_FAILED, "an .o file that is not ELF");
     cJSON *json = json_parse(text_string(&files->description), files->description.size, error);
     if (!json)
         return error_at(error, "a broken .json file");
-    const char *stated = json_string_member(json, "sha256");
-    Digest digest = digest_of(files->object.bytes, files->object.size);
-    bool ok = !stated || strcasecmp(stated, digest_hex(&digest).text) == 0 ||
-              ends_in_place(&files->object) ||
+    bool ok = is_sound(&files->object, json_string_member(json, "sha256")) ||
               error_set(error, ERROR_FAILED, "an .o file that is cut short or damaged");
     cJSON_Delete(json);
     return ok;
