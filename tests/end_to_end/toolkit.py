@@ -5,10 +5,11 @@ import os
 import platform
 import shlex
 import sys
+import tempfile
 import time
 from pathlib import Path
 
-from harness import PATIENCE, ProgramTest
+from harness import PATIENCE, ProgramTest, read_index
 
 STAND_INS = Path(__file__).resolve().parent.parent / "stand_ins"
 CHIP = "Ascend910B3"
@@ -112,3 +113,12 @@ class ToolkitTest(ProgramTest):
 
     def build(self, *arguments, soc=CHIP, **options):
         return super().build(*arguments, soc=soc, **options)
+
+    def install_entries(self, package):
+        """Installs into a new root, and returns its index entries. Each gains `object`, a Path."""
+        root = self.install(package, tempfile.mkdtemp(dir=self.sandbox))
+        return [{**entry, "object": root / "static_kernel/ai_core" / entry["binPath"]}
+                for group in read_index(root).values() for entry in group]
+
+    def list_folder(self, folder="out"):
+        return sorted(os.listdir(self.work / folder))
