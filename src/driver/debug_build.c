@@ -1,5 +1,6 @@
 #include "driver/debug_build.h"
 
+#include "backend/cann/opc.h"
 #include "base/interrupt.h"
 #include "base/log.h"
 #include "base/progress.h"
