@@ -23,6 +23,8 @@ static const char *option_fault(const Options *options) {
         return "-k and -p exclude each other; name the kernels in one way";
     if (!has_dumps && !(options->kernel_name && *options->kernel_name))
         return "-d needs the kernels to rebuild: -k NAME or -p DIR";
+    if (options->shard.count > 0)
+        return "--shard compiles into the cache, which a debug build does not use";
     if (options->json)
         return "a debug build has no report; drop --json";
     return options->soc_version ? NULL : "name the chip with -v, such as -v Ascend910B3";

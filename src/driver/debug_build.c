@@ -71,6 +71,7 @@ bool debug_build_add_dumps(DebugBuild *build, const Scan *scan, const Strings *e
 }
 
 static bool compile(DebugBuild *build, DebugJob *job, Attempt *attempt, Error *error) {
+    free(job->folder); // of an attempt that was killed
     attempt->folder = job->folder = scratch_add_folder(&build->scratch, error);
     return job->folder && debug_compiler_run(&build->compiler, &job->kernel, attempt, error) &&
            spool_put(&build->spool, &attempt->files.object, &job->object, error) &&
@@ -82,12 +83,22 @@ static PoolResult run_job(void *context, PoolTurn turn) {
     DebugJob *job = &batch->build->jobs.items[turn.index];
     Attempt attempt = {.timeout = batch->timeout};
     Error error;
-    if (!compile(batch->build, job, &attempt, &error))
+    PoolVerdict verdict = POOL_DONE;
+    if (compile(batch->build, job, &attempt, &error)) {
+        log_debug("compiled %s in %s", job->kernel.name,
+                  units_duration(attempt.result.seconds).text);
+    } else if (!turn.alone && !interrupt_pending() && process_was_killed(&attempt.result)) {
+        log_note("%s: %s; it will be tried again, alone", job->kernel.name, error.message);
+        verdict = POOL_AGAIN_ALONE;
+    } else {
         job->reason = string_copy(error.message);
+        verdict = POOL_FAILED;
+    }
     debug_log_note(batch->build, job, &attempt);
     attempt_free(&attempt);
-    progress_step(&batch->progress);
-    return (PoolResult){job->reason ? POOL_FAILED : POOL_DONE, attempt.result.peak_memory};
+    if (verdict != POOL_AGAIN_ALONE)
+        progress_step(&batch->progress);
+    return (PoolResult){verdict, attempt.result.peak_memory};
 }
 
 static bool compile_all(DebugBuild *build, const BuildOptions *options, Error *error) {

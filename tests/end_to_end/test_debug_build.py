@@ -65,6 +65,10 @@ class Usage(DebugTest):
         self.assert_refused(self.debug(status=2), "-k NAME or -p DIR")
         self.assert_refused(self.run_program("-d", "debug.cfg", "-k", ADD, status=2), "-v")
 
+    def test_options_of_static_builds(self):
+        self.assert_refused(self.debug("-k", ADD, "--json", status=2), "--json")
+        self.assert_refused(self.debug("-k", ADD, "--shard", "1/2", status=2), "--shard compiles")
+
     def test_targets_without_a_debug_build(self):
         for soc, part in (("host", "-v host"), ("X86-64-v3", "no debug build"),
                           ("ascend950pr_9599", "Ascend 950")):
@@ -249,6 +253,14 @@ class Files(DebugTest):
         self.assertFalse(dumped.exists())
         self.assertEqual(len(self.toolkit.starts()), 2, "a debug build is never cached")
         self.assertEqual(os.listdir(self.temporary), [])
+
+    def test_killed_compiler_is_tried_once_more(self):
+        self.act("*=signal:KILL")
+        self.assert_failed(self.debug("-k", ADD, status=1), ADD)
+        self.assertEqual(len(self.toolkit.starts()), 2)
+        self.act("*=signal_once:KILL")
+        self.debug("-k", ADD)
+        self.assertCountEqual(os.listdir(self.logs), ["opc", f"{ADD}_compile_succ.log"])
 
     def test_interrupt_leaves_nothing(self):
         self.act("*=hang")
