@@ -117,8 +117,8 @@ class RunningOpc(CannTest):
     def test_the_debug_level_reaches_opc_and_keeps_the_logs(self):
         self.write_dumps(add())
         start = self.only_start("-l", "DEBUG")
-        self.assertEqual((start["flags"]["log"], start["flags"]["op_debug_config"]),
-                         ("debug", "dump_cce"))
+        self.assertEqual(start["flags"]["log"], "debug")
+        self.assertNotIn("op_debug_config", start["flags"])
         self.assertNotIn("[summary]", self.result.stdout)
         self.assertEqual(self.list_folder("out/package_compile_log"),
                          [start["name"] + "_compile_succ.log", "summary.txt"])
