@@ -139,7 +139,8 @@ bool compiler_run(const Compiler *compiler, const Compilation *compilation, Comm
     add_words(compiler, &command->arguments);
     add_flags(compiler, &command->arguments);
     strings_format(&command->arguments, "-I%s", compilation->headers);
-    strings_split(&command->arguments, "kernel.c -o " COMPILER_OUTPUT, " ");
+    // The process that loads a kernel may not have the helpers that compilers call.
+    strings_split(&command->arguments, "kernel.c -o " COMPILER_OUTPUT " -lgcc", " ");
     if (compilation->needs_libm)
         strings_add(&command->arguments, "-lm");
     // A compiler that is killed then leaves its temporary files where they are cleared.

@@ -115,8 +115,10 @@ char *emit_kernel(const Lowering *lowering, Text *source) {
     char *name =
         string_format("static_kernel_%s_%.32s_d0", lowering->call->type, digest_hex(&digest).text);
 
-    text_format(source, "\nint %s(void *const args[], void *scratch, uint32_t block) {\n%s}\n",
-                name, text_string(&body));
+    text_format(
+        source,
+        "\nKERNEL_ENTRY\nint %s(void *const args[], void *scratch, uint32_t block) {\n%s}\n", name,
+        text_string(&body));
     text_free(&body);
     return name;
 }

@@ -14,7 +14,16 @@
 
 #include <stdint.h>
 
+// Every KERNEL_INLINE function ends up inside a kernel's entry or a KERNEL_OUTLINE function. gcc
+// gets there a fifth sooner by flattening those than by inlining each function into the next.
+#if defined(KERNEL_ELEMENTS) && !defined(__clang__)
+#define KERNEL_INLINE static inline __attribute__((unused))
+#define KERNEL_ENTRY __attribute__((flatten))
+#else
 #define KERNEL_INLINE static inline __attribute__((always_inline, unused))
+#define KERNEL_ENTRY
+#endif
+#define KERNEL_OUTLINE static KERNEL_ENTRY __attribute__((noinline, unused))
 
 // The numbers are those of Dtype.
 enum {

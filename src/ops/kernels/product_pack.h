@@ -51,18 +51,16 @@ KERNEL_INLINE void product_copy_elements(char *to, int64_t spacing, const char *
 }
 
 // The rare vector that is partial or strided. Out of line, so that it is compiled once.
-static __attribute__((noinline, unused)) VFloat product_gather(int64_t element, const char *from,
-                                                               int64_t stride, int64_t count) {
+KERNEL_OUTLINE VFloat product_gather(int64_t element, const char *from, int64_t stride,
+                                     int64_t count) {
     char bytes[VECTOR_BYTES] = {0};
     int64_t size = PRODUCT_IS_INTEGER(element) ? 1 : floats_size(element);
     product_copy_elements(bytes, size, from, stride, count, size);
     return product_load_steps(element, bytes);
 }
 
-static __attribute__((noinline, unused)) VFloat product_gather_pairs(const char *from,
-                                                                     int64_t line_stride,
-                                                                     int64_t depth_stride,
-                                                                     int64_t lines, int64_t depth) {
+KERNEL_OUTLINE VFloat product_gather_pairs(const char *from, int64_t line_stride,
+                                           int64_t depth_stride, int64_t lines, int64_t depth) {
     char bytes[2 * LANES] = {0};
     for (int64_t i = 0; i < depth; i++)
         product_copy_elements(bytes + i, 2, from + i * depth_stride, line_stride, lines, 1);

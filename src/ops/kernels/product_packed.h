@@ -49,9 +49,8 @@ KERNEL_INLINE void product_packed_tile(const ProductTiling *tiling, int64_t elem
 }
 
 // Multiplies a group by all the panels. Out of line, so that the tile has every register to itself.
-static __attribute__((noinline)) void product_packed_group(const ProductTiling *tiling,
-                                                           const ProductGroup *group,
-                                                           const ProductPanels *right) {
+KERNEL_OUTLINE void product_packed_group(const ProductTiling *tiling, const ProductGroup *group,
+                                         const ProductPanels *right) {
     static const VFloat zeros[PRODUCT_PACKED_WIDTH];
     int64_t stride = tiling->sums_stride;
     for (int64_t row = 0; row < group->rows; row += PRODUCT_TILE_ROWS) {

@@ -167,8 +167,7 @@ KERNEL_INLINE void product_skinny_pass_of(const ProductTiling *tiling, int64_t e
         product_dots(tiling, (ProductTile){4, 2}, element, pass);
 }
 
-static __attribute__((noinline)) void product_skinny_pass(const ProductTiling *tiling,
-                                                          ProductPass pass) {
+KERNEL_OUTLINE void product_skinny_pass(const ProductTiling *tiling, ProductPass pass) {
     switch (pass.right.element) {
     case ELEMENT_INT8: product_skinny_pass_of(tiling, ELEMENT_INT8, pass); break;
     case ELEMENT_FLOAT16: product_skinny_pass_of(tiling, ELEMENT_FLOAT16, pass); break;

@@ -84,9 +84,8 @@ KERNEL_INLINE int64_t stream_count(Stream stream, int64_t step) {
 }
 
 // Not inlined: it is slow in any case, and a kernel may need it for each of its operands.
-static __attribute__((noinline, unused)) void sweep_move(char *to, int64_t to_stride,
-                                                         const char *from, int64_t from_stride,
-                                                         int64_t count, int64_t size) {
+KERNEL_OUTLINE void sweep_move(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                               int64_t count, int64_t size) {
     for (; count > 0; count--, to += to_stride * size, from += from_stride * size) {
         if (size == 2)
             __builtin_memcpy(to, from, 2);

@@ -14,8 +14,7 @@ typedef struct {
 
 // Payne and Hanek's reduction: of the bits of 2/pi, those before a window that the exponent picks
 // add only whole turns, and those after it are too small to matter.
-static __attribute__((noinline, unused)) void trigonometry_reduce_huge(const VFloat *size,
-                                                                       ReducedAngles *reduced) {
+KERNEL_OUTLINE void trigonometry_reduce_huge(const VFloat *size, ReducedAngles *reduced) {
     static const uint64_t digits[] = {0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041,
                                       0xfe5163abdebbc561};
     for (int i = 0; i < LANES; i++) {
