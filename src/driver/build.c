@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     Build *build;
     ARRAY(Queued) queue;
-    uint64_t expected_peak;
+    uint64_t known_peak, assumed_peak;
     Progress progress;
 } Batch;
 
@@ -53,9 +53,11 @@ static void enqueue(Batch *batch, Job *job, const History *history) {
     Effort effort = history_find(history, job->recipe.name);
     if (effort.seconds == 0)
         effort = history_find(history, job->request.source->call.type);
-    if (effort.seconds == 0)
-        effort = (Effort){INFINITY, batch->build->backend->assumed_peak};
-    batch->expected_peak = MAX(batch->expected_peak, effort.peak_memory);
+    if (effort.seconds == 0) {
+        effort.seconds = INFINITY;
+        batch->assumed_peak = batch->build->backend->assumed_peak;
+    }
+    batch->known_peak = MAX(batch->known_peak, effort.peak_memory);
     ARRAY_PUSH(&batch->queue, (Queued){job, effort.seconds});
 }
 
@@ -73,7 +75,7 @@ static void compile_planned(Build *build, History *history) {
             enqueue(&batch, plan->jobs.items[i], history);
     ARRAY_SORT(&batch.queue, longest_first);
     PoolLimits limits = {build->backend->one_at_a_time ? 1 : build->options.jobs,
-                         build->options.max_memory, batch.expected_peak};
+                         build->options.max_memory, batch.assumed_peak, batch.known_peak};
     progress_start(&batch.progress, "compiled", batch.queue.count);
     pool_run(&limits, batch.queue.count, run_job, &batch);
     progress_finish(&batch.progress);

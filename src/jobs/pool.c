@@ -34,9 +34,9 @@ typedef struct {
     Queue waiting, loners;
     size_t running;
     bool loner_running;
-    uint64_t peak;
-    bool measured;
-    uint64_t free_now; // other programs, such as the other ranks' builds, take memory too
+    uint64_t known_peak;
+    uint64_t assumed_peak; // 0 once a compiler has run to its end
+    uint64_t free_now;     // other programs, such as the other ranks' builds, take memory too
     double read_at;
 } Pool;
 
@@ -62,14 +62,15 @@ static bool has_room(Pool *pool) {
         pool->free_now = memory_left(&resources);
         pool->read_at = clock_seconds();
     }
-    bool within_budget = pool->running < pool->budget / MAX(pool->peak, 1);
-    if (within_budget && pool->free_now >= pool->peak)
+    uint64_t peak = MAX(pool->known_peak, pool->assumed_peak);
+    bool measured = peak == pool->known_peak;
+    bool within_budget = pool->running < pool->budget / MAX(peak, 1);
+    if (within_budget && pool->free_now >= peak)
         return true;
     if (is_first_explanation())
         log_note("running %zu at a time%s, fewer than -j: each compiler %s %s, and %s is %s",
-                 pool->running, pool->measured ? "" : " at first",
-                 pool->measured ? "takes up to" : "may take", units_size(pool->peak).text,
-                 within_budget ? "free memory" : pool->budget_source,
+                 pool->running, measured ? "" : " at first", measured ? "takes up to" : "may take",
+                 units_size(peak).text, within_budget ? "free memory" : pool->budget_source,
                  units_size(within_budget ? pool->free_now : pool->budget).text);
     return false;
 }
@@ -105,11 +106,9 @@ static bool take_turn(Pool *pool, PoolTurn *turn) {
 static void finish_turn(Pool *pool, PoolTurn turn, PoolResult result) {
     pool->running--;
     pool->loner_running = false;
-    if (result.verdict == POOL_DONE && result.peak_memory > 0 && !pool->measured) {
-        pool->peak = 0;
-        pool->measured = true;
-    }
-    pool->peak = MAX(pool->peak, result.peak_memory);
+    if (result.verdict == POOL_DONE && result.peak_memory > 0)
+        pool->assumed_peak = 0;
+    pool->known_peak = MAX(pool->known_peak, result.peak_memory);
     if (result.verdict == POOL_LATER)
         ARRAY_PUSH(&pool->waiting.turns, (PoolTurn){turn.index, .postponed = true});
     if (result.verdict == POOL_AGAIN_ALONE)
@@ -159,7 +158,8 @@ void pool_run(const PoolLimits *limits, size_t count, PoolTask *task, void *cont
                  context,
                  .mutex = PTHREAD_MUTEX_INITIALIZER,
                  .changed = PTHREAD_COND_INITIALIZER,
-                 .peak = limits->assumed_peak,
+                 .known_peak = limits->known_peak,
+                 .assumed_peak = limits->assumed_peak,
                  .read_at = clock_seconds()};
     set_budget(&pool, limits->max_memory, &resources);
     for (size_t index = 0; index < count; index++)

@@ -12,6 +12,7 @@ typedef struct {
     size_t ceiling;        // -j
     uint64_t max_memory;   // for all tasks together; 0 leaves it to the machine and the cgroup
     uint64_t assumed_peak; // of one task, until one has been measured
+    uint64_t known_peak;   // the largest that earlier runs measured for these tasks
 } PoolLimits;
 
 typedef struct {
