@@ -41,6 +41,9 @@ static uint64_t or_zero(uint64_t number) {
 // Cached files count as used, but give way under pressure.
 static void read_memory(const char *group, bool v2, Resources *resources) {
     uint64_t limit = read_number(group, v2 ? "memory.max" : "memory.limit_in_bytes", "", 0);
+    // This includes the ancestors that a container cannot see.
+    if (!v2)
+        limit = MIN(limit, read_number(group, "memory.stat", "hierarchical_memory_limit ", 1));
     // Version 1 says "no limit" with a number near 2^63.
     if (limit >= UINT64_C(1) << 62)
         return;
@@ -94,7 +97,7 @@ static void read_ancestors(const char *root, const char *mount_root, const char 
     const char *below = string_equal(mount_root, "/")         ? own
                         : string_starts_with(own, mount_root) ? own + strlen(mount_root)
                                                               : "";
-    char *group = string_format("%s%s%s", root, mount_point, below);
+    char *group = string_format("%s%s%s", root, mount_point, *below == '/' ? below : "");
     char *top = group + strlen(root) + strlen(mount_point);
     for (char *end = top + strlen(top); end; end = strrchr(top, '/')) {
         *end = '\0';
