@@ -6,12 +6,14 @@
 #include "base/process.h"
 #include "base/walk.h"
 
+#include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>
 
 // One note in the cache is an array of these, for one tree.
 typedef struct {
-    Digest stamp; // of the file's path, size and times; zero if the hash must not be remembered
+    Digest
+        stamp; // of the file's path, inode, size and times; zero if the hash must not be remembered
     Digest content;
 } FileHash;
 
@@ -42,8 +44,9 @@ static bool has_settled(const struct stat *status) {
 }
 
 static Digest stamp_of(const char *path, const struct stat *status) {
-    const int64_t facts[] = {status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec,
-                             status->st_ctim.tv_sec, status->st_ctim.tv_nsec};
+    const int64_t facts[] = {(int64_t)status->st_ino, status->st_size,
+                             status->st_mtim.tv_sec,  status->st_mtim.tv_nsec,
+                             status->st_ctim.tv_sec,  status->st_ctim.tv_nsec};
     Hasher hasher = hasher_start();
     hasher_add_string(&hasher, path);
     hasher_add(&hasher, facts, sizeof facts);
@@ -94,6 +97,46 @@ static void hash_tree(Tree *tree, const char *root, Cache *cache) {
     text_free(&note);
 }
 
+static void note_link(const char *root, const char *path, Strings *links) {
+    char *target = realpath(path, NULL);
+    size_t length = strlen(root);
+    if (target && string_starts_with(target, root) && target[length] == '/')
+        strings_format(links, "%s -> %s", path + length, target + length);
+    free(target);
+}
+
+static void find_links(const char *root, const char *folder, const Walk *walk, Strings *links) {
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; !interrupt_pending() && (entry = readdir(listing));) {
+        if (entry->d_type == DT_REG || string_equal(entry->d_name, ".") ||
+            string_equal(entry->d_name, ".."))
+            continue;
+        char *path = path_join(folder, entry->d_name);
+        struct stat status;
+        if (folder_exists(path) && (!walk->enters || walk->enters(path)) &&
+            lstat(path, &status) == 0) {
+            if (S_ISLNK(status.st_mode))
+                note_link(root, path, links);
+            else
+                find_links(root, path, walk, links);
+        }
+        free(path);
+    }
+    closedir(listing);
+}
+
+// A walk enters each folder once, so it cannot tell which of v1 and v2 `current` leads to.
+static void add_links(Fingerprint *fingerprint, const char *root, const Walk *walk) {
+    Strings links = {0};
+    find_links(root, root, walk, &links);
+    strings_sort(&links);
+    for (size_t i = 0; i < links.count; i++)
+        fingerprint_add_text(fingerprint, "link", links.items[i]);
+    strings_free(&links);
+}
+
 void fingerprint_add_files(Fingerprint *fingerprint, const char *label, const char *path,
                            bool (*enters)(const char *path)) {
     char *root = path ? realpath(path, NULL) : NULL;
@@ -106,6 +149,7 @@ void fingerprint_add_files(Fingerprint *fingerprint, const char *label, const ch
             fingerprint_add_text(fingerprint, label, tree.walk.paths.items[i] + strlen(root));
             hasher_add(&fingerprint->hasher, &tree.hashes[i].content, sizeof(Digest));
         }
+        add_links(fingerprint, root, &tree.walk);
     }
     free(tree.hashes);
     walk_free(&tree.walk);

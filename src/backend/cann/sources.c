@@ -83,7 +83,8 @@ static void add_search_path(Fingerprint *fingerprint, const Toolkit *toolkit,
 static bool can_reach_compiler(const char *name) {
     static const char *const families[] = {"ASCEND_", "ASCENDC_", "TBE_",      "TE_",
                                            "CCEC_",   "BISHENG_", "HI_PYTHON", "NPU_COLLECT_PATH"};
-    static const char *const harmless[] = {"DEVICE", "LOG", "RANK", "PORT", "_HOME", "PARALLEL"};
+    static const char *const harmless[] = {"_DEVICE", "_LOG_", "_SLOG_",   "_RANK",
+                                           "_PORT",   "_HOME", "_PARALLEL"};
     bool reaches = false;
     for (size_t i = 0; i < COUNT_OF(families); i++)
         reaches |= string_starts_with(name, families[i]);
