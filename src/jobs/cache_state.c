@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -73,7 +74,7 @@ void cache_state_commit(Cache *cache, const CacheCounters *counters) {
     int length =
         snprintf(line, sizeof line, LINE_FORMAT, counters->hits, counters->misses, counters->bytes);
     if (cache->state >= 0 && pwrite(cache->state, line, (size_t)length, 0) != length)
-        cache->store_failed = true;
+        log_debug("cannot update the counters of the cache in %s", cache->folder);
     set_lock(cache, F_UNLCK, 0);
     pthread_mutex_unlock(&cache->state_mutex);
 }
