@@ -66,6 +66,10 @@ def race(rivals: Sequence[Callable[[], Run]], rounds: int) -> list[list[Run]]:
     return runs
 
 
+def best_seconds(runs: Iterable[Run]) -> float:
+    return min(each.seconds for each in runs)
+
+
 def time_rows(ours: Sequence[Run], peer: Sequence[Run], goal: float) -> list[list[str]]:
     """Table rows of the best times: what, ours, the peer's, the ratio and the goal."""
     def row(field: str, label: str, aim: str) -> list[str]:
