@@ -25,7 +25,7 @@ if(OP_COMPILER_SANITIZE)
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${OP_COMPILER_SANITIZE})
 endif()
-include_directories(src)
+include_directories(src include)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -44,7 +44,7 @@ function(embed table folder)
 endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
+list(FILTER sources EXCLUDE REGEX "/src/(cli/main\\.c$|runtime/)")
 embed(embedded_kernels src/ops/kernels)
 embed(embedded_installer packaging/installer)
 
@@ -54,7 +54,17 @@ target_link_libraries(core PUBLIC PkgConfig::cjson PkgConfig::archive PkgConfig:
                                   Threads::Threads m ${CMAKE_DL_LIBS})
 
 include(cmake/fallback.cmake)
-add_library(fallback STATIC ${fallback_sources})
+file(GLOB runtime_sources CONFIGURE_DEPENDS src/runtime/*.c)
+add_library(runtime OBJECT ${runtime_sources} ${fallback_sources})
+target_link_libraries(runtime PUBLIC core)
+
+add_library(static_kernel SHARED)
+target_link_libraries(static_kernel PRIVATE runtime)
+set_target_properties(static_kernel PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
+
+# The same for tests that reach inside it.
+add_library(runtime_static STATIC)
+target_link_libraries(runtime_static PUBLIC runtime)
 
 add_executable(op_compiler src/cli/main.c)
 target_link_libraries(op_compiler PRIVATE core)

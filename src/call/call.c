@@ -31,6 +31,23 @@ size_t call_tensor_count(const Call *call) {
     return count;
 }
 
+Integers strides_of_shape(Integers shape, int64_t *strides) {
+    uint64_t step = 1;
+    for (size_t axis = shape.count; axis-- > 0; step *= (uint64_t)MAX(shape.items[axis], 1))
+        strides[axis] = (int64_t)step;
+    return (Integers){strides, shape.count};
+}
+
+bool call_is_contiguous(const Call *call) {
+    int64_t strides[CALL_HIGHEST_RANK];
+    CALL_EACH_TENSOR (call, tensor)
+        if (tensor->offset != 0 ||
+            (tensor->stride.count > 0 &&
+             !integers_equal(tensor->stride, strides_of_shape(tensor->shape, strides))))
+            return false;
+    return true;
+}
+
 bool call_type_is_valid(const char *type) {
     size_t length = strspn(type, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
     return length > 0 && length <= CALL_LONGEST_TYPE && type[length] == '\0';

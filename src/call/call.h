@@ -82,15 +82,27 @@ typedef struct {
     Arena arena;              // owns all of the above; a plain copy of a Call borrows it
 } Call;
 
+// A loop over every tensor, absent ones too, in the order of a host kernel's `args`.
+// It is two loops, so `break` does not leave it.
+#define CALL_EACH_TENSOR(call, tensor)                                                     \
+    for (const Slot *slot_ = (call)->slots; slot_ < (call)->slots + call_slot_count(call); \
+         slot_++)                                                                          \
+        for (Tensor * (tensor) = slot_->tensors; (tensor) < slot_->tensors + slot_->count; \
+             (tensor)++)
+
 void call_free(Call *call);
 size_t call_slot_count(const Call *call);
 // Lists flattened and absent tensors included: the length of a host kernel's `args`.
 size_t call_tensor_count(const Call *call);
+// Whether no tensor's strides or offset say anything that its shape does not.
+bool call_is_contiguous(const Call *call);
 // Letters, digits and `_`, since a type reaches paths and C source.
 bool call_type_is_valid(const char *type);
 // For people: `Add(bfloat16[4,8], bfloat16[8]) -> bfloat16[4,8]`.
 void call_describe(const Call *call, Text *text);
 
+// The strides of a contiguous tensor; `strides` has room for the highest rank.
+Integers strides_of_shape(Integers shape, int64_t *strides);
 bool integers_equal(Integers a, Integers b);
 // `[4,8]`
 void integers_describe(Integers integers, Text *text);

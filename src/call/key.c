@@ -86,6 +86,14 @@ static bool add_constants(KeyWriter *writer, const Tensor *tensor) {
     return add_list(writer, "[]", tensor->constants, (NumberKind){dtype_size(dtype), real});
 }
 
+static void add_contiguous_view(KeyWriter *writer, const Tensor *tensor) {
+    int64_t strides[CALL_HIGHEST_RANK];
+    bool full = writer->spelling & KEY_FULL_STRIDES;
+    text_add(writer->text, ",");
+    add_list(writer, "()", full ? strides_of_shape(tensor->shape, strides) : (Integers){0}, word);
+    text_add(writer->text, ",0");
+}
+
 static void add_view(KeyWriter *writer, const Tensor *tensor) {
     if (tensor->view == VIEW_UNSTATED || writer->spelling & KEY_NO_STRIDES ||
         (tensor->view == VIEW_FALSE && writer->spelling & KEY_NO_FALSE_VIEW))
@@ -111,7 +119,10 @@ static bool add_tensor(KeyWriter *writer, const Tensor *tensor, bool with_type) 
         text_add(writer->text, ",");
     }
     add_list(writer, "()", tensor->shape, word);
-    add_view(writer, tensor);
+    if (writer->spelling & (KEY_EMPTY_STRIDES | KEY_FULL_STRIDES))
+        add_contiguous_view(writer, tensor);
+    else
+        add_view(writer, tensor);
     return !tensor->value_depend || add_constants(writer, tensor);
 }
 

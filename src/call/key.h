@@ -22,6 +22,8 @@ enum {
     KEY_NO_FALSE_VIEW = 1 << 4,     // no stride part for `is_view: false`
     KEY_NO_STRIDES = 1 << 5,        // as the runtime's second attempt
     KEY_PCIE_THROUGH = 1 << 6,      // the chip and the environment allow `,pt=1`
+    KEY_EMPTY_STRIDES = 1 << 7,     // every tensor as a contiguous view, with no strides given
+    KEY_FULL_STRIDES = 1 << 8,      // or with all of them
 };
 
 // Replaces `key`. Fails if no right key exists, as when the dump has lost a value.

@@ -21,40 +21,33 @@ static void write_constants(JsonWriter *writer, const char *name, const Tensor *
     json_close_array(writer);
 }
 
-static void write_layout(JsonWriter *writer, const Tensor *tensor, const DumpDialect *dialect) {
-    write_dims(writer, "shape", tensor->shape);
-    json_write_string(writer, "format", format_name(tensor->format));
-    if (tensor->sub_format)
-        json_write_integer(writer, "sub_format", tensor->sub_format);
+// Members are written in the order of their names, as CANN's runtime does.
+static void write_tensor(JsonWriter *writer, const Tensor *tensor, const DumpDialect *dialect) {
+    json_open_object(writer, NULL);
     if (tensor->c0_format)
         json_write_integer(writer, "c0_format", tensor->c0_format);
-    write_dims(writer, dialect->origin_shape, tensor->origin_shape);
-    json_write_string(writer, dialect->origin_format, format_name(tensor->origin_format));
-    if (tensor->view != VIEW_UNSTATED)
-        json_write_bool(writer, "is_view", tensor->view == VIEW_TRUE);
-    if (tensor->view == VIEW_TRUE || tensor->stride.count > 0)
-        write_dims(writer, "stride", tensor->stride);
-    if (tensor->has_offset)
-        json_write_integer(writer, "offset", tensor->offset);
-}
-
-static void write_tensor(JsonWriter *writer, const Tensor *tensor, const DumpDialect *dialect) {
-    if (!tensor->present) {
-        json_write_raw(writer, NULL, "null");
-        return;
-    }
-    json_open_object(writer, NULL);
-    json_write_string(writer, "name", tensor->name);
-    json_write_integer(writer, "index", tensor->index);
-    json_write_string(writer, dialect->param_type, tensor->param_type);
-    json_write_string(writer, "dtype",
-                      tensor->dtype == DTYPE_FLOAT ? dialect->float32 : dtype_name(tensor->dtype));
-    write_layout(writer, tensor, dialect);
-    json_write_bool(writer, "value_depend", tensor->value_depend);
     if (tensor->no_constants && dialect == &dump_dialect)
         json_write_string(writer, dialect->const_data, "NULL");
     else if (tensor->value_depend)
         write_constants(writer, dialect->const_data, tensor);
+    json_write_string(writer, "dtype",
+                      tensor->dtype == DTYPE_FLOAT ? dialect->float32 : dtype_name(tensor->dtype));
+    json_write_string(writer, "format", format_name(tensor->format));
+    json_write_integer(writer, "index", tensor->index);
+    if (tensor->view != VIEW_UNSTATED)
+        json_write_bool(writer, "is_view", tensor->view == VIEW_TRUE);
+    json_write_string(writer, "name", tensor->name);
+    if (tensor->has_offset)
+        json_write_integer(writer, "offset", tensor->offset);
+    json_write_string(writer, dialect->origin_format, format_name(tensor->origin_format));
+    write_dims(writer, dialect->origin_shape, tensor->origin_shape);
+    json_write_string(writer, dialect->param_type, tensor->param_type);
+    write_dims(writer, "shape", tensor->shape);
+    if (tensor->view == VIEW_TRUE || tensor->stride.count > 0)
+        write_dims(writer, "stride", tensor->stride);
+    if (tensor->sub_format)
+        json_write_integer(writer, "sub_format", tensor->sub_format);
+    json_write_bool(writer, "value_depend", tensor->value_depend);
     json_close_object(writer);
 }
 
@@ -64,8 +57,12 @@ static void write_slots(JsonWriter *writer, const char *name, const Slot *slots,
     for (size_t i = 0; i < count; i++) {
         if (slots[i].is_list)
             json_open_array(writer, NULL);
-        for (size_t member = 0; member < slots[i].count; member++)
-            write_tensor(writer, &slots[i].tensors[member], dialect);
+        for (size_t member = 0; member < slots[i].count; member++) {
+            if (slots[i].tensors[member].present)
+                write_tensor(writer, &slots[i].tensors[member], dialect);
+            else
+                json_write_raw(writer, NULL, "null");
+        }
         if (slots[i].is_list)
             json_close_array(writer);
     }
@@ -97,9 +94,9 @@ static void write_attribute(JsonWriter *writer, const Attribute *attribute, size
                             const DumpDialect *dialect) {
     bool is_float = string_equal(attribute->dtype, "float");
     json_open_object(writer, NULL);
-    json_write_string(writer, "name", attribute->name);
-    json_write_unsigned(writer, "index", index);
     json_write_string(writer, "dtype", is_float ? dialect->float32 : attribute->dtype);
+    json_write_unsigned(writer, "index", index);
+    json_write_string(writer, "name", attribute->name);
     if (attribute->kind == ATTRIBUTE_STRING)
         json_write_string(writer, "value", attribute->string);
     else if (attribute->nesting == 0)
@@ -109,9 +106,7 @@ static void write_attribute(JsonWriter *writer, const Attribute *attribute, size
     json_close_object(writer);
 }
 
-void dump_write_operands(JsonWriter *writer, const Call *call, const DumpDialect *dialect) {
-    write_slots(writer, "inputs", call->slots, call->input_count, dialect);
-    write_slots(writer, "outputs", call->slots + call->input_count, call->output_count, dialect);
+static void write_attributes(JsonWriter *writer, const Call *call, const DumpDialect *dialect) {
     if (!call->has_attributes)
         return;
     json_open_array(writer, "attrs");
@@ -120,35 +115,44 @@ void dump_write_operands(JsonWriter *writer, const Call *call, const DumpDialect
     json_close_array(writer);
 }
 
+void dump_write_operands(JsonWriter *writer, const Call *call, const DumpDialect *dialect) {
+    write_attributes(writer, call, dialect);
+    write_slots(writer, "inputs", call->slots, call->input_count, dialect);
+    write_slots(writer, "outputs", call->slots + call->input_count, call->output_count, dialect);
+}
+
 void dump_write_modes(JsonWriter *writer, const Call *call) {
     json_write_string(writer, "deterministic", call->deterministic ? "true" : "false");
     if (call->has_deterministic_level)
         json_write_integer(writer, "deterministic_level", call->deterministic_level);
-    json_write_string(writer, "impl_mode", call->impl_mode);
     if (call->extra_params)
         json_write_raw(writer, "extra_params", call->extra_params);
+    json_write_string(writer, "impl_mode", call->impl_mode);
 }
 
 static void write_platform(JsonWriter *writer, const Call *call) {
     json_open_object(writer, "platform_info");
     json_write_integer(writer, "cube_core_cnt", call->cube_cores);
-    json_write_integer(writer, "vector_core_cnt", call->vector_cores);
     if (call->pcie_through)
         json_write_bool(writer, "pcie_through_flag", true);
+    json_write_integer(writer, "vector_core_cnt", call->vector_cores);
     json_close_object(writer);
 }
 
 void dump_write_members(JsonWriter *writer, const Call *call, const DumpNotes *notes) {
-    json_write_string(writer, "op_type", call->type);
-    dump_write_operands(writer, call, &dump_dialect);
+    write_attributes(writer, call, &dump_dialect);
+    if (notes && notes->bin_info)
+        json_write_string(writer, "bin_info", notes->bin_info);
+    if (notes && notes->ran)
+        json_write_integer(writer, "bin_type", notes->ran & RAN_DYNAMIC ? 1 : 0);
     dump_write_modes(writer, call);
+    write_slots(writer, "inputs", call->slots, call->input_count, &dump_dialect);
+    json_write_string(writer, "op_type", call->type);
+    write_slots(writer, "outputs", call->slots + call->input_count, call->output_count,
+                &dump_dialect);
     if (call->has_platform)
         write_platform(writer, call);
     json_write_string(writer, "tune_mode", notes && notes->tune_only ? "tune" : "all");
-    if (notes && notes->ran)
-        json_write_integer(writer, "bin_type", notes->ran & RAN_DYNAMIC ? 1 : 0);
-    if (notes && notes->bin_info)
-        json_write_string(writer, "bin_info", notes->bin_info);
 }
 
 void dump_write(const Call *call, const DumpNotes *notes, Text *text) {

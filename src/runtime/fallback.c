@@ -7,6 +7,13 @@ static FallbackKernel *find_kernel(const char *family, const Target *target) {
     return NULL;
 }
 
+const Target *fallback_level(void) {
+    for (const Target *level = targets; level < targets + target_count; level++)
+        if (target_runs_here(level) && find_kernel(fallback_table->family, level))
+            return level;
+    return NULL;
+}
+
 bool fallback_prepare(Fallback *fallback, const Call *call, const Target *target,
                       const Settings *choices, Error *error) {
     Lowering *lowering = &fallback->lowering;

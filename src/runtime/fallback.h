@@ -9,6 +9,9 @@ typedef struct {
     FallbackKernel **kernels; // one for each part
 } Fallback;
 
+// The best level that this machine runs and the fallback was built for, or NULL.
+const Target *fallback_level(void);
+
 // The target must be one that this machine runs. The call need not outlive this function.
 // Free the fallback whether or not this succeeds.
 bool fallback_prepare(Fallback *fallback, const Call *call, const Target *target,

@@ -4,11 +4,9 @@
 #include "backend/host/emit.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "ops/abi.h"
 
 #include <string.h>
-
-// Of the kernel ABI in docs/architecture.md.
-enum { KERNEL_ABI_VERSION = 1 };
 
 typedef struct {
     Backend backend;

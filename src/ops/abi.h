@@ -1,0 +1,12 @@
+// What the host backend, which writes kernels, and the runtime, which loads them, agree on.
+#pragma once
+
+#include "call/call.h"
+
+// Of the kernel ABI in docs/architecture.md.
+enum { KERNEL_ABI_VERSION = 1 };
+
+typedef int StaticKernel(void *const args[], void *scratch, uint32_t block);
+
+// Adds the logical shapes of the call's blocked tensors, which a kernel relies on and a key lacks.
+void abi_describe_origins(const Call *call, Text *text);

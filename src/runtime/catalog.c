@@ -1,0 +1,133 @@
+#include "runtime/catalog.h"
+
+#include "base/file.h"
+#include "call/key.h"
+
+#include <dlfcn.h>
+#include <elf.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DESCRIPTION_LARGEST = 1 << 20, SCRATCH_LARGEST = 1 << 30 };
+
+// Keys are compared as text, which is stricter than CANN's bytes: those have no boundaries between
+// numbers, and here another call's kernel would be a stray access. A final slash means nothing.
+static size_t key_length(const char *key) {
+    return strlen(key) - string_ends_with(key, "/");
+}
+
+static bool add_level(Catalog *catalog, const Target *level, Error *error) {
+    char *path = string_format("%s/config/%s/" INDEX_FILE, catalog->core, level->name);
+    Index index = {0};
+    bool ok = !file_exists(path) || index_load(path, &index, error);
+    for (size_t i = 0; ok && i < index.entries.count; i++) {
+        IndexEntry *entry = &index.entries.items[i];
+        void **place = map_place(&catalog->by_key, entry->key, key_length(entry->key));
+        *place = *place ? *place : entry;
+    }
+    if (ok && index.unusable_count > 0)
+        ok = error_set(error, ERROR_INVALID, "%s: %zu entries lack a field", path,
+                       index.unusable_count);
+    ARRAY_PUSH(&catalog->indexes, index);
+    free(path);
+    return ok;
+}
+
+bool catalog_load(Catalog *catalog, const char *core, Error *error) {
+    *catalog = (Catalog){string_copy(core)};
+    bool ok = true;
+    for (const Target *level = targets; level < targets + target_count; level++)
+        if (target_runs_here(level))
+            ok &= add_level(catalog, level, error);
+    return ok;
+}
+
+void catalog_free(Catalog *catalog) {
+    for (size_t i = 0; i < catalog->indexes.count; i++)
+        index_free(&catalog->indexes.items[i]);
+    free(catalog->indexes.items);
+    map_free(&catalog->by_key);
+    free(catalog->core);
+}
+
+// Like CANN's runtime, tries with strides and then without; but only if that says the same.
+static const IndexEntry *find_entry(const Catalog *catalog, const Call *call) {
+    static const unsigned spellings[] = {0, KEY_NO_STRIDES, KEY_EMPTY_STRIDES, KEY_FULL_STRIDES};
+    size_t attempts = call_is_contiguous(call) ? COUNT_OF(spellings) : 1;
+    const IndexEntry *entry = NULL;
+    Text key = {0};
+    Error ignored;
+    for (size_t i = 0; !entry && i < attempts && key_write(call, spellings[i], &key, &ignored); i++)
+        entry = map_find(&catalog->by_key, key.bytes, key_length(key.bytes));
+    text_free(&key);
+    return entry;
+}
+
+// Sets `fits` if the kernel's own description agrees that it serves this call here.
+static bool check_description(const char *object, const Call *call, bool *fits, Error *error) {
+    char *path = string_format("%.*s.json", (int)(strlen(object) - strlen(".o")), object);
+    cJSON *json = json_load(path, DESCRIPTION_LARGEST, error);
+    const char *name = json_string_member(json, "level");
+    const char *origins = json_string_member(json, "origins");
+    const Target *level = name ? target_find(name) : NULL;
+    int64_t version = 0;
+    json_integer(json_member(json, "abiVersion"), &version);
+    bool ok = json && ((level && target_runs_here(level) && version == KERNEL_ABI_VERSION) ||
+                       error_set(error, ERROR_FAILED,
+                                 "%s: not a kernel for this processor and this library", path));
+    Text own = {0};
+    abi_describe_origins(call, &own);
+    *fits = string_equal(text_string(&own), origins ? origins : "");
+    text_free(&own);
+    cJSON_Delete(json);
+    free(path);
+    return ok;
+}
+
+// The loader would die of SIGBUS on a file that is cut short. Its table of sections comes last.
+static bool check_whole(const char *path, Error *error) {
+    size_t size;
+    Elf64_Ehdr header;
+    int descriptor = file_open_regular(path, &size, error);
+    if (descriptor < 0)
+        return false;
+    bool whole = file_read_some(descriptor, &header, sizeof header) == sizeof header &&
+                 header.e_shoff <= size &&
+                 (size_t)header.e_shnum * header.e_shentsize <= size - header.e_shoff;
+    close(descriptor);
+    return whole || error_set(error, ERROR_FAILED, "%s: the file is cut short or damaged", path);
+}
+
+static bool open_library(LoadedKernel *kernel, const KernelLaunch *launch, Error *error) {
+    int64_t scratch = launch->workspace.count > 0 ? launch->workspace.items[0] : 0;
+    if (scratch < 0 || scratch > SCRATCH_LARGEST || launch->block_count == 0)
+        return error_set(error, ERROR_FAILED, "%s: its entry has an impossible size", kernel->path);
+    kernel->block_count = launch->block_count;
+    kernel->scratch_size = (size_t)scratch;
+    kernel->library = dlopen(kernel->path, RTLD_NOW | RTLD_LOCAL);
+    if (kernel->library)
+        kernel->function = (StaticKernel *)dlsym(kernel->library, launch->symbol);
+    return kernel->function || error_set(error, ERROR_FAILED, "%s", dlerror());
+}
+
+bool catalog_find(const Catalog *catalog, const Call *call, LoadedKernel *kernel, Error *error) {
+    *kernel = (LoadedKernel){0};
+    const IndexEntry *entry = find_entry(catalog, call);
+    if (!entry)
+        return true;
+    if (strstr(entry->path, "../") || !string_ends_with(entry->path, ".o"))
+        return error_set(error, ERROR_FAILED,
+                         "%s: the index names %.200s, which is no kernel of it", catalog->core,
+                         entry->path);
+    kernel->path = path_join(catalog->core, entry->path);
+    bool fits;
+    return check_description(kernel->path, call, &fits, error) &&
+           (!fits ||
+            (check_whole(kernel->path, error) && open_library(kernel, &entry->launch, error)));
+}
+
+void loaded_kernel_free(LoadedKernel *kernel) {
+    if (kernel->library)
+        dlclose(kernel->library);
+    free(kernel->path);
+}

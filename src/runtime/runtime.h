@@ -1,0 +1,48 @@
+// What the public handles are.
+#pragma once
+
+#include "runtime/argument_dump.h"
+#include "runtime/catalog.h"
+#include "runtime/fallback.h"
+#include "runtime/team.h"
+#include "static_kernel/static_kernel.h"
+
+// One way to run a call. It never changes, and lives as long as its kernel, since a launch may
+// still be using it when a reload puts another in its place.
+typedef struct Route {
+    Work work;
+    LoadedKernel loaded; // without a function for the fallback
+    atomic_uint_least64_t launches;
+    uint64_t launches_dumped; // when the argument dump last looked
+    struct Route *older;
+} Route;
+
+struct SkKernel {
+    _Atomic(Route *) route;
+    SkRuntime *runtime;
+    Route *routes; // all that it has had, the newest first
+    Call call;
+    char *name;
+    Fallback fallback;
+    size_t place; // among the runtime's kernels
+};
+
+struct SkRuntime {
+    Team team;
+    pthread_mutex_t mutex; // for the rest, and for all of a kernel but `route`
+    Catalog catalog;
+    ARRAY(SkKernel *) kernels;
+    SkCounts released; // the launches of kernels that are gone
+    ArgumentDump dump;
+};
+
+// For the functions of the API to end with. `error` is read only if not `ok`.
+SkStatus runtime_answer(bool ok, const Error *error, SkError *answer);
+
+// The rest need the runtime's mutex.
+
+// Points the kernel at the catalog's static kernel or, also on failure, at the fallback.
+bool kernel_route(SkKernel *kernel, Error *error);
+void kernel_add_counts(const SkKernel *kernel, SkCounts *counts);
+// Adds the kernel to a running dump if it has been launched since the last time.
+void kernel_dump(SkKernel *kernel);
