@@ -109,6 +109,12 @@ static void add_flags(const Compiler *compiler, Strings *arguments) {
         strings_split(arguments, GCC_FLAGS, " ");
 }
 
+static void add_binutil(const Compiler *compiler, const char *name, Fingerprint *fingerprint) {
+    char *cross_name = string_format("%s-linux-gnu-%s", compiler->target->machine, name);
+    fingerprint_add_program(fingerprint, is_native(compiler->target) ? name : cross_name);
+    free(cross_name);
+}
+
 // The banner's version stands for the programs behind the driver.
 void compiler_fingerprint(const Compiler *compiler, Fingerprint *fingerprint) {
     static const char *const variables[] = {
@@ -125,8 +131,8 @@ void compiler_fingerprint(const Compiler *compiler, Fingerprint *fingerprint) {
     }
     strings_free(&words);
     fingerprint_add_text(fingerprint, "banner", text_string(&compiler->banner));
-    fingerprint_add_program(fingerprint, "as");
-    fingerprint_add_program(fingerprint, "ld");
+    add_binutil(compiler, "as", fingerprint);
+    add_binutil(compiler, "ld", fingerprint);
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         fingerprint_add_text(fingerprint, variables[i], environment_value(variables[i]));
     for (const EmbeddedFile *file = embedded_kernels; file->name; file++)
