@@ -1,7 +1,7 @@
 // A content-addressed store, which any number of processes and machines can share.
 //
-//     FOLDER/v1/<shelf>/<2 hex>/<62 hex>   an entry: "opcache1", a SHA-256 of key and value, the
-//     value FOLDER/v1/drafts/                    entries being written; they arrive by rename
+//     FOLDER/v1/<shelf>/<2 hex>/<62 hex>   an entry: "opcache1", a checksum, the value
+//     FOLDER/v1/drafts/                    entries being written; they arrive by rename
 //     FOLDER/v1/state                      counters, and the file on which all locks are taken
 //
 // An entry's time is that of its last use. Damage is a miss. Nothing here fails: a cache that
