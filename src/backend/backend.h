@@ -43,6 +43,7 @@ typedef struct {
 } Attempt;
 
 typedef struct Backend Backend;
+typedef struct Tuning Tuning; // backend/tuning.h
 
 struct Backend {
     const char *name;         // "host" or "cann"
@@ -66,6 +67,9 @@ struct Backend {
     void (*fingerprint)(const Backend *backend, Fingerprint *fingerprint);
     // Called once before any compile, with a folder that lasts until the last. May be NULL.
     bool (*prepare)(Backend *backend, const char *folder, Error *error);
+    // Chooses among kernels, after which `describe` and `compile` give the chosen ones. NULL unless
+    // we tune and the compiler does not do that itself.
+    bool (*tune)(Backend *backend, Tuning *tuning, Error *error);
     // Called from many threads at once.
     bool (*compile)(const Backend *backend, const Request *request, const Recipe *recipe,
                     Attempt *attempt, Error *error);

@@ -16,7 +16,9 @@ enum { BAR_WIDTH = 24 };
 
 static Quantity time_left(const Progress *progress, double now) {
     double each = (now - progress->start) / (double)progress->done;
-    return units_duration(each * (double)(progress->total - progress->done));
+    double left = each * (double)(progress->total - progress->done);
+    return units_duration(progress->deadline > 0 ? MIN(left, MAX(progress->deadline - now, 0))
+                                                 : left);
 }
 
 static void draw_bar(const Progress *progress, double now) {

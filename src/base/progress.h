@@ -9,6 +9,7 @@ typedef struct {
     const char *verb; // "compiled"
     size_t done, total;
     double start, last_shown;
+    double deadline; // by clock_seconds, if the work will be cut off then; else 0
     size_t tenths_shown;
     bool terminal;
     pthread_mutex_t mutex;

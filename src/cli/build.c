@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/dry_run.h"
 #include "cli/dumps.h"
+#include "cli/gains.h"
 #include "cli/super_kernel.h"
 #include "driver/compile_log.h"
 #include "driver/pack.h"
@@ -114,10 +115,11 @@ static void report(const Run *run, bool packed) {
 static bool run_jobs(Run *run) {
     const Options *options = run->options;
     BuildOptions build_options = {(size_t)options->jobs, options->max_memory, options->timeout,
-                                  options->dry_run};
+                                  options->dry_run, options->tune_seconds};
     if (!build_run(&run->build, &run->plan, run->backend, &run->cache, &build_options, &run->error))
         return false;
     report_log(&run->plan, OUTCOME_FAILED, OUTCOME_FAILED);
+    gains_print(&run->plan);
     return true;
 }
 

@@ -11,6 +11,7 @@ const Options default_options = {
     .log_level = LOG_NULL,
     .cache_size = CACHE_DEFAULT_SIZE,
     .timeout = 900,
+    .tune_seconds = 120,
 };
 
 // clang-format off
@@ -73,6 +74,8 @@ const Option option_table[] = {
      "SIZE", "for all compilers together (default: what is free)"},
     {"shard", 0, VALUE_SHARD, FIELD(shard), FOR_BUILD, ORIGIN_ENVIRONMENT,
      "I/N", "compile one share into the cache, and write no package"},
+    {"tune-time", 0, VALUE_DURATION, FIELD(tune_seconds), FOR_BUILD, ORIGIN_ENVIRONMENT,
+     "SECONDS", "the budget of a whole host tuning run (default: 120)"},
     {"json", 0, VALUE_NONE, FIELD(json), FOR_ALL, ORIGIN_OURS,
      NULL, "print JSON instead of text"},
     {"help", 'h', VALUE_NONE, FIELD(help), FOR_ALL, ORIGIN_VENDOR,

@@ -24,7 +24,7 @@ typedef struct {
 
     const char *cache_folder;
     uint64_t cache_size, max_memory;
-    double timeout;
+    double timeout, tune_seconds;
     Shard shard;
     bool no_cache, trim, clear;
 } Options;

@@ -6,6 +6,7 @@
 #include "base/progress.h"
 #include "base/units.h"
 #include "driver/job.h"
+#include "driver/tune.h"
 #include "jobs/history.h"
 
 #include <math.h>
@@ -85,6 +86,13 @@ static void compile_planned(Build *build, History *history) {
     free(batch.queue.items);
 }
 
+static bool prepare(Build *build, Error *error) {
+    Backend *backend = build->backend;
+    bool needed = backend->prepare && !build->prepared && !build->options.dry_run;
+    build->prepared = true;
+    return !needed || backend->prepare(backend, build->scratch.path, error);
+}
+
 static bool compile_misses(Build *build, Error *error) {
     Backend *backend = build->backend;
     size_t misses = plan_count_jobs(build->plan, OUTCOME_PLANNED);
@@ -92,7 +100,7 @@ static bool compile_misses(Build *build, Error *error) {
         return true;
     log_note("compiling %s for %s; %zu more in the cache", units_count(misses, "kernel").text,
              backend->device, plan_count_jobs(build->plan, OUTCOME_CACHED));
-    if (backend->prepare && !backend->prepare(backend, build->scratch.path, error))
+    if (!prepare(build, error))
         return false;
     History history;
     history_open(&history, build->kernels.cache, backend->program);
@@ -106,6 +114,8 @@ bool build_run(Build *build, Plan *plan, Backend *backend, Cache *cache,
     *build = (Build){plan, backend, *options, kernel_cache_make(cache, backend)};
     if (!options->dry_run && (!scratch_open(&build->scratch, error) ||
                               !spool_open(&build->spool, build->scratch.path, error)))
+        return false;
+    if (backend->tune && !(prepare(build, error) && tune_jobs(build, error)))
         return false;
     parallel_for(plan->jobs.count, options->jobs, fetch_job, build);
     if (options->dry_run || interrupt_pending())

@@ -1,7 +1,8 @@
 // Carries out a plan's jobs, and keeps their kernels until they are packed.
 #pragma once
 
-#include "driver/kernel_cache.h"
+#include "backend/kernel_cache.h"
+#include "driver/plan.h"
 #include "jobs/pool.h"
 #include "jobs/scratch.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     uint64_t max_memory; // 0 for no limit of the user's
     double timeout;      // for one compiler
     bool dry_run;        // only find out which jobs are cached
+    double tune_seconds;
 } BuildOptions;
 
 typedef struct {
@@ -17,6 +19,7 @@ typedef struct {
     Backend *backend;
     BuildOptions options;
     KernelCache kernels;
+    bool prepared; // the backend is ready to compile
     Scratch scratch;
     Spool spool;
 } Build;

@@ -25,7 +25,7 @@ static void succeed(Build *build, Job *job, Outcome outcome, const KernelFiles *
 
 bool job_fetch(Build *build, Job *job) {
     KernelFiles files = {0};
-    bool hit = kernel_cache_load(&build->kernels, job, &files);
+    bool hit = kernel_cache_load(&build->kernels, &job->recipe, &files);
     if (hit)
         succeed(build, job, OUTCOME_CACHED, &files);
     text_free(&files.object);
@@ -75,7 +75,7 @@ static PoolResult compile(Build *build, Job *job, bool last_chance) {
     Error error;
     PoolVerdict verdict = POOL_DONE;
     if (attempt_compile(build, job, &attempt, &error)) {
-        kernel_cache_store(&build->kernels, job, &attempt.files);
+        kernel_cache_store(&build->kernels, &job->recipe, &attempt.files);
         succeed(build, job, OUTCOME_COMPILED, &attempt.files);
         log_debug("compiled %s in %s", job->recipe.name, units_duration(job->seconds).text);
     } else if (!last_chance && !interrupt_pending() && process_was_killed(&attempt.result)) {
@@ -101,7 +101,7 @@ static void wait_for_claim(const Build *build, const Digest *key) {
 }
 
 PoolResult job_run(Build *build, Job *job, PoolTurn turn) {
-    Digest key = kernel_cache_key(&build->kernels, job);
+    Digest key = kernel_cache_key(&build->kernels, &job->recipe);
     if (turn.postponed)
         wait_for_claim(build, &key);
     else if (!cache_claim(build->kernels.cache, &key))

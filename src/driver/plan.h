@@ -1,7 +1,7 @@
 // The plan of a build: what becomes of each call, and the compilations that this takes.
 #pragma once
 
-#include "backend/backend.h"
+#include "backend/tuning.h"
 #include "formats/index.h"
 #include "jobs/spool.h"
 
@@ -33,6 +33,8 @@ typedef struct {
     char *reason; // of a failure
     double seconds;
     uint64_t peak_memory;
+    double weight; // the time of its calls in a profile, or 0
+    TuningGain gain;
     Spooled object, description, log;
 } Job;
 

@@ -47,6 +47,10 @@ static void write_item(JsonWriter *writer, const Item *item) {
     json_write_string(writer, "reason", item_reason(item));
     json_write_double(writer, "seconds", job ? round(job->seconds * 1e6) / 1e6 : 0);
     json_write_unsigned(writer, "peak_memory_bytes", job ? job->peak_memory : 0);
+    if (job && job->gain.tuned_seconds > 0) {
+        json_write_double(writer, "untuned_run_seconds", job->gain.usual_seconds);
+        json_write_double(writer, "tuned_run_seconds", job->gain.tuned_seconds);
+    }
     json_open_array(writer, "sources");
     for (size_t i = 0; i < source->path_count; i++)
         json_write_string(writer, NULL, source->paths[i]);

@@ -1,72 +1,34 @@
 #include "backend/host/host.h"
 
-#include "backend/host/compiler.h"
-#include "backend/host/emit.h"
+#include "backend/host/tuner.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "ops/abi.h"
-
-#include <string.h>
 
 typedef struct {
     Backend backend;
     Compiler compiler;
     const char *headers;
+    Tuner tuner;
 } Host;
 
-// A request, lowered and printed.
-typedef struct {
-    Call call;
-    Lowering lowering;
-    Text source;
-    char *name;
-} Program;
-
-static bool program_make(Program *program, const Host *host, const Request *request, Error *error) {
-    *program = (Program){request_call(request)};
-    if (!lowering_run(&program->lowering, &program->call, host->compiler.target, NULL, error))
+// The usual program, or the one that tuning chose in its place.
+static bool chosen_program(Program *program, const Host *host, const Request *request,
+                           Error *error) {
+    if (!program_make(program, request, host->compiler.target, NULL, error))
         return false;
-    program->name = emit_kernel(&program->lowering, &program->source);
-    return true;
-}
-
-static void program_free(Program *program) {
-    lowering_free(&program->lowering);
-    text_free(&program->source);
-    free(program->name);
-}
-
-static void write_description(const Host *host, const Program *program, Text *text) {
-    JsonWriter writer = {text};
-    json_open_object(&writer, NULL);
-    json_write_integer(&writer, "abiVersion", KERNEL_ABI_VERSION);
-    json_write_string(&writer, "binFileName", program->name);
-    json_write_string(&writer, "binFileSuffix", ".o");
-    json_write_integer(&writer, "blockDim", lowering_block_count(&program->lowering));
-    json_write_string(&writer, "coreType", "VectorCore");
-    json_write_string(&writer, "kernelName", program->name);
-    json_write_string(&writer, "level", host->backend.soc);
-    json_open_object(&writer, "workspace");
-    json_write_integer(&writer, "num", 1);
-    json_write_integers(&writer, "size", &program->lowering.scratch_size, 1);
-    json_close_object(&writer);
-    json_close_object(&writer);
+    const Variant *variant = tuner_find(&host->tuner, program->recipe.name);
+    if (!variant)
+        return true;
+    program_free(program);
+    return program_make(program, request, host->compiler.target, variant, error);
 }
 
 static bool host_describe(const Backend *backend, const Request *request, Recipe *recipe,
                           Error *error) {
     Program program;
-    bool ok = program_make(&program, (const Host *)backend, request, error);
-    if (ok) {
-        Text description = {0};
-        write_description((const Host *)backend, &program, &description);
-        Hasher hasher = hasher_start();
-        hasher_add_string(&hasher, program.source.bytes);
-        hasher_add_string(&hasher, description.bytes);
-        *recipe = (Recipe){string_copy(program.name), hasher_finish(&hasher),
-                           (double)program.source.size};
-        text_free(&description);
-    }
+    bool ok = chosen_program(&program, (const Host *)backend, request, error);
+    *recipe = program.recipe;
+    program.recipe.name = NULL;
     program_free(&program);
     return ok;
 }
@@ -80,12 +42,9 @@ static bool host_prepare(Backend *backend, const char *folder, Error *error) {
     return compiler_write_headers(folder, error);
 }
 
-static bool read_object(Attempt *attempt, Error *error) {
-    char *path = path_join(attempt->folder, COMPILER_OUTPUT);
-    bool ok = file_read(path, KERNEL_FILE_LARGEST, &attempt->files.object, error) &&
-              string_starts_with(text_string(&attempt->files.object), "\177ELF");
-    free(path);
-    return ok || error_set(error, ERROR_FAILED, "the C compiler wrote no shared object");
+static bool host_tune(Backend *backend, Tuning *tuning, Error *error) {
+    Host *host = (Host *)backend;
+    return tuner_run(&host->tuner, tuning, &host->compiler, host->headers, error);
 }
 
 static bool host_compile(const Backend *backend, const Request *request, const Recipe *recipe,
@@ -93,21 +52,15 @@ static bool host_compile(const Backend *backend, const Request *request, const R
     (void)recipe;
     const Host *host = (const Host *)backend;
     Program program;
-    bool ok = program_make(&program, host, request, error);
-    if (ok) {
-        Compilation compilation = {program.source.bytes, program.lowering.needs_libm, host->headers,
-                                   attempt->folder, attempt->timeout};
-        write_description(host, &program, &attempt->files.description);
-        ok = compiler_run(&host->compiler, &compilation, &attempt->command, &attempt->result,
-                          error) &&
-             read_object(attempt, error);
-    }
+    bool ok = chosen_program(&program, host, request, error) &&
+              program_compile(&program, &host->compiler, host->headers, attempt, error);
     program_free(&program);
     return ok;
 }
 
 static void host_close(Backend *backend) {
     compiler_free(&((Host *)backend)->compiler);
+    tuner_free(&((Host *)backend)->tuner);
     free(backend);
 }
 
@@ -125,6 +78,14 @@ Backend *host_open(const BackendOptions *options, Error *error) {
                   "level to build for, such as -v x86-64-v3");
         return NULL;
     }
+    bool tunes = options->mode >= MODE_TUNE;
+    if (tunes && !target_runs_here(target)) {
+        error_set(error, ERROR_USAGE,
+                  "tuning times kernels, and this machine cannot run %s; tune on "
+                  "one that can, or drop -m",
+                  target->name);
+        return NULL;
+    }
     if (options->super_kernel)
         log_warning("super kernels exist only on Ascend; building ordinary ones");
     Host *host = memory_allocate(1, sizeof *host);
@@ -138,12 +99,13 @@ Backend *host_open(const BackendOptions *options, Error *error) {
         .device = target->name,
         .toolkit = host->compiler.version,
         .version_line = "op_compiler_version=" OP_COMPILER_VERSION "\n",
-        .mode = "compile",
+        .mode = tunes ? "tune" : "compile",
         .program = path_name(host->compiler.words.items[0]),
         .assumed_peak = UINT64_C(96) << 20,
         .describe = host_describe,
         .fingerprint = host_fingerprint,
         .prepare = host_prepare,
+        .tune = tunes ? host_tune : NULL,
         .compile = host_compile,
         .close = host_close,
     };

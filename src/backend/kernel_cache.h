@@ -1,7 +1,7 @@
 // Kernels in the cache. The promise: a hit gives the bytes that a compile would.
 #pragma once
 
-#include "driver/plan.h"
+#include "backend/backend.h"
 #include "jobs/cache.h"
 
 typedef struct {
@@ -10,7 +10,7 @@ typedef struct {
 } KernelCache;
 
 KernelCache kernel_cache_make(Cache *cache, const Backend *backend);
-Digest kernel_cache_key(const KernelCache *kernels, const Job *job);
+Digest kernel_cache_key(const KernelCache *kernels, const Recipe *recipe);
 // On a hit, appends to both files.
-bool kernel_cache_load(const KernelCache *kernels, const Job *job, KernelFiles *files);
-void kernel_cache_store(const KernelCache *kernels, const Job *job, const KernelFiles *files);
+bool kernel_cache_load(const KernelCache *kernels, const Recipe *recipe, KernelFiles *files);
+void kernel_cache_store(const KernelCache *kernels, const Recipe *recipe, const KernelFiles *files);

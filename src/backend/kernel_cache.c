@@ -1,5 +1,5 @@
 // An entry is the kernel's description, a NUL, and its object.
-#include "driver/kernel_cache.h"
+#include "backend/kernel_cache.h"
 
 #include <string.h>
 
@@ -14,13 +14,13 @@ KernelCache kernel_cache_make(Cache *cache, const Backend *backend) {
     return (KernelCache){cache, fingerprint_finish(&fingerprint)};
 }
 
-Digest kernel_cache_key(const KernelCache *kernels, const Job *job) {
-    const Digest both[] = {kernels->toolchain, job->recipe.digest};
+Digest kernel_cache_key(const KernelCache *kernels, const Recipe *recipe) {
+    const Digest both[] = {kernels->toolchain, recipe->digest};
     return digest_of(both, sizeof both);
 }
 
-bool kernel_cache_load(const KernelCache *kernels, const Job *job, KernelFiles *files) {
-    Digest key = kernel_cache_key(kernels, job);
+bool kernel_cache_load(const KernelCache *kernels, const Recipe *recipe, KernelFiles *files) {
+    Digest key = kernel_cache_key(kernels, recipe);
     Text entry = {0};
     bool hit =
         cache_load(kernels->cache, SHELF_KERNELS, &key, &entry) && strlen(entry.bytes) < entry.size;
@@ -33,8 +33,9 @@ bool kernel_cache_load(const KernelCache *kernels, const Job *job, KernelFiles *
     return hit;
 }
 
-void kernel_cache_store(const KernelCache *kernels, const Job *job, const KernelFiles *files) {
-    Digest key = kernel_cache_key(kernels, job);
+void kernel_cache_store(const KernelCache *kernels, const Recipe *recipe,
+                        const KernelFiles *files) {
+    Digest key = kernel_cache_key(kernels, recipe);
     Text entry = {0};
     text_append(&entry, files->description.bytes, files->description.size + 1);
     text_append(&entry, files->object.bytes, files->object.size);

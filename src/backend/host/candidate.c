@@ -1,0 +1,82 @@
+#include "backend/host/candidate.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+
+typedef struct {
+    const Workshop *workshop;
+    Candidate *const *candidates;
+    double deadline;
+} Batch;
+
+Candidate *candidate_make(const Workshop *workshop, const Request *request, Variant variant) {
+    Candidate *candidate = memory_allocate(1, sizeof *candidate);
+    Error ignored;
+    candidate->variant = variant;
+    if (program_make(&candidate->program, request, workshop->compiler->target, &candidate->variant,
+                     &ignored))
+        return candidate;
+    candidate_free(candidate);
+    return NULL;
+}
+
+static bool fetch_or_compile(const Workshop *workshop, const Program *program, Attempt *attempt,
+                             const char *path, Error *error) {
+    const Text *object = &attempt->files.object;
+    if (kernel_cache_load(workshop->tuning->kernels, &program->recipe, &attempt->files))
+        return file_write(path, object->bytes, object->size, error);
+    return program_compile(program, workshop->compiler, workshop->headers, attempt, error);
+}
+
+static PoolResult build_one(void *context, PoolTurn turn) {
+    const Batch *batch = context;
+    Candidate *candidate = batch->candidates[turn.index];
+    double left = batch->deadline - clock_seconds();
+    Error error;
+    candidate->folder =
+        left > 0 ? scratch_add_folder(batch->workshop->tuning->scratch, &error) : NULL;
+    if (!candidate->folder)
+        return (PoolResult){POOL_FAILED};
+    Attempt attempt = {candidate->folder, left};
+    char *path = path_join(candidate->folder, COMPILER_OUTPUT);
+    if (fetch_or_compile(batch->workshop, &candidate->program, &attempt, path, &error)) {
+        candidate->path = path;
+        candidate->files = attempt.files;
+        attempt.files = (KernelFiles){0};
+    } else {
+        log_debug("%s: %s", candidate->program.recipe.name, error.message);
+        free(path);
+    }
+    attempt_free(&attempt);
+    return (PoolResult){candidate->path ? POOL_DONE : POOL_FAILED, attempt.result.peak_memory};
+}
+
+void candidates_build(const Workshop *workshop, Candidate *const *candidates, size_t count,
+                      double deadline) {
+    pool_run(&workshop->tuning->limits, count, build_one, &(Batch){workshop, candidates, deadline});
+}
+
+Racer candidate_racer(const Candidate *candidate) {
+    const Program *program = &candidate->program;
+    return (Racer){candidate->path, program->recipe.name, lowering_block_count(&program->lowering),
+                   (size_t)program->lowering.scratch_size};
+}
+
+void candidate_keep(const Workshop *workshop, const Candidate *candidate) {
+    if (candidate->path)
+        kernel_cache_store(workshop->tuning->kernels, &candidate->program.recipe,
+                           &candidate->files);
+}
+
+void candidate_free(Candidate *candidate) {
+    if (candidate->folder)
+        tree_remove(candidate->folder);
+    free(candidate->folder);
+    free(candidate->path);
+    text_free(&candidate->files.object);
+    text_free(&candidate->files.description);
+    program_free(&candidate->program);
+    free(candidate->variant.choices.items);
+    free(candidate);
+}

@@ -1,0 +1,26 @@
+// Tuning results in the cache, by processor model, level and call. An entry is JSON:
+//
+//     {"format_version": 1, "choices": {"tile_rows": 4}, "usual_seconds": 0.002,
+//      "tuned_seconds": 0.001, "complete": true, "budget_seconds": 120}
+//
+// Knobs go by name, and one that a release no longer has is ignored, so results outlive releases.
+#pragma once
+
+#include "backend/tuning.h"
+#include "ops/lowering.h"
+
+typedef struct {
+    Settings choices;
+    TuningGain gain;
+    bool complete; // the search ended for want of candidates, not of time
+    double budget; // the --tune-time of that run
+} TuningResult;
+
+Digest tuning_result_key(const Request *request, const Target *target);
+// The names of the choices go in `arena`, and the caller frees their array.
+bool tuning_result_load(Cache *cache, const Digest *key, Arena *arena, TuningResult *result);
+void tuning_result_store(Cache *cache, const Digest *key, const TuningResult *result);
+
+// Replaces the choice of that name, or adds one.
+void settings_put(Settings *settings, Setting setting);
+Settings settings_copy(const Settings *settings);

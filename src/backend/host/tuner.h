@@ -1,0 +1,19 @@
+// Spends a tuning run's budget on the costliest kernels, and remembers what was chosen for each.
+#pragma once
+
+#include "backend/host/candidate.h"
+#include "base/map.h"
+
+// Empty when zeroed.
+typedef struct {
+    Map by_usual_name;
+    ARRAY(Variant *) variants;
+    Arena arena;
+} Tuner;
+
+// Fails only on an interrupt.
+bool tuner_run(Tuner *tuner, Tuning *tuning, const Compiler *compiler, const char *headers,
+               Error *error);
+// NULL if the usual kernel stays.
+const Variant *tuner_find(const Tuner *tuner, const char *usual_name);
+void tuner_free(Tuner *tuner);

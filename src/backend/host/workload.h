@@ -1,0 +1,38 @@
+// Made-up tensors on which to time a kernel. However large they are, they cost little to make, and
+// only the pages that a kernel touches take memory.
+#pragma once
+
+#include "call/call.h"
+
+typedef struct {
+    Dtype dtype;
+    bool is_result; // an output, or the input of a call that has none
+    size_t size;    // in bytes; 0 if it is absent or empty
+    int pattern;    // a file whose content is repeated to fill an input, or -1
+    size_t pattern_size;
+} WorkloadTensor;
+
+typedef struct {
+    ARRAY(WorkloadTensor) tensors;
+} Workload;
+
+// One copy of all the tensors, as a kernel's `args`. Outputs start as zeros.
+typedef struct {
+    const Workload *workload;
+    void **args;
+} Frame;
+
+// Free these whether or not they succeed.
+bool workload_make(Workload *workload, const Call *call, Error *error);
+void workload_free(Workload *workload);
+bool frame_make(Frame *frame, const Workload *workload, Error *error);
+void frame_free(Frame *frame);
+
+// Forgets all that kernels have written.
+void frame_reset(const Frame *frame);
+// Whether the results agree to within rounding. If `partial`, each kernel ran only some blocks, and
+// only what both wrote counts.
+bool frames_agree(const Frame *a, const Frame *b, bool partial);
+
+// The bytes of all the call's elements: the least that a kernel moves, gathers aside.
+double call_byte_count(const Call *call);

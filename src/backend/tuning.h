@@ -1,0 +1,25 @@
+// What passes between the driver and a backend that searches for faster kernels itself.
+#pragma once
+
+#include "backend/kernel_cache.h"
+#include "jobs/pool.h"
+#include "jobs/scratch.h"
+
+typedef struct {
+    double usual_seconds, tuned_seconds; // both 0 if the kernel was never timed
+} TuningGain;
+
+typedef struct {
+    Request request;
+    double weight;   // its time in a profile, or 0 to go by the backend's estimate
+    TuningGain gain; // the result
+} TuningSubject;
+
+struct Tuning {
+    ARRAY(TuningSubject) subjects;
+    double seconds;   // the budget
+    bool only_cached; // take earlier choices, and search for none
+    const KernelCache *kernels;
+    Scratch *scratch;
+    PoolLimits limits;
+};

@@ -1,0 +1,31 @@
+#include "driver/tune.h"
+
+static bool adopt(const Backend *backend, Job *job, TuningGain gain, Error *error) {
+    Recipe recipe;
+    if (!backend->describe(backend, &job->request, &recipe, error))
+        return false;
+    free(job->recipe.name);
+    job->recipe = recipe;
+    job->gain = gain;
+    return true;
+}
+
+bool tune_jobs(Build *build, Error *error) {
+    const BuildOptions *options = &build->options;
+    Backend *backend = build->backend;
+    Job **jobs = build->plan->jobs.items;
+    Tuning tuning = {.seconds = options->tune_seconds,
+                     .only_cached = options->dry_run,
+                     .kernels = &build->kernels,
+                     .scratch = &build->scratch,
+                     .limits = {options->jobs, options->max_memory, backend->assumed_peak}};
+    for (size_t i = 0; i < build->plan->jobs.count; i++)
+        if (jobs[i]->outcome == OUTCOME_PLANNED)
+            ARRAY_PUSH(&tuning.subjects, (TuningSubject){jobs[i]->request, jobs[i]->weight});
+    bool ok = backend->tune(backend, &tuning, error);
+    for (size_t i = 0, next = 0; ok && next < tuning.subjects.count; i++)
+        if (jobs[i]->outcome == OUTCOME_PLANNED)
+            ok = adopt(backend, jobs[i], tuning.subjects.items[next++].gain, error);
+    free(tuning.subjects.items);
+    return ok;
+}
