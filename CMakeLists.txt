@@ -59,6 +59,7 @@ add_library(runtime OBJECT ${runtime_sources} ${fallback_sources})
 target_link_libraries(runtime PUBLIC core)
 
 add_library(static_kernel SHARED)
+add_library(static_kernel::static_kernel ALIAS static_kernel)
 target_link_libraries(static_kernel PRIVATE runtime)
 set_target_properties(static_kernel PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 
@@ -68,6 +69,8 @@ target_link_libraries(runtime_static PUBLIC runtime)
 
 add_executable(op_compiler src/cli/main.c)
 target_link_libraries(op_compiler PRIVATE core)
+
+add_subdirectory(examples/decoder)
 
 if(OP_COMPILER_TESTS)
     enable_testing()
