@@ -3,7 +3,7 @@
 import os
 import platform
 import re
-import shutil
+import statistics
 import tempfile
 from pathlib import Path
 
@@ -14,7 +14,11 @@ from decode_dumps import dump_files
 CHIP = "Ascend910B3"
 BURN_MILLISECONDS = 100
 GROWTH = 10
+SMALL_RUNS = 4
 COLD_GOAL, WARM_GOAL, GROWTH_GOAL, MEMORY_GOAL_MIB = 1.05, 100, 12, 256
+SCALING_ROWS = (("cold, wall time", "s", f"{GROWTH_GOAL}x"), ("cold, CPU time", "s", ""),
+                ("warm, wall time", "s", f"{GROWTH_GOAL}x"), ("warm, CPU time", "s", ""),
+                ("peak memory", "MiB", f"{GROWTH_GOAL}x, and {MEMORY_GOAL_MIB} MiB"))
 
 
 class Bench:
@@ -86,24 +90,26 @@ def print_rebuilds(bench: Bench, kernels: int, rounds: int) -> None:
                   f"{best_seconds(cold) / warm:.0f}x", f"at least {WARM_GOAL}x"]])
 
 
-def measure_size(bench: Bench, kernels: int) -> list[float]:
-    """Cold and warm seconds, and the peak of either in MiB."""
-    dumps, cache = bench.write_dumps(kernels), bench.new_folder()
-    os.sync()  # or the kernel writes the dumps out during the build
+def measure(bench: Bench, dumps: Path, kernels: int) -> list[float]:
+    """A figure for each of SCALING_ROWS."""
+    cache = bench.new_folder()
+    os.sync()  # or the kernel writes earlier files out during the build
     cold, warm = bench.build(dumps, cache, kernels), bench.build(dumps, cache, 0)
-    shutil.rmtree(cache)
-    return [cold.seconds, warm.seconds, max(cold.peak_bytes, warm.peak_bytes) / 2 ** 20]
+    return [cold.seconds, cold.cpu_seconds, warm.seconds, warm.cpu_seconds,
+            max(cold.peak_bytes, warm.peak_bytes) / 2 ** 20]
 
 
 def print_scaling(bench: Bench, kernels: int) -> None:
-    rows = [("cold", "s", ""), ("warm", "s", ""),
-            ("peak memory", "MiB", f", and {MEMORY_GOAL_MIB} MiB")]
-    sizes = measure_size(bench, kernels), measure_size(bench, GROWTH * kernels)
-    print_table([f"stand-in of 0 ms, `-j {bench.jobs}`, one run", f"{kernels:,} kernels",
+    """Short runs can dodge noise that a long one cannot, so their mean counts, not their best."""
+    few, many = bench.write_dumps(kernels), bench.write_dumps(GROWTH * kernels)
+    samples = [measure(bench, few, kernels) for _ in range(SMALL_RUNS // 2)]
+    larges = measure(bench, many, GROWTH * kernels)
+    samples += [measure(bench, few, kernels) for _ in range(SMALL_RUNS // 2)]
+    smalls = [statistics.fmean(column) for column in zip(*samples)]
+    print_table([f"stand-in of 0 ms, `-j {bench.jobs}`", f"{kernels:,} kernels",
                  f"{GROWTH * kernels:,} kernels", "growth", "goal"],
-                [[label, f"{small:.2f} {unit}", f"{large:.2f} {unit}", f"{large / small:.1f}x",
-                  f"{GROWTH_GOAL}x{limit}"]
-                 for (label, unit, limit), small, large in zip(rows, *sizes)])
+                [[label, f"{small:.2f} {unit}", f"{large:.2f} {unit}", f"{large / small:.1f}x", aim]
+                 for (label, unit, aim), small, large in zip(SCALING_ROWS, smalls, larges)])
 
 
 def main() -> None:
