@@ -94,14 +94,7 @@ static void choose_staging(Lowering *lowering, CopyTiling *tiling) {
         tiling->staging_stride = (divide_up(tiling->tile_columns * tiling->unit, 64) | 1) * 64;
 }
 
-bool copy_add_part(Lowering *lowering, View from, View to) {
-    if (!copy_check_dtypes(lowering, &from, &to))
-        return false;
-    if (view_element_count(&to) == 0)
-        return true;
-    CopyTiling tiling = {0};
-    axes_simplify((View *[]){&to, &from}, 2);
-    take_columns(&tiling, &from, &to);
+static void add_tiles(Lowering *lowering, CopyTiling tiling, View from, View to) {
     take_rows(&tiling, &from, &to);
     choose_tile(lowering, &tiling);
     choose_staging(lowering, &tiling);
@@ -113,11 +106,41 @@ bool copy_add_part(Lowering *lowering, View from, View to) {
     tiling.tiles_per_block = lowering_items_per_block(
         lowering, tiling.tiles, 2 * tiling.tile_rows * tiling.tile_columns * tiling.unit);
     lowering_define(lowering, "COPY_WAYS", tiling.way);
-    lowering_define(lowering, "COPY_UNITS", tiling.way == COPY_RUNS ? 0 : tiling.unit);
+    lowering_define(lowering, "COPY_UNITS",
+                    tiling.way & (COPY_RUNS | COPY_ZEROS) ? 0 : tiling.unit);
     lowering_add_part(lowering, "copy", &tiling, sizeof tiling,
                       divide_up(tiling.tiles, tiling.tiles_per_block),
                       tiling.tile_rows * tiling.staging_stride);
+}
+
+bool copy_add_part(Lowering *lowering, View from, View to) {
+    if (!copy_check_dtypes(lowering, &from, &to))
+        return false;
+    if (view_element_count(&to) == 0)
+        return true;
+    CopyTiling tiling = {0};
+    axes_simplify((View *[]){&to, &from}, 2);
+    take_columns(&tiling, &from, &to);
+    add_tiles(lowering, tiling, from, to);
     return true;
+}
+
+bool copy_to_output(Lowering *lowering, const View *from, int flags) {
+    View y;
+    if (!view_output(lowering, 0, flags, &y) || !view_expect_shape(lowering, &y, view_shape(from)))
+        return false;
+    View source = *from;
+    return view_broadcast(lowering, &source, view_shape(&y)) && copy_add_part(lowering, source, y);
+}
+
+void copy_add_zeros(Lowering *lowering, View to) {
+    if (view_element_count(&to) == 0)
+        return;
+    axes_simplify((View *[]){&to}, 1);
+    View unread = to;
+    CopyTiling tiling = {COPY_ZEROS, .unit = 1, .columns = take_run(&unread, &to),
+                         .to.column_stride = 1};
+    add_tiles(lowering, tiling, unread, to);
 }
 
 static GatherOperand take_picks(View *view) {

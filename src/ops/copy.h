@@ -7,6 +7,10 @@
 bool copy_check_dtypes(Lowering *lowering, const View *from, const View *to);
 // Adds a part that copies between two views of one shape.
 bool copy_add_part(Lowering *lowering, View from, View to);
+// The same, to output 0, which must have the shape of `from`. `flags` are for view_output.
+bool copy_to_output(Lowering *lowering, const View *from, int flags);
+// Adds a part that clears a view, whose elements are whole bytes.
+void copy_add_zeros(Lowering *lowering, View to);
 
 // `from` and `indices` have the shape of `to`, with strides of 0 where they do not vary.
 typedef struct {

@@ -6,14 +6,6 @@
 
 #include <inttypes.h>
 
-static bool copy_to_output(Lowering *lowering, const View *from, int flags) {
-    View y;
-    if (!view_output(lowering, 0, flags, &y) || !view_expect_shape(lowering, &y, view_shape(from)))
-        return false;
-    View source = *from;
-    return view_broadcast(lowering, &source, view_shape(&y)) && copy_add_part(lowering, source, y);
-}
-
 // The values of an input that has one for each axis of x.
 static bool read_axis_values(Lowering *lowering, size_t slot, const View *x, Integers *values) {
     return view_constants(lowering, slot, values) &&
@@ -207,6 +199,7 @@ const Operator movement_operators[] = {
     {"ConcatD", lower_concat, "concat_dim N"},
     {"Fill", lower_fill},
     {"GatherV2", lower_gather, "batch_dims is_preprocessed negative_index_support"},
+    {"GatherV3", lower_gather, "batch_dims negative_index_support"},
     {"Slice", lower_slice},
     {"TensorMove", lower_tensor_move},
     {"Transpose", lower_transpose},

@@ -7,7 +7,9 @@ extern const Operator elementwise_operators[];
 extern const Operator movement_operators[];
 extern const Operator product_operators[];
 extern const Operator reduction_operators[];
+extern const Operator relayout_operators[];
 extern const Operator row_operators[];
+extern const Operator slicing_operators[];
 
 // NULL if there is no kernel for this type.
 const Operator *operator_find(const char *type);

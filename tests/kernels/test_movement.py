@@ -133,6 +133,12 @@ class Gathers(KernelTest):
             self.gather(Tensor(dtype, [4, 5, 21]), Tensor("int64", shape), axis,
                         static=dtype == "float" and shape == [9])
 
+    def test_version_3(self):
+        self.check("GatherV3",
+                   [Tensor("float", [4, 9]), Tensor("int32", [6], span=(-9, 9)), constant([1])],
+                   [Tensor("float", [4, 6])], lambda a, i, *_, **__: a[:, i],
+                   {"batch_dims": 0, "negative_index_support": True}, tolerance=0)
+
     def test_many_blocks(self):
         self.gather(Tensor("float", [3, 50, 600]), Tensor("int32", [70]), 1, negative=True)
 

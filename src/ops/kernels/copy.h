@@ -7,7 +7,7 @@
 #include "transpose.h"
 
 #ifndef COPY_WAYS
-#define COPY_WAYS 15
+#define COPY_WAYS 31
 #define COPY_UNITS 15
 #endif
 #define COPY_WAY_IS(tiling, kind) ((COPY_WAYS & (kind)) && (tiling)->way == (kind))
@@ -23,6 +23,11 @@ KERNEL_INLINE void copy_runs(const CopyTiling *tiling, CopyTile tile) {
     for (int64_t row = 0; row < tile.rows; row++)
         bytes_copy(tile.to + row * tiling->to.row_stride, tile.from + row * tiling->from.row_stride,
                    tile.columns);
+}
+
+KERNEL_INLINE void copy_zeros(const CopyTiling *tiling, CopyTile tile) {
+    for (int64_t row = 0; row < tile.rows; row++)
+        __builtin_memset(tile.to + row * tiling->to.row_stride, 0, (uint64_t)tile.columns);
 }
 
 KERNEL_INLINE void copy_scatter(const CopyTiling *tiling, CopyTile tile, int64_t unit) {
@@ -107,6 +112,8 @@ KERNEL_INLINE int copy_kernel(const CopyTiling *tiling, void *const args[], void
         CopyTile tile = copy_tile(tiling, args, index);
         if (COPY_WAY_IS(tiling, COPY_RUNS))
             copy_runs(tiling, tile);
+        else if (COPY_WAY_IS(tiling, COPY_ZEROS))
+            copy_zeros(tiling, tile);
         else if (COPY_UNIT_IS(tiling->unit, 1))
             copy_units(tiling, tile, scratch, 1);
         else if (COPY_UNIT_IS(tiling->unit, 2))

@@ -9,7 +9,8 @@ enum {
     COPY_RUNS = 1,      // rows are contiguous on both sides, and the unit is 1
     COPY_FILL = 2,      // each row repeats one unit of the source
     COPY_TRANSPOSE = 4, // columns are contiguous in the source, and rows in the destination
-    COPY_SCATTER = 8,   // anything else
+    COPY_SCATTER = 8,   // any other copy
+    COPY_ZEROS = 16,    // as COPY_RUNS, but with zeros for a source
 };
 
 typedef struct {
