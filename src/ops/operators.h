@@ -4,6 +4,7 @@
 #include "ops/lowering.h"
 
 extern const Operator elementwise_operators[];
+extern const Operator gating_operators[];
 extern const Operator movement_operators[];
 extern const Operator product_operators[];
 extern const Operator reduction_operators[];

@@ -2,6 +2,7 @@
 #include "ops/attribute.h"
 #include "ops/kernels/row_tiling.h"
 #include "ops/operators.h"
+#include "ops/reduction.h"
 #include "ops/sweep.h"
 
 #include <inttypes.h>
@@ -10,26 +11,50 @@
 enum { NORM_PLAIN, NORM_ADD, NORM_ADD_BIAS };
 
 static const int operations_per_element[] = {
-    [ROW_SOFTMAX] = 24, [ROW_RMS_NORM] = 4, [ROW_QUANTISE] = 4};
+    [ROW_SOFTMAX] = 24,     [ROW_LOG_SOFTMAX] = 24, [ROW_RMS_NORM] = 4,
+    [ROW_RMS_GRADIENT] = 7, [ROW_LAYER_NORM] = 7,   [ROW_QUANTISE] = 4};
+
+// A row must wait in scratch if it is worked on there, or if it is not simply x.
+static bool choose_holding(Lowering *lowering, const View *views, const RowTiling *tiling) {
+    bool is_x = tiling->kind == ROW_RMS_GRADIENT ||
+                (tiling->kind == ROW_RMS_NORM && !views[ROW_ADDEND].tensor) ||
+                (tiling->kind == ROW_QUANTISE && !views[ROW_WEIGHT].tensor);
+    bool is_strided = tiling->sweep.features & SWEEP_STRIDED;
+    return !is_x || lowering_choose(lowering, "hold_rows", is_strided, 0, 1);
+}
+
+// The shorter the rows, the more of them it takes to hide the latency of one's statistic.
+static void plan_scratch(Lowering *lowering, const View *views, RowTiling *tiling) {
+    int64_t steps = tiling->sweep.runs * tiling->sweep.run_steps;
+    tiling->holds = choose_holding(lowering, views, tiling);
+    tiling->slot_steps = ROW_HEADER_STEPS + (tiling->holds ? steps : 0);
+    tiling->lag = lowering_choose(lowering, "row_lag",
+                                  steps <= 16   ? 4
+                                  : steps <= 64 ? 2
+                                                : 1,
+                                  1, 2, 4, 8);
+    while (tiling->lag > tiling->sweep.items_per_block)
+        tiling->lag /= 2;
+}
 
 static void add_rows(Lowering *lowering, SweepRequest *request, RowTiling *tiling) {
     const View *x = &request->views[ROW_X];
-    const Sweep *sweep = &tiling->sweep;
     View row = axes_select(x, request->reduced);
     tiling->length = view_element_count(&row);
     request->count = ROW_OPERAND_COUNT;
-    request->results = 1U << ROW_STATISTIC;
+    request->results = 1U << ROW_STATISTIC | 1U << ROW_MEAN;
     int64_t blocks = sweep_plan(lowering, request, &tiling->sweep, tiling->operands);
     if (tiling->nibbles)
         tiling->operands[ROW_Y].step_stride /= 2;
+    plan_scratch(lowering, request->views, tiling);
     for (int i = 0; i < ROW_OPERAND_COUNT; i++)
         lowering_define(lowering, "ROW_OPERANDS", request->views[i].tensor ? 1 << i : 0);
     lowering_define(lowering, "ROW_KIND", tiling->kind);
+    lowering_define(lowering, "ROW_HOLDS", tiling->holds);
     lowering->operations = (double)view_element_count(x) * operations_per_element[tiling->kind];
-    int64_t row_size = (1 + sweep->runs * sweep->run_steps) * sweep->lanes * (int64_t)sizeof(float);
-    int64_t batch_size = lowering_choose(lowering, "batch_bytes", 1 << 13, 1, 1 << 13, 1 << 17);
-    tiling->batch = MAX(1, MIN(batch_size / row_size, sweep->items_per_block));
-    lowering_add_part(lowering, "row", tiling, sizeof *tiling, blocks, tiling->batch * row_size);
+    int64_t step_size = tiling->sweep.lanes * (int64_t)sizeof(float);
+    lowering_add_part(lowering, "row", tiling, sizeof *tiling, blocks,
+                      tiling->lag * tiling->slot_steps * step_size);
 }
 
 // Checks that a view, if present, has the shape of x, and gives it the same rank.
@@ -55,6 +80,14 @@ static bool align_weights(Lowering *lowering, View *view, const View *x, int ran
            view_broadcast(lowering, view, view_shape(x));
 }
 
+// A statistic, if present, may keep the reduced axes or lack them.
+static bool align_statistic(Lowering *lowering, SweepRequest *request, int place) {
+    View *x = &request->views[ROW_X], *view = &request->views[place];
+    return !view->tensor ||
+           sweep_align_result(lowering, view, x, request->reduced, view->rank == x->rank);
+}
+
+// The variant is the kind.
 static bool lower_softmax(Lowering *lowering) {
     SweepRequest request = {.may_cross = true};
     View *x = &request.views[ROW_X], *y = &request.views[ROW_Y];
@@ -66,7 +99,7 @@ static bool lower_softmax(Lowering *lowering) {
     if (axes.count == 0)
         return lowering_invalid(lowering, "the attribute axes is empty");
     if (view_element_count(x) > 0)
-        add_rows(lowering, &request, &(RowTiling){.kind = ROW_SOFTMAX});
+        add_rows(lowering, &request, &(RowTiling){.kind = lowering->operator_row->variant});
     return true;
 }
 
@@ -82,24 +115,101 @@ static bool read_norm_views(Lowering *lowering, View *views) {
            (!adds || view_output(lowering, 2, optional, &views[ROW_SUM]));
 }
 
+// A row is the last `rank` axes, of which the weight and the bias cover the last `weighted`.
+static bool align_norm(Lowering *lowering, SweepRequest *request, int rank, int weighted) {
+    View *views = request->views, *x = &views[ROW_X];
+    request->reduced = axes_between(x->rank - rank, x->rank);
+    return align_weights(lowering, &views[ROW_WEIGHT], x, weighted) &&
+           align_weights(lowering, &views[ROW_BIAS], x, weighted) &&
+           align_whole(lowering, &views[ROW_ADDEND], x) &&
+           align_whole(lowering, &views[ROW_SUM], x) &&
+           align_whole(lowering, &views[ROW_GRADIENT], x) &&
+           align_whole(lowering, &views[ROW_Y], x) &&
+           align_statistic(lowering, request, ROW_STATISTIC) &&
+           align_statistic(lowering, request, ROW_MEAN);
+}
+
+static int rank_of_gamma(View *views) {
+    drop_leading_ones(&views[ROW_WEIGHT]);
+    return MIN(views[ROW_WEIGHT].rank, views[ROW_X].rank);
+}
+
+static bool add_norm(Lowering *lowering, SweepRequest *request, int64_t kind, double epsilon) {
+    if (!attribute_real(lowering, "epsilon", &epsilon))
+        return false;
+    add_rows(lowering, request, &(RowTiling){.kind = kind, .epsilon = real_to_bits(epsilon)});
+    return true;
+}
+
 static bool lower_rms_norm(Lowering *lowering) {
     SweepRequest request = {0};
-    View *views = request.views, *x = &views[ROW_X], *rstd = &views[ROW_STATISTIC];
-    double epsilon = 1e-6;
-    if (!read_norm_views(lowering, views) || !attribute_real(lowering, "epsilon", &epsilon))
+    if (!read_norm_views(lowering, request.views))
         return false;
-    drop_leading_ones(&views[ROW_WEIGHT]);
-    int rank = MIN(views[ROW_WEIGHT].rank, x->rank);
-    request.reduced = axes_between(x->rank - rank, x->rank);
-    if (!align_weights(lowering, &views[ROW_WEIGHT], x, rank) ||
-        !align_weights(lowering, &views[ROW_BIAS], x, rank) ||
-        !align_whole(lowering, &views[ROW_ADDEND], x) ||
-        !align_whole(lowering, &views[ROW_SUM], x) || !align_whole(lowering, &views[ROW_Y], x) ||
-        (rstd->tensor && !sweep_align_result(lowering, rstd, x, request.reduced, true)))
+    int rank = rank_of_gamma(request.views);
+    return align_norm(lowering, &request, rank, rank) &&
+           add_norm(lowering, &request, ROW_RMS_NORM, 1e-6);
+}
+
+// dx is a row operator. dgamma is a part of its own, which sums down the columns.
+static bool lower_rms_norm_gradient(Lowering *lowering) {
+    SweepRequest request = {0};
+    View *views = request.views, *x = &views[ROW_X], *rstd = &views[ROW_STATISTIC], dgamma;
+    if (!view_input(lowering, 0, VIEW_FLOATS, &views[ROW_GRADIENT]) ||
+        !view_input(lowering, 1, VIEW_FLOATS, x) || !view_input(lowering, 2, VIEW_FLOATS, rstd) ||
+        !view_input(lowering, 3, VIEW_FLOATS, &views[ROW_WEIGHT]) ||
+        !view_output(lowering, 0, VIEW_FLOATS, &views[ROW_Y]) ||
+        !view_output(lowering, 1, VIEW_FLOATS, &dgamma) ||
+        !view_expect_dtype(lowering, rstd, DTYPE_FLOAT))
         return false;
-    add_rows(lowering, &request,
-             &(RowTiling){.kind = ROW_RMS_NORM, .epsilon = real_to_bits(epsilon)});
+    int rank = rank_of_gamma(views);
+    if (!align_norm(lowering, &request, rank, rank) || !align_weights(lowering, &dgamma, x, rank))
+        return false;
+    add_rows(lowering, &request, &(RowTiling){.kind = ROW_RMS_GRADIENT});
+    reduction_add_product_sum(lowering, &(ProductSum){views[ROW_GRADIENT], *x, *rstd, dgamma,
+                                                      axes_between(0, x->rank - rank)});
     return true;
+}
+
+static bool read_layer_views(Lowering *lowering, size_t gamma_slot, View *views) {
+    int optional = VIEW_FLOATS | VIEW_OPTIONAL;
+    return view_input(lowering, 0, VIEW_FLOATS, &views[ROW_X]) &&
+           view_input(lowering, gamma_slot, optional, &views[ROW_WEIGHT]) &&
+           view_input(lowering, gamma_slot + 1, optional, &views[ROW_BIAS]) &&
+           view_output(lowering, 0, VIEW_FLOATS, &views[ROW_Y]) &&
+           view_output(lowering, 1, optional, &views[ROW_MEAN]) &&
+           view_output(lowering, 2, optional, &views[ROW_STATISTIC]);
+}
+
+// Callers often leave begin_params_axis at its default, so gamma's own shape says what it covers.
+static bool lower_layer_norm_from_axis(Lowering *lowering) {
+    SweepRequest request = {0};
+    View *views = request.views, *x = &views[ROW_X];
+    int64_t first = 0;
+    if (!read_layer_views(lowering, 1, views) ||
+        !attribute_integer(lowering, "begin_norm_axis", &first) ||
+        !view_resolve_axis(lowering, x, &first))
+        return false;
+    int rank = x->rank - (int)first;
+    return align_norm(lowering, &request, rank,
+                      views[ROW_WEIGHT].tensor ? rank_of_gamma(views) : rank) &&
+           add_norm(lowering, &request, ROW_LAYER_NORM, 1e-5);
+}
+
+static bool lower_layer_norm_of_shape(Lowering *lowering) {
+    SweepRequest request = {0};
+    View *x = &request.views[ROW_X], shape;
+    if (!read_layer_views(lowering, 2, request.views) ||
+        !view_input(lowering, 1, VIEW_REQUIRED, &shape) || !axes_expect_indices(lowering, &shape))
+        return false;
+    int64_t rank = view_element_count(&shape);
+    if (rank < 1 || rank > x->rank)
+        return lowering_invalid(lowering, "%s lists %" PRId64 " dims, but %s has %d", shape.label,
+                                rank, x->label, x->rank);
+    View row = view_axes(x, x->rank - (int)rank, x->rank);
+    Integers stated = shape.tensor->constants;
+    return (stated.count == 0 || view_expect_shape(lowering, &row, stated)) &&
+           align_norm(lowering, &request, row.rank, row.rank) &&
+           add_norm(lowering, &request, ROW_LAYER_NORM, 1e-5);
 }
 
 // Describes an int4 tensor by the bytes at which its rows start.
@@ -144,7 +254,7 @@ static bool lower_dynamic_quant(Lowering *lowering) {
     RowTiling tiling = {.kind = ROW_QUANTISE, .nibbles = y->dtype == DTYPE_INT4};
     request.reduced = axes_between(x->rank - 1, x->rank);
     if (!align_weights(lowering, smooth, x, 1) || !align_whole(lowering, y, x) ||
-        !sweep_align_result(lowering, scale, x, request.reduced, scale->rank == x->rank) ||
+        !align_statistic(lowering, &request, ROW_STATISTIC) ||
         (tiling.nibbles && !measure_nibbles(lowering, y)))
         return false;
     add_rows(lowering, &request, &tiling);
@@ -155,7 +265,11 @@ const Operator row_operators[] = {
     {"AddRmsNorm", lower_rms_norm, "epsilon", NORM_ADD},
     {"AddRmsNormBias", lower_rms_norm, "epsilon", NORM_ADD_BIAS},
     {"DynamicQuant", lower_dynamic_quant, "dst_type"},
+    {"LayerNormV3", lower_layer_norm_from_axis, "begin_norm_axis begin_params_axis epsilon"},
+    {"LayerNormV4", lower_layer_norm_of_shape, "epsilon"},
+    {"LogSoftmaxV2", lower_softmax, "axes", ROW_LOG_SOFTMAX},
     {"RmsNorm", lower_rms_norm, "epsilon", NORM_PLAIN},
-    {"SoftmaxV2", lower_softmax, "axes half_to_float"},
+    {"RmsNormGrad", lower_rms_norm_gradient},
+    {"SoftmaxV2", lower_softmax, "axes half_to_float", ROW_SOFTMAX},
     {0},
 };

@@ -83,7 +83,7 @@ static void plan_operands(const SweepRequest *request, Group *kept, const Group 
         int64_t stride = reduced->innermost[i].stride;
         operands[i] = (SweepOperand){operand_of(view), across ? kept->innermost[i].stride : stride,
                                      across ? stride : stride * sweep->lanes};
-        if (!view->tensor || (!across && request->results >> i & 1))
+        if (!view->tensor || (across ? request->uniform : request->results) >> i & 1)
             continue;
         sweep->features |= operands[i].lane_stride != 1 ? SWEEP_STRIDED : 0;
         interleaved &= view->dtype == DTYPE_BFLOAT16 || (i > 0 && view->dtype == DTYPE_INT8);
@@ -101,8 +101,9 @@ int64_t sweep_plan(Lowering *lowering, const SweepRequest *request, Sweep *sweep
     const View *x = &request->views[0];
     int64_t length = view_element_count(&reduced.views[0]);
     *sweep = (Sweep){.lanes = step_lanes(lowering, x->dtype)};
-    if (request->may_cross &&
-        lane_cost(&kept.views[0], sweep->lanes) < lane_cost(&reduced.views[0], sweep->lanes)) {
+    bool cheaper_across =
+        lane_cost(&kept.views[0], sweep->lanes) < lane_cost(&reduced.views[0], sweep->lanes);
+    if (request->uniform || (request->may_cross && cheaper_across)) {
         sweep->features = SWEEP_ACROSS;
         group_take_innermost(&kept, request->count);
     }
@@ -118,5 +119,6 @@ int64_t sweep_plan(Lowering *lowering, const SweepRequest *request, Sweep *sweep
         length * MIN(sweep->width, sweep->tile_width) * dtype_size(x->dtype));
     plan_operands(request, &kept, &reduced, sweep, operands);
     lowering_define(lowering, "SWEEP_FEATURES", sweep->features);
+    lowering_define(lowering, "SWEEP_LACKS", ~sweep->features & SWEEP_EVERY_FEATURE);
     return divide_up(sweep->items, sweep->items_per_block);
 }

@@ -4,7 +4,7 @@
 #include "ops/axes.h"
 #include "ops/kernels/sweep_plan.h"
 
-enum { SWEEP_MOST_VIEWS = 8 };
+enum { SWEEP_MOST_VIEWS = 9 };
 
 typedef struct {
     // The first is the input, which leads the order of the loops. The others are absent, or have
@@ -13,6 +13,7 @@ typedef struct {
     size_t count;
     Axes reduced;
     uint32_t results; // a bit for each view that has one element for each sweep
+    uint32_t uniform; // and for each that must be the same in every lane, which makes them cross
     bool may_cross;   // the lanes may lie across a kept axis
     bool wide_tiles;  // a tile may then have many strips
     bool needs_order; // the lanes must hold their elements in order

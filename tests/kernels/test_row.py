@@ -60,6 +60,16 @@ class Softmaxes(KernelTest):
             self.softmax(x, [axis], Tensor("float", [20, 35], [80, 2], 1))
             self.softmax(x, [axis], x, in_place={0: 0}, static=False)
 
+    def test_logarithm(self):
+        def log_softmax(x, axes):
+            shifted = x - x.max(tuple(axes), keepdims=True)
+            return shifted - np.log(np.exp(shifted).sum(tuple(axes), keepdims=True))
+        for dtype, length, axis in itertools.product(FLOATS, (1, 17, 64, 8193), (0, 1)):
+            values = self.random.uniform(-200, 100, (9, length))
+            values[0, 1:], values[1, 2:3] = -np.inf, np.nan
+            x = Tensor(dtype, [9, length], values=values)
+            self.check("LogSoftmaxV2", [x], [x], log_softmax, {"axes": [axis]}, static=length == 17)
+
     def test_empty_and_scalar(self):
         self.softmax(Tensor("float", [3, 0]), [1])
         x = Tensor("float", [])
@@ -88,10 +98,22 @@ class Norms(KernelTest):
         self.norm(Tensor("bfloat16", [2, 3, 5, 21]), Tensor("float", [5, 21]))
         self.norm(Tensor("float", [3, 5, 21], [1, 3, 20], 2), Tensor("float16", [5, 21], [50, 2]))
 
-    def test_batches_and_blocks(self):
-        for batch_bytes in (1, 1 << 13, 1 << 17):
-            self.norm(Tensor("bfloat16", [1001, 70]), Tensor("bfloat16", [70]),
-                      knobs={"batch_bytes": batch_bytes, "block_bytes": 1 << 15})
+    def test_knobs_blocks_and_in_place(self):
+        for lag, hold, rows in itertools.product((1, 2, 8), (0, 1), (3, 1001)):
+            self.norm(Tensor("bfloat16", [rows, 70]), Tensor("bfloat16", [70]), in_place={0: 0},
+                      knobs={"row_lag": lag, "hold_rows": hold, "block_bytes": 1 << 15},
+                      static=lag == 8 and rows > 3)
+
+    def test_every_bfloat16_sum_rounds_to_nearest_even(self):
+        bits = np.arange(1 << 16, dtype="uint32") << 16
+        with np.errstate(all="ignore"):
+            values = bits.view("float32").astype(float).reshape(-1, 64)
+            addends = 2.0 ** (np.floor(np.log2(np.abs(values))) - 9)
+        x = Tensor("bfloat16", values.shape, values=values)
+        for quarters in (1, 2, 3):
+            inputs = [x, x.but(values=quarters * addends), Tensor("bfloat16", [64])]
+            self.check("AddRmsNorm", inputs, [x, None, x], lambda a, b, _: (None, None, a + b),
+                       tolerance=0, static=quarters == 2)
 
     def test_empty(self):
         self.norm(Tensor("float", [0, 8]), Tensor("float", [8]), static=False)

@@ -4,6 +4,8 @@
 
 #include "floats.h"
 
+typedef uint16_t VShorts __attribute__((vector_size(VECTOR_BYTES)));
+
 typedef struct {
     VFloat first, second;
 } Pair;
@@ -58,18 +60,28 @@ KERNEL_INLINE Pair pair_load_interleaved(const char *from) {
     return (Pair){(VFloat)(bits << 16), (VFloat)(bits & 0xffff0000)};
 }
 
-// Leaves the nearest bfloat16, ties to even, in each lane's upper half. Arithmetic on bfloat16
-// only makes NaNs whose lower half is 0, so no carry can turn one into something else.
-KERNEL_INLINE VBits pair_round_upper(VFloat x) {
-    return (VBits)x + 0x7fff + ((VBits)x >> 16 & 1);
-}
-
-KERNEL_INLINE void pair_store_interleaved(char *to, Pair x) {
-    VBits bits = pair_round_upper(x.first) >> 16, odd = pair_round_upper(x.second);
 #if VECTOR_BYTES == 32
-    __asm__("vpblendw $0xaa, %1, %0, %0" : "+x"(bits) : "x"(odd));
+// The lower half of each lane of `low`, with the upper half of that of `high`.
+KERNEL_INLINE VBits pair_join_halves(VBits low, VBits high) {
+    __asm__("vpblendw $0xaa, %2, %1, %0" : "=x"(low) : "x"(low), "x"(high));
+    return low;
+}
+#endif
+
+// To nearest, ties to even. Arithmetic on bfloat16 only makes NaNs whose lower half is 0, so no
+// carry can turn one into something else.
+KERNEL_INLINE void pair_store_interleaved(char *to, Pair x) {
+    VBits even = (VBits)x.first, odd = (VBits)x.second;
+#if VECTOR_BYTES == 32
+    // Both vectors round at once. What is dropped carries if it is at least a half, after losing 1
+    // where what is kept is even.
+    VShorts kept = (VShorts)pair_join_halves(even >> 16, odd);
+    VShorts dropped = (VShorts)pair_join_halves(even, odd << 16);
+    __asm__("vpsubusw %2, %1, %0" : "=x"(dropped) : "x"(dropped), "x"(~kept & 1));
+    VBits bits = (VBits)(kept + (dropped >> 15));
 #else
-    bits |= odd & 0xffff0000;
+    VBits bits =
+        (even + 0x7fff + (even >> 16 & 1)) >> 16 | ((odd + 0x7fff + (odd >> 16 & 1)) & 0xffff0000);
 #endif
     __builtin_memcpy(to, &bits, sizeof bits);
 }

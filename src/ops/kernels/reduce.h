@@ -1,19 +1,32 @@
-// Sums and arg-maxima over any axes. When the lanes lie across a kept axis, all the strips of a
-// tile advance together, a segment at a time, so that memory is read in long runs.
+// Sums, extremes and arg-maxima over any axes. When the lanes lie across a kept axis, all the
+// strips of a tile advance together, a segment at a time, so that memory is read in long runs.
 #pragma once
 
 #include "lanes.h"
 #include "reduce_tiling.h"
 #include "sweep.h"
 
-#ifdef REDUCE_KIND
-#define REDUCE_KIND_IS(tiling, which) (REDUCE_KIND == (which))
+#if !defined(REDUCE_KIND) || defined(REDUCE_NEEDS_POWER)
+#include "logarithm.h"
+#define REDUCE_RAISE(x, exponent) vector_pow(x, vector_of((float)(exponent)))
 #else
-#define REDUCE_KIND_IS(tiling, which) ((tiling)->kind == (which))
+#define REDUCE_RAISE(x, exponent) (x)
 #endif
 
+#ifdef REDUCE_KIND
+#define REDUCE_KIND_IS(tiling, which) (REDUCE_KIND == (which))
+#define REDUCE_TERM_IS(tiling, which) (REDUCE_TERM == (which))
+#define REDUCE_ENDING_IS(tiling, which) (REDUCE_ENDING == (which))
+#else
+#define REDUCE_KIND_IS(tiling, which) ((tiling)->kind == (which))
+#define REDUCE_TERM_IS(tiling, which) ((tiling)->term == (which))
+#define REDUCE_ENDING_IS(tiling, which) ((tiling)->ending == (which))
+#endif
+
+#define REDUCE_HOLDS_FLOATS(element) \
+    (ELEMENT_IS(element, ELEMENT_FLOAT) || ELEMENT_IS_HALF(element))
+
 typedef uint8_t ReduceBytes __attribute__((vector_size(VECTOR_BYTES)));
-typedef uint16_t ReduceShorts __attribute__((vector_size(VECTOR_BYTES)));
 
 typedef struct {
     Pair value;
@@ -28,12 +41,57 @@ KERNEL_INLINE VFloat reduce_rotate(VFloat x, int64_t distance) {
     return floats_load(ELEMENT_FLOAT, (const char *)twice + distance);
 }
 
-KERNEL_INLINE void reduce_sum_segment(Stream x, Segment segment, ReduceState *state) {
+KERNEL_INLINE VFloat reduce_term(const ReduceTiling *tiling, VFloat x) {
+    if (REDUCE_TERM_IS(tiling, REDUCE_SQUARE))
+        return x * x;
+    if (REDUCE_TERM_IS(tiling, REDUCE_NONZERO))
+        return (VFloat)((x != 0) & (VInt)vector_of(1));
+    if (REDUCE_TERM_IS(tiling, REDUCE_POWER))
+        return REDUCE_RAISE(vector_abs(x), tiling_real(tiling->exponent));
+    return vector_abs(x);
+}
+
+KERNEL_INLINE Pair reduce_load_terms(const ReduceTiling *tiling, Stream x, int64_t step) {
+    Pair value = stream_load(x, step);
+    if (REDUCE_TERM_IS(tiling, REDUCE_ITSELF))
+        return value;
+    return (Pair){reduce_term(tiling, value.first), reduce_term(tiling, value.second)};
+}
+
+KERNEL_INLINE Pair reduce_sum_terms(const ReduceTiling *tiling, Stream x, Segment segment) {
     Pair sum = pair_of(vector_of(0));
+#if defined(REDUCE_KIND) && !defined(REDUCE_NEEDS_POWER)
 #pragma GCC unroll 4
-    for (int64_t step = 0; step < segment.steps; step++)
-        sum = pair_add(sum, stream_load(x, step));
-    sweep_accumulate(x.sweep, &state->value, &state->extra, sum);
+#endif
+    for (int64_t step = 0; step < segment.steps; step++) {
+        Pair terms = reduce_load_terms(tiling, x, step);
+        if (REDUCE_TERM_IS(tiling, REDUCE_POWER) && STREAM_IS_PARTIAL(x, step))
+            terms = sweep_pad(x.sweep, terms, vector_of(0));
+        sum = pair_add(sum, terms);
+    }
+    return sum;
+}
+
+KERNEL_INLINE Pair reduce_sum_products(const ReduceTiling *tiling, Strip strip, Stream x,
+                                       Segment segment) {
+    Stream factor = strip_stream(strip, segment, &tiling->factor);
+    Stream scale = strip_stream(strip, segment, &tiling->scale);
+    Pair sum = pair_of(vector_of(0));
+    for (int64_t step = 0; step < segment.steps; step++) {
+        Pair scaled = pair_multiply(stream_load(factor, step), stream_load_uniform(scale, step));
+        sum = pair_add(sum, pair_multiply(stream_load(x, step), scaled));
+    }
+    return sum;
+}
+
+KERNEL_INLINE VFloat reduce_end_sum(const ReduceTiling *tiling, VFloat sum) {
+    if (REDUCE_ENDING_IS(tiling, REDUCE_ROOT))
+        return REDUCE_TERM_IS(tiling, REDUCE_SQUARE)
+                   ? vector_sqrt(sum)
+                   : REDUCE_RAISE(sum, 1 / tiling_real(tiling->exponent));
+    if (ELEMENT_IS(tiling->x.run.element, ELEMENT_DOUBLE))
+        return (VFloat)((VDouble)sum / (double)tiling->length);
+    return sum / (float)tiling->length;
 }
 
 KERNEL_INLINE VFloat reduce_plain_add(const Operand *type, VFloat a, VFloat b) {
@@ -43,7 +101,7 @@ KERNEL_INLINE VFloat reduce_plain_add(const Operand *type, VFloat a, VFloat b) {
         return (VFloat)((VBits)a | (VBits)b);
     switch (type->element_size) {
     case 1: return (VFloat)((ReduceBytes)a + (ReduceBytes)b);
-    case 2: return (VFloat)((ReduceShorts)a + (ReduceShorts)b);
+    case 2: return (VFloat)((VShorts)a + (VShorts)b);
     case 4: return (VFloat)((VBits)a + (VBits)b);
     default: return (VFloat)((VLongBits)a + (VLongBits)b);
     }
@@ -89,6 +147,81 @@ KERNEL_INLINE VInt reduce_exceeds(int64_t element, VFloat a, VFloat b) {
         return ~(VInt)((VDouble)a <= (VDouble)b) & (VInt)((VDouble)b == (VDouble)b);
     return ~(a <= b) & (b == b);
     // NOLINTEND(misc-redundant-expression)
+}
+
+#define REDUCE_LARGER(Type, a, b) vector_select((VInt)((Type)(a) > (Type)(b)), a, b)
+
+// Integers are compared as unsigned. A NaN wins, and stays a NaN whatever is ORed into it.
+KERNEL_INLINE VFloat reduce_larger(const Operand *type, VFloat x, VFloat best) {
+    if (REDUCE_HOLDS_FLOATS(type->element))
+        return (VFloat)((VInt)vector_max(x, best) | ((VInt)x & IS_NAN(x)));
+    if (ELEMENT_IS(type->element, ELEMENT_DOUBLE))
+        return vector_select(reduce_exceeds(ELEMENT_DOUBLE, x, best), x, best);
+    switch (type->element_size) {
+    case 1: return REDUCE_LARGER(ReduceBytes, x, best);
+    case 2: return REDUCE_LARGER(VShorts, x, best);
+    case 4: return REDUCE_LARGER(VBits, x, best);
+    default: return REDUCE_LARGER(VLongBits, x, best);
+    }
+}
+
+KERNEL_INLINE Pair reduce_flip(const ReduceTiling *tiling, Pair x) {
+    return (Pair){(VFloat)((VLong)x.first ^ tiling->flip),
+                  (VFloat)((VLong)x.second ^ tiling->flip)};
+}
+
+#define REDUCE_IS_REAL(element) \
+    (REDUCE_HOLDS_FLOATS(element) || ELEMENT_IS(element, ELEMENT_DOUBLE))
+
+// Puts what reduce_larger never prefers in the lanes that a partial step lacks.
+KERNEL_INLINE Pair reduce_pad_least(const Sweep *sweep, const Operand *type, Pair x) {
+    if (REDUCE_IS_REAL(type->element))
+        return sweep_pad(sweep, x, reduce_lowest(type->element));
+    return pair_load_bytes((const char *)&x, sweep->tail * type->element_size);
+}
+
+KERNEL_INLINE Pair reduce_maximum_segment(const ReduceTiling *tiling, Stream x, Segment segment,
+                                          Pair best) {
+    const Operand *type = &tiling->x.run;
+    for (int64_t step = 0; step < segment.steps; step++) {
+        Pair value = reduce_flip(tiling, reduce_load_terms(tiling, x, step));
+        if (STREAM_IS_PARTIAL(x, step))
+            value = reduce_pad_least(x.sweep, type, value);
+        best = (Pair){reduce_larger(type, value.first, best.first),
+                      reduce_larger(type, value.second, best.second)};
+    }
+    return best;
+}
+
+KERNEL_INLINE VFloat reduce_maximum_fold(const Operand *type, Pair best) {
+    VFloat all = reduce_larger(type, best.first, best.second);
+    if (REDUCE_HOLDS_FLOATS(type->element)) {
+#define REDUCE_COMBINE(a, b) reduce_larger(type, a, b)
+        VECTOR_FOLD(all, REDUCE_COMBINE);
+        return all;
+    }
+    for (int64_t distance = VECTOR_BYTES / 2; distance >= type->element_size; distance /= 2)
+        all = reduce_larger(type, all, reduce_rotate(all, distance));
+    return all;
+}
+
+// The first segment that holds a sweep's maximum. Tracking positions costs twice as much as this,
+// and is then needed in that segment alone.
+KERNEL_INLINE int64_t reduce_find_peak(const ReduceTiling *tiling, Strip strip) {
+    const Operand *type = &tiling->x.run;
+    VFloat lowest = reduce_lowest(type->element), best = lowest;
+    int64_t peak = 0;
+    for (int64_t index = 0; index < sweep_segment_count(strip.sweep); index++) {
+        Segment segment = strip_segment(strip, index);
+        Stream x = strip_stream(strip, segment, &tiling->x);
+        VFloat largest =
+            reduce_maximum_fold(type, reduce_maximum_segment(tiling, x, segment, pair_of(lowest)));
+        if (reduce_exceeds(type->element, largest, best)[0]) {
+            best = largest;
+            peak = index;
+        }
+    }
+    return peak;
 }
 
 KERNEL_INLINE void reduce_keep_larger(int64_t element, VFloat *best, VFloat *best_step, VFloat x,
@@ -145,55 +278,89 @@ KERNEL_INLINE void reduce_store_indices(const ReduceTiling *tiling, Strip strip,
     }
 }
 
-KERNEL_INLINE void reduce_finish(const ReduceTiling *tiling, Strip strip, ReduceState state) {
+KERNEL_INLINE ReduceState reduce_fold(const ReduceTiling *tiling, ReduceState state) {
     if (REDUCE_KIND_IS(tiling, REDUCE_SUM))
-        state.value = sweep_fold_sum(strip.sweep, state.value);
-    if (REDUCE_KIND_IS(tiling, REDUCE_PLAIN_SUM) && !SWEEP_HAS(strip.sweep, SWEEP_ACROSS))
+        state.value = sweep_fold_sum(&tiling->sweep, state.value);
+    else if (REDUCE_KIND_IS(tiling, REDUCE_PLAIN_SUM))
         state.value = reduce_plain_fold(&tiling->x.run, state.value);
-    if (REDUCE_KIND_IS(tiling, REDUCE_ARGMAX) && !SWEEP_HAS(strip.sweep, SWEEP_ACROSS))
-        state = reduce_argmax_fold(strip.sweep, tiling->x.run.element, state);
+    else if (REDUCE_KIND_IS(tiling, REDUCE_MAXIMUM))
+        state.value = pair_of(reduce_maximum_fold(&tiling->x.run, state.value));
+    else
+        state = reduce_argmax_fold(&tiling->sweep, tiling->x.run.element, state);
+    return state;
+}
+
+KERNEL_INLINE void reduce_finish(const ReduceTiling *tiling, Strip strip, ReduceState state) {
+    if (!SWEEP_HAS(strip.sweep, SWEEP_ACROSS))
+        state = reduce_fold(tiling, state);
+    if (!REDUCE_ENDING_IS(tiling, REDUCE_KEEP))
+        state.value = (Pair){reduce_end_sum(tiling, state.value.first),
+                             reduce_end_sum(tiling, state.value.second)};
+    if (REDUCE_KIND_IS(tiling, REDUCE_MAXIMUM))
+        state.value = reduce_flip(tiling, state.value);
     if (REDUCE_KIND_IS(tiling, REDUCE_ARGMAX))
         reduce_store_indices(tiling, strip, state.extra);
-    strip_store_result(strip, &tiling->y, state.value);
+    if (tiling->y.run.argument >= 0)
+        strip_store_result(strip, &tiling->y, state.value);
 }
 
 KERNEL_INLINE ReduceState reduce_start(const ReduceTiling *tiling) {
-    VFloat zero = vector_of(0);
-    VFloat value =
-        REDUCE_KIND_IS(tiling, REDUCE_ARGMAX) ? reduce_lowest(tiling->x.run.element) : zero;
+    int64_t element = tiling->x.run.element;
+    VFloat zero = vector_of(0), value = zero;
+    if (REDUCE_KIND_IS(tiling, REDUCE_ARGMAX) ||
+        (REDUCE_KIND_IS(tiling, REDUCE_MAXIMUM) && REDUCE_IS_REAL(element)))
+        value = reduce_lowest(element);
     return (ReduceState){pair_of(value), pair_of(zero)};
 }
 
-// Takes one segment into a strip's state, which `saved` holds from one segment to the next.
 KERNEL_INLINE void reduce_segment(const ReduceTiling *tiling, Strip strip, int64_t index,
-                                  ReduceState *saved) {
+                                  ReduceState *state) {
     Segment segment = strip_segment(strip, index);
     Stream x = strip_stream(strip, segment, &tiling->x);
-    ReduceState state = index == 0 ? reduce_start(tiling) : *saved;
     if (REDUCE_KIND_IS(tiling, REDUCE_SUM))
-        reduce_sum_segment(x, segment, &state);
+        sweep_accumulate(strip.sweep, &state->value, &state->extra,
+                         REDUCE_TERM_IS(tiling, REDUCE_PRODUCT)
+                             ? reduce_sum_products(tiling, strip, x, segment)
+                             : reduce_sum_terms(tiling, x, segment));
     else if (REDUCE_KIND_IS(tiling, REDUCE_PLAIN_SUM))
-        reduce_plain_segment(x, segment, &state);
+        reduce_plain_segment(x, segment, state);
+    else if (REDUCE_KIND_IS(tiling, REDUCE_MAXIMUM))
+        state->value = reduce_maximum_segment(tiling, x, segment, state->value);
     else
-        reduce_argmax_segment(x, segment, &state);
-    if (index + 1 < sweep_segment_count(strip.sweep))
-        *saved = state;
-    else
-        reduce_finish(tiling, strip, state);
+        reduce_argmax_segment(x, segment, state);
+}
+
+// Takes the segments from `first` up to `end`. Scratch holds each strip's state between them.
+KERNEL_INLINE void reduce_tile(const ReduceTiling *tiling, Strip start, int64_t first, int64_t end,
+                               void *scratch) {
+    const Sweep *sweep = start.sweep;
+    int64_t last = lesser(start.column + sweep->tile_width, sweep->width);
+    for (int64_t index = first; index < end; index++) {
+        ReduceState *saved = scratch;
+        for (Strip strip = start; strip.column < last; strip.column += sweep->lanes, saved++) {
+            ReduceState state = index == first ? reduce_start(tiling) : *saved;
+            reduce_segment(tiling, strip, index, &state);
+            if (index + 1 < end)
+                *saved = state;
+            else
+                reduce_finish(tiling, strip, state);
+        }
+    }
 }
 
 KERNEL_INLINE int reduce_kernel(const ReduceTiling *tiling, void *const args[], void *scratch,
                                 int64_t block) {
     const Sweep *sweep = &tiling->sweep;
-    int64_t first = block * sweep->items_per_block;
-    int64_t end = lesser(first + sweep->items_per_block, sweep->items);
-    for (int64_t item = first; item < end; item++) {
-        for (int64_t index = 0; index < sweep_segment_count(sweep); index++) {
-            Strip strip = sweep_strip(sweep, args, item);
-            int64_t last = lesser(strip.column + sweep->tile_width, sweep->width);
-            for (ReduceState *saved = scratch; strip.column < last; strip.column += sweep->lanes)
-                reduce_segment(tiling, strip, index, saved++);
+    int64_t item = block * sweep->items_per_block;
+    for (int64_t end = lesser(item + sweep->items_per_block, sweep->items); item < end; item++) {
+        Strip strip = sweep_strip(sweep, args, item);
+        int64_t first = 0, count = sweep_segment_count(sweep);
+        if (REDUCE_KIND_IS(tiling, REDUCE_ARGMAX) && SWEEP_HAS(sweep, SWEEP_SEGMENTS) &&
+            !SWEEP_HAS(sweep, SWEEP_ACROSS) && REDUCE_IS_REAL(tiling->x.run.element)) {
+            first = reduce_find_peak(tiling, strip);
+            count = 1;
         }
+        reduce_tile(tiling, strip, first, first + count, scratch);
     }
     return 0;
 }

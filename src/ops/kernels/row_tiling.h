@@ -3,27 +3,39 @@
 
 #include "sweep_plan.h"
 
-// Values of the macro ROW_KIND.
-enum { ROW_SOFTMAX, ROW_RMS_NORM, ROW_QUANTISE };
+// Values of the macro ROW_KIND. They are macros so that they can choose what is included.
+#define ROW_SOFTMAX 0
+#define ROW_LOG_SOFTMAX 1
+#define ROW_RMS_NORM 2
+#define ROW_RMS_GRADIENT 3
+#define ROW_LAYER_NORM 4
+#define ROW_QUANTISE 5
 
 // Places in `operands`. The macro ROW_OPERANDS has a bit for each that is present.
 enum {
     ROW_X,
-    ROW_ADDEND, // added to x first
-    ROW_SUM,    // receives that sum
-    ROW_WEIGHT, // gamma, or the smoothing scales
-    ROW_BIAS,   // beta
+    ROW_ADDEND,   // added to x first
+    ROW_SUM,      // receives that sum
+    ROW_GRADIENT, // dy
+    ROW_WEIGHT,   // gamma, or the smoothing scales
+    ROW_BIAS,     // beta
     ROW_Y,
-    ROW_STATISTIC, // rstd, or the scale of the quantised row
+    ROW_STATISTIC, // rstd, which the gradient reads, or the scale of the quantised row
+    ROW_MEAN,
     ROW_OPERAND_COUNT,
 };
+
+// A row's slot in scratch has this many steps of its own, and then the row if that is held.
+enum { ROW_HEADER_STEPS = 2 };
 
 typedef struct {
     int64_t kind;
     int64_t length;  // elements in a row
     int64_t epsilon; // a real
     int64_t nibbles; // y is int4, and is described by its bytes
-    int64_t batch;   // rows that are read before any is written
+    int64_t holds;   // the macro ROW_HOLDS: a row waits in scratch as floats, or else is read twice
+    int64_t lag;     // rows between the one being read and the one being written; a power of 2
+    int64_t slot_steps;
     Sweep sweep;
     SweepOperand operands[ROW_OPERAND_COUNT];
 } RowTiling;

@@ -4,8 +4,10 @@
 #include "pair.h"
 #include "sweep_plan.h"
 
+// The macro SWEEP_LACKS has the features that some part of the kernel does without.
 #ifdef SWEEP_FEATURES
-#define SWEEP_HAS(sweep, feature) ((SWEEP_FEATURES & (feature)) != 0)
+#define SWEEP_HAS(sweep, feature) \
+    ((SWEEP_FEATURES & (feature)) && (~SWEEP_LACKS & (feature) || (sweep)->features & (feature)))
 #else
 #define SWEEP_HAS(sweep, feature) (((sweep)->features & (feature)) != 0)
 #endif
@@ -99,23 +101,38 @@ KERNEL_OUTLINE void sweep_move(char *to, int64_t to_stride, const char *from, in
     }
 }
 
-// The lanes that a partial step lacks are 0.
-KERNEL_INLINE Pair stream_load(Stream stream, int64_t step) {
+// The address of a step's elements side by side, which may be in `packed`. Those that a partial
+// step lacks are 0.
+KERNEL_INLINE const char *stream_pack(Stream stream, int64_t step, Pair *packed) {
     const char *from = stream_at(stream, step);
     int64_t size = stream.operand->run.element_size;
-    Pair packed;
     if (STREAM_IS_STRIDED(stream)) {
-        packed = pair_of(vector_of(0));
-        sweep_move((char *)&packed, 1, from, stream.operand->lane_stride,
-                   stream_count(stream, step), size);
-        from = (const char *)&packed;
+        *packed = pair_of(vector_of(0));
+        sweep_move((char *)packed, 1, from, stream.operand->lane_stride, stream_count(stream, step),
+                   size);
     } else if (STREAM_IS_PARTIAL(stream, step)) {
-        packed = pair_load_bytes(from, stream.sweep->tail * size);
-        from = (const char *)&packed;
+        *packed = pair_load_bytes(from, stream.sweep->tail * size);
+    } else {
+        return from;
     }
+    return (const char *)packed;
+}
+
+KERNEL_INLINE Pair stream_load(Stream stream, int64_t step) {
+    Pair packed;
+    const char *from = SWEEP_HAS(stream.sweep, SWEEP_STRIDED | SWEEP_TAIL)
+                           ? stream_pack(stream, step, &packed)
+                           : stream_at(stream, step);
     return SWEEP_HAS(stream.sweep, SWEEP_INTERLEAVED)
                ? pair_load_interleaved(from)
                : pair_load(stream.operand->run.element, from);
+}
+
+// For a float operand that is the same in every lane. A NaN loses its payload, for the sake of
+// pair_store_interleaved.
+KERNEL_INLINE Pair stream_load_uniform(Stream stream, int64_t step) {
+    float value = *(const float *)stream_at(stream, step);
+    return pair_of(vector_of(__builtin_isnan(value) ? __builtin_nanf("") : value));
 }
 
 // Stores a strided or partial step from its elements.

@@ -16,6 +16,7 @@ enum {
     SWEEP_SEGMENTS = 8,     // a sweep has more than one
     SWEEP_INTERLEAVED = 16, // all is bfloat16, held as even and odd elements, which saves shuffles
     SWEEP_NESTED = 32,      // the nest has more than one loop
+    SWEEP_EVERY_FEATURE = 63,
 };
 
 typedef struct {

@@ -1,0 +1,28 @@
+// What the files of the row family share.
+#pragma once
+
+#include "row_tiling.h"
+#include "sweep.h"
+
+#ifdef ROW_KIND
+#define ROW_KIND_IS(tiling, which) (ROW_KIND == (which))
+#define ROW_HAS(tiling, operand) ((ROW_OPERANDS >> (operand)) & 1)
+#define ROW_IS_HELD(tiling) ROW_HOLDS
+#define ROW_MAY_BE(which) (ROW_KIND == (which))
+#else
+#define ROW_KIND_IS(tiling, which) ((tiling)->kind == (which))
+#define ROW_HAS(tiling, operand) ((tiling)->operands[operand].run.argument >= 0)
+#define ROW_IS_HELD(tiling) ((tiling)->holds)
+#define ROW_MAY_BE(which) 1
+#endif
+#define ROW_IS_SOFTMAX(tiling) \
+    (ROW_KIND_IS(tiling, ROW_SOFTMAX) || ROW_KIND_IS(tiling, ROW_LOG_SOFTMAX))
+
+// A row between its reading and its writing.
+typedef struct {
+    Pair factor; // of each value; for a log-softmax, what is added to it
+    Pair slope;  // of x in a gradient
+    Pair held[];
+} RowSlot;
+
+_Static_assert(sizeof(RowSlot) == ROW_HEADER_STEPS * sizeof(Pair), "scratch is sized so");
