@@ -5,7 +5,7 @@
 
 #define MANIFEST_FILE "manifest.json"
 
-enum { MANIFEST_VERSION = 1 };
+enum { MANIFEST_VERSION = 1, MANIFEST_LARGEST = 1 << 30 };
 
 // A call that the build met, and has no kernel for.
 typedef struct {
@@ -22,4 +22,8 @@ typedef struct {
 } Manifest;
 
 void manifest_write(const Manifest *manifest, Text *text);
+// Free the manifest whether or not these succeed. Only manifest_load's errors name a file.
+// A string that the manifest lacks is empty.
+bool manifest_parse(const char *bytes, size_t size, Manifest *manifest, Error *error);
+bool manifest_load(const char *path, Manifest *manifest, Error *error);
 void manifest_free(Manifest *manifest);
