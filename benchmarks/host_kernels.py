@@ -2,10 +2,8 @@
 import ctypes
 import json
 import math
-import os
-import shlex
-import subprocess
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +12,11 @@ from typing import Any, Optional
 import numpy as np
 import numpy.typing as npt
 
-HERE = Path(__file__).resolve().parent
+from common import C_COMPILER, HERE, print_table, run
+
+__all__ = ["DEFAULT_COMPILER", "HERE", "Array", "Kernel", "Launch", "Record", "Workbench",
+           "aligned", "dump", "print_table", "tensor"]
+
 DEFAULT_COMPILER = HERE.parent / "build/op_compiler"
 SAMPLE_SECONDS = 0.002
 
@@ -46,6 +48,20 @@ def aligned(values: Array) -> Array:
     return copy
 
 
+def addresses(arrays: Sequence[Optional[Array]]) -> "ctypes.Array[ctypes.c_void_p]":
+    return (ctypes.c_void_p * len(arrays))(
+        *(None if array is None else array.ctypes.data for array in arrays))
+
+
+def wait_until_idle() -> None:
+    """A library's threads spin for a while after its work, which would slow the next rival."""
+    for _ in range(200):
+        start = time.process_time()
+        time.sleep(0.005)
+        if time.process_time() - start < 0.001:
+            return
+
+
 @dataclass
 class Kernel:
     """A function with the host kernel ABI."""
@@ -59,13 +75,13 @@ class Kernel:
 
 
 class Launch:
-    """A kernel with its arguments."""
+    """A kernel with its arguments. Its blocks are shared among `threads` threads."""
 
-    def __init__(self, kernel: Kernel, arrays: Sequence[Optional[Array]]) -> None:
+    def __init__(self, kernel: Kernel, arrays: Sequence[Optional[Array]], threads: int = 1) -> None:
         self.kernel, self.arrays = kernel, arrays
-        self.scratch = aligned(np.zeros(kernel.scratch_size, np.uint8))
-        self.args = (ctypes.c_void_p * len(arrays))(
-            *(None if array is None else array.ctypes.data for array in arrays))
+        self.scratches = [aligned(np.zeros(kernel.scratch_size, np.uint8)) for _ in range(threads)]
+        self.scratch = self.scratches[0]
+        self.args = addresses(arrays)
 
 
 class Workbench:
@@ -73,14 +89,16 @@ class Workbench:
 
     def __init__(self, folder: Path, compiler: Path = DEFAULT_COMPILER) -> None:
         self.folder, self.compiler = folder, compiler
-        self.time_launches = self.load_source(HERE / "timing.c").time_launches
-        self.time_launches.restype = ctypes.c_double
-        self.time_launches.argtypes = [ctypes.c_void_p] * 3 + [ctypes.c_uint32, ctypes.c_int64]
+        self.timing = self.load_source(HERE / "timing.c", "-pthread")
+        types = [*[ctypes.c_void_p] * 3, ctypes.c_uint32, ctypes.c_int64]
+        self.timing.time_launches.argtypes = types
+        self.timing.time_threaded_launches.argtypes = [*types, ctypes.c_int]
+        for function in (self.timing.time_launches, self.timing.time_threaded_launches):
+            function.restype = ctypes.c_double
 
     def load_source(self, source: Path, *flags: str) -> ctypes.CDLL:
         library = self.folder / f"{source.stem}.so"
-        subprocess.run([*shlex.split(os.environ.get("CC", "cc")), "-O2", "-shared", "-fPIC",
-                        str(source), "-o", str(library), *flags], check=True)
+        run([*C_COMPILER, "-O2", "-shared", "-fPIC", source, "-o", library, *flags])
         return ctypes.CDLL(str(library))
 
     def install(self, record: Record, *options: str) -> Kernel:
@@ -90,8 +108,8 @@ class Workbench:
         dumps.mkdir()
         root.mkdir()
         (dumps / "call.json").write_text(json.dumps(record))
-        run_quietly(self.compiler, "-p", dumps, "-v", "host", "-o", package, "--strict", *options)
-        run_quietly(package, f"--install-path={root}")
+        run([self.compiler, "-p", dumps, "-v", "host", "-o", package, "--strict", *options], place)
+        run([package, f"--install-path={root}"], place)
         core = root / "static_kernel/ai_core"
         (index,) = core.glob("config/*/binary_info_config.json")
         entry = json.loads(index.read_text())[record["op_type"]]["staticList"][0]
@@ -99,34 +117,40 @@ class Workbench:
         return Kernel.find(ctypes.CDLL(str(core / entry["binPath"])), description["kernelName"],
                            description["blockDim"], sum(description["workspace"]))
 
+    def memmove(self, size: int) -> Launch:
+        """A launch that copies `size` bytes."""
+        target, source = (aligned(np.ones(size, np.uint8)) for _ in range(2))
+        return Launch(Kernel.find(self.timing, "move_bytes"),
+                      [target, source, np.array([size], np.int64)])
+
     def run(self, launch: Launch, times: int = 1) -> float:
-        """The mean seconds of a launch, on this thread."""
-        seconds: float = self.time_launches(launch.kernel.address, launch.args,
-                                            launch.scratch.ctypes.data, launch.kernel.blocks, times)
+        """The mean seconds of a launch: this thread's own, or with several the wall clock's."""
+        kernel, threads = launch.kernel, len(launch.scratches)
+        seconds: float
+        if threads == 1:
+            seconds = self.timing.time_launches(kernel.address, launch.args,
+                                                launch.scratch.ctypes.data, kernel.blocks, times)
+        else:
+            seconds = self.timing.time_threaded_launches(
+                kernel.address, launch.args, addresses(launch.scratches), kernel.blocks, times,
+                threads)
         if seconds < 0:
             raise RuntimeError("a kernel failed")
         return seconds
 
+    def sample(self, launch: Launch, times: int) -> float:
+        """A threaded rival gets the processors to itself, and a first run to wake its threads."""
+        if len(launch.scratches) > 1:
+            wait_until_idle()
+            self.run(launch, times)
+        return self.run(launch, times)
+
     def race(self, launches: Sequence[Launch], seconds: float) -> list[float]:
         """Each launch's best time, from interleaved samples that take about `seconds` in all."""
-        first = [max(self.run(launch), 1e-7) for launch in launches]
-        counts = [math.ceil(SAMPLE_SECONDS / time) for time in first]
-        best, spent, rounds = [math.inf] * len(launches), 0.0, 0
-        while spent < seconds or rounds < 3:
-            sample = [self.run(launch, count) for launch, count in zip(launches, counts)]
-            best = [min(pair) for pair in zip(best, sample)]
-            spent += sum(time * count for time, count in zip(sample, counts))
+        best, rounds = [self.sample(launch, 1) for launch in launches], 0
+        end = time.monotonic() + seconds
+        while time.monotonic() < end or rounds < 3:
+            best = [min(last, self.sample(launch, math.ceil(SAMPLE_SECONDS / max(last, 1e-7))))
+                    for launch, last in zip(launches, best)]
             rounds += 1
         return best
-
-
-def run_quietly(*command: object) -> None:
-    result = subprocess.run([str(word) for word in command], capture_output=True, text=True)
-    if result.returncode != 0:
-        raise RuntimeError(f"{command[0]} failed:\n{result.stdout}{result.stderr}")
-
-
-def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """As Markdown."""
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(row) + " |")

@@ -1,0 +1,98 @@
+// oneDNN's two float32 products: its sgemm, and a matmul primitive made for the shape.
+#include "product_peer.h"
+
+#include <dnnl.h>
+#include <stdio.h>
+
+// From the OpenMP runtime that oneDNN brings along.
+void omp_set_num_threads(int threads);
+
+int onednn_sgemm(void *const args[], void *scratch, uint32_t block);
+int onednn_matmul(void *const args[], void *scratch, uint32_t block);
+
+enum { LEFT, RIGHT, RESULT, OPERANDS };
+
+static dnnl_engine_t engine;
+static dnnl_stream_t stream;
+static dnnl_primitive_t matmul;
+static dnnl_exec_arg_t operands[OPERANDS] = {
+    {DNNL_ARG_SRC, NULL}, {DNNL_ARG_WEIGHTS, NULL}, {DNNL_ARG_DST, NULL}};
+
+#if DNNL_VERSION_MAJOR >= 3
+
+typedef dnnl_memory_desc_t Layout;
+#define LAYOUT_POINTER(layout) (layout)
+#define layout_create dnnl_memory_desc_create_with_tag
+#define layout_destroy dnnl_memory_desc_destroy
+
+static int matmul_describe(dnnl_primitive_desc_t *description, const Layout *layouts) {
+    return dnnl_matmul_primitive_desc_create(description, engine, layouts[LEFT], layouts[RIGHT],
+                                             NULL, layouts[RESULT], NULL);
+}
+
+#else
+
+typedef dnnl_memory_desc_t Layout;
+#define LAYOUT_POINTER(layout) (&(layout))
+#define layout_create dnnl_memory_desc_init_by_tag
+#define layout_destroy(layout) (void)(layout)
+
+static int matmul_describe(dnnl_primitive_desc_t *description, const Layout *layouts) {
+    dnnl_matmul_desc_t operation;
+    return dnnl_matmul_desc_init(&operation, &layouts[LEFT], &layouts[RIGHT], NULL,
+                                 &layouts[RESULT]) ||
+           dnnl_primitive_desc_create(description, &operation, NULL, engine, NULL);
+}
+
+#endif
+
+static int operand_bind(int operand, void *const args[], Layout *layout) {
+    const Shape *shape = args[OPERANDS];
+    dnnl_dims_t dims = {operand == RIGHT ? shape->depth : shape->rows,
+                        operand == LEFT ? shape->depth : shape->columns};
+    int transposed[OPERANDS] = {shape->transpose_left, shape->transpose_right, 0};
+    dnnl_memory_destroy(operands[operand].memory);
+    return layout_create(layout, 2, dims, dnnl_f32, transposed[operand] ? dnnl_ba : dnnl_ab) ||
+           dnnl_memory_create(&operands[operand].memory, LAYOUT_POINTER(*layout), engine,
+                              args[operand]);
+}
+
+int peer_prepare(void *const args[], int threads) {
+    omp_set_num_threads(threads);
+    if (!engine && (dnnl_engine_create(&engine, dnnl_cpu, 0) ||
+                    dnnl_stream_create(&stream, engine, dnnl_stream_default_flags)))
+        return 1;
+    Layout layouts[OPERANDS];
+    for (int i = 0; i < OPERANDS; i++)
+        if (operand_bind(i, args, &layouts[i]))
+            return 1;
+    dnnl_primitive_destroy(matmul);
+    dnnl_primitive_desc_t description = NULL;
+    int failed =
+        matmul_describe(&description, layouts) || dnnl_primitive_create(&matmul, description);
+    dnnl_primitive_desc_destroy(description);
+    for (int i = 0; i < OPERANDS; i++)
+        layout_destroy(layouts[i]);
+    return failed;
+}
+
+const char *peer_version(void) {
+    static char text[64];
+    const dnnl_version_t *version = dnnl_version();
+    snprintf(text, sizeof text, "oneDNN %d.%d.%d", version->major, version->minor, version->patch);
+    return text;
+}
+
+int onednn_sgemm(void *const args[], void *scratch, uint32_t block) {
+    (void)scratch, (void)block;
+    const Shape *shape = args[OPERANDS];
+    return dnnl_sgemm(shape->transpose_left ? 'T' : 'N', shape->transpose_right ? 'T' : 'N',
+                      shape->rows, shape->columns, shape->depth, 1, args[LEFT],
+                      shape_left_stride(shape), args[RIGHT], shape_right_stride(shape), 0,
+                      args[RESULT], shape->columns);
+}
+
+int onednn_matmul(void *const args[], void *scratch, uint32_t block) {
+    (void)args, (void)scratch, (void)block;
+    return dnnl_primitive_execute(matmul, stream, OPERANDS, operands) || dnnl_stream_wait(stream);
+}
