@@ -7,10 +7,18 @@
 #include <inttypes.h>
 
 enum { MATRIX, BATCH };
+enum { FRACTAL_RANK = 4, WIDEST_STRIP = 64 };
+
+// How FRACTAL_NZ cuts a matrix: see product_tiling.h. All zeros for a plain one.
+typedef struct {
+    int64_t width, padded_rows;
+    bool along_depth; // of a factor
+} Strips;
 
 typedef struct {
     View left, right; // [..., rows, depth] and [..., columns, depth]
     View result;      // [..., rows, columns]
+    Strips left_strips, right_strips, result_strips;
     View terms[PRODUCT_MOST_TERMS];
     int64_t operations[PRODUCT_MOST_TERMS];
     size_t term_count;
@@ -29,15 +37,61 @@ static void view_transpose(View *view) {
     }
 }
 
-static bool factor_read(Lowering *lowering, size_t slot, const char *flag, View *factor) {
+// The storage must be [..., strips, fractals, their rows, width], and just hold the matrices.
+static bool fractals_check(Lowering *lowering, const View *view) {
+    Integers origin = view->tensor->origin_shape;
+    int batch = view->rank - FRACTAL_RANK;
+    bool fits = batch >= 0 && origin.count == (size_t)batch + 2;
+    for (int axis = 0; fits && axis < batch; axis++)
+        fits = origin.items[axis] == view->shape[axis];
+    for (int i = 0; fits && i < 2; i++) {
+        int64_t extent = origin.items[batch + i], unit = view->shape[batch + 2 + i];
+        fits = unit > 0 && extent >= 0 &&
+               extent / unit + (extent % unit != 0) == view->shape[batch + 1 - i];
+    }
+    if (!fits)
+        return lowering_invalid(lowering, "the shape of %s is not its origin shape in FRACTAL_NZ",
+                                view->label);
+    int64_t dense = 1;
+    for (int axis = view->rank - 1; axis >= batch; dense *= MAX(view->shape[axis], 1), axis--)
+        if (view->shape[axis] > 1 && view->stride[axis] != dense)
+            return lowering_unsupported(lowering, "%s has strided fractals", view->label);
+    return extent_from_end(view, 1) <= WIDEST_STRIP ||
+           lowering_unsupported(lowering, "%s has fractals wider than %d", view->label,
+                                WIDEST_STRIP);
+}
+
+// Turns a view of FRACTAL_NZ storage into one of its matrices, and leaves a plain one alone.
+static bool view_unblock(Lowering *lowering, View *view, Strips *strips) {
+    Format format = view->tensor->format;
+    *strips = (Strips){0};
+    if (format != FORMAT_FRACTAL_NZ)
+        return format_is_plain(format) || lowering_unsupported(lowering, "%s has the format %s",
+                                                               view->label, format_name(format));
+    if (!fractals_check(lowering, view))
+        return false;
+    strips->width = extent_from_end(view, 1);
+    strips->padded_rows = extent_from_end(view, 2) * extent_from_end(view, 3);
+    int rows = view->rank - FRACTAL_RANK;
+    view->rank = rows + 2;
+    view->shape[rows] = view->tensor->origin_shape.items[rows];
+    view->shape[rows + 1] = view->tensor->origin_shape.items[rows + 1];
+    view->stride[rows] = strips->width;
+    view->stride[rows + 1] = strips->padded_rows;
+    return true;
+}
+
+static bool factor_read(Lowering *lowering, size_t slot, const char *flag, View *factor,
+                        Strips *strips) {
     bool transposed = false;
-    if (!view_input(lowering, slot, VIEW_REQUIRED, factor) ||
-        !attribute_bool(lowering, flag, &transposed))
+    if (!view_input(lowering, slot, VIEW_BLOCKED, factor) ||
+        !view_unblock(lowering, factor, strips) || !attribute_bool(lowering, flag, &transposed))
         return false;
     if (factor->rank < 2)
         return lowering_invalid(lowering, "%s has %d dims, too few for a matrix", factor->label,
                                 factor->rank);
-    if (transposed != (slot == 1))
+    strips->along_depth = transposed == (slot == 1);
+    if (!strips->along_depth)
         view_transpose(factor);
     return true;
 }
@@ -75,9 +129,12 @@ static bool product_check_shapes(Lowering *lowering, Product *product) {
 static bool product_read(Lowering *lowering, Product *product) {
     bool batch = lowering->operator_row->variant == BATCH;
     product->term_count = 0;
-    return factor_read(lowering, 0, batch ? "adj_x1" : "transpose_x1", &product->left) &&
-           factor_read(lowering, 1, batch ? "adj_x2" : "transpose_x2", &product->right) &&
-           view_output(lowering, 0, VIEW_REQUIRED, &product->result) &&
+    return factor_read(lowering, 0, batch ? "adj_x1" : "transpose_x1", &product->left,
+                       &product->left_strips) &&
+           factor_read(lowering, 1, batch ? "adj_x2" : "transpose_x2", &product->right,
+                       &product->right_strips) &&
+           view_output(lowering, 0, VIEW_BLOCKED, &product->result) &&
+           view_unblock(lowering, &product->result, &product->result_strips) &&
            product_check_shapes(lowering, product);
 }
 
@@ -127,7 +184,9 @@ static void rows_merge(Rows *rows, const Product *product) {
         rows->terms[i] = view_axes(&product->terms[i], 0, rank);
         all[3 + i] = &rows->terms[i];
     }
-    views_merge_axes(all, 3 + product->term_count);
+    // Strips end with their matrix, so then the rows stay an axis of their own.
+    if (!product->left_strips.width && !product->result_strips.width)
+        views_merge_axes(all, 3 + product->term_count);
     rows->has_rows = rows->right.rank > 0 && rows->right.stride[rows->right.rank - 1] == 0;
 }
 
@@ -147,8 +206,10 @@ static void tiling_describe(ProductTiling *tiling, const Product *product) {
     ProductMatrix left = matrix_of(&product->left, &rows.left, rows.has_rows);
     ProductMatrix right = matrix_of(&product->right, &rows.right, rows.has_rows);
     int64_t column_stride = product->right.stride[product->right.rank - 2];
-    tiling->left = (ProductFactor){left.operand, left.row_stride, left.column_stride};
-    tiling->right = (ProductFactor){right.operand, column_stride, right.column_stride};
+    tiling->left = (ProductFactor){left.operand, left.row_stride, left.column_stride,
+                                   product->left_strips.along_depth, product->left_strips.width};
+    tiling->right = (ProductFactor){right.operand, column_stride, right.column_stride,
+                                    product->right_strips.along_depth, product->right_strips.width};
     tiling->result = matrix_of(&product->result, &rows.result, rows.has_rows);
     for (size_t i = 0; i < product->term_count; i++) {
         tiling->terms[i] = matrix_of(&product->terms[i], &rows.terms[i], rows.has_rows);
@@ -162,7 +223,9 @@ static bool product_finish(Lowering *lowering, const Product *product) {
         return true;
     ProductTiling tiling = {.columns = extent_from_end(&product->result, 1),
                             .depth = extent_from_end(&product->left, 1),
-                            .term_count = (int64_t)product->term_count};
+                            .term_count = (int64_t)product->term_count,
+                            .result_strip = product->result_strips.width,
+                            .padded_rows = product->result_strips.padded_rows};
     tiling_describe(&tiling, product);
     lowering->operations = 2 * (double)elements * (double)tiling.depth;
     product_plan(lowering, tiling, elements / tiling.rows / tiling.columns);

@@ -3,9 +3,8 @@
 enum {
     MOST_BLOCKS = 4096,
     BLOCK_WORK = 1 << 19, // multiply-adds that are worth a thread's while
-    LINE_WORDS = 16,      // a cache line, and the widest vector
-    // A longer pass would push its rows out of the first-level cache, and lose accuracy.
-    LONGEST_PACKED_PASS = 512,
+    PAGE_BYTES = 4096,
+    LINE_WORDS = 16, // a cache line, and the widest vector
 };
 
 typedef struct {
@@ -35,12 +34,15 @@ static void tiling_transpose(ProductTiling *tiling) {
 }
 
 static void factor_orient(ProductFactor *factor, int64_t lines) {
-    factor->along_depth = factor->depth_stride == 1 || factor->line_stride != 1 || lines == 1;
+    if (!factor->strip)
+        factor->along_depth = factor->depth_stride == 1 || factor->line_stride != 1 || lines == 1;
 }
 
 // The method that can read this right factor in place, if there is one.
 static int64_t skinny_method(const Plan *plan, const ProductFactor *right, int64_t columns) {
     int64_t depth = plan->tiling.depth;
+    if (right->strip)
+        return PRODUCT_PACKED;
     if (right->depth_stride == 1 && plan->steps >= 2 * plan->lanes)
         return PRODUCT_DOTS;
     if (right->line_stride == 1 && columns >= PRODUCT_WIDEST_TILE && depth > 0 &&
@@ -52,7 +54,7 @@ static int64_t skinny_method(const Plan *plan, const ProductFactor *right, int64
 // The most rows for which reading in place beats packing.
 static int64_t skinny_rows(const Plan *plan, int64_t method) {
     if (method == PRODUCT_DOTS)
-        return plan->steps >= 256 ? 12 : 4;
+        return plan->steps >= 512 ? 48 : plan->steps >= 256 ? 12 : 4;
     return method == PRODUCT_STREAM ? (plan->integer ? 12 : 16) : 0;
 }
 
@@ -68,14 +70,18 @@ static bool prefers_transpose(const Plan *plan) {
 
 static void plan_method(Plan *plan) {
     ProductTiling *tiling = &plan->tiling;
-    bool tall = tiling->columns < tiling->rows;
-    int64_t few = MIN(tiling->rows, tiling->columns), many = MAX(tiling->rows, tiling->columns);
+    bool may_transpose = !tiling->result_strip;
+    bool tall = may_transpose && tiling->columns < tiling->rows;
+    int64_t few = tall ? tiling->columns : tiling->rows,
+            many = tall ? tiling->rows : tiling->columns;
     int64_t skinny = skinny_method(plan, tall ? &tiling->left : &tiling->right, many);
     bool packs = few > skinny_rows(plan, skinny);
-    if (skinny != PRODUCT_PACKED && few <= 64)
+    if (skinny != PRODUCT_PACKED && few <= 128)
         packs = lowering_choose(plan->lowering, "packing", packs, 0, 1);
     tiling->method = packs ? PRODUCT_PACKED : skinny;
-    if (packs ? lowering_choose(plan->lowering, "transpose", prefers_transpose(plan), 0, 1) : tall)
+    if (packs ? may_transpose &&
+                    lowering_choose(plan->lowering, "transpose", prefers_transpose(plan), 0, 1)
+              : tall)
         tiling_transpose(tiling);
 }
 
@@ -98,7 +104,8 @@ static void plan_tile(Plan *plan) {
     int64_t registers = target->registers - (plan->integer || target->lanes == 4 ? 2 : 1);
     int64_t best_rows = 1, best_width = 1;
     for (int64_t width = 1; width <= 4; width++) {
-        for (int64_t rows = 1; rows <= 8 && (rows + 1) * width <= registers; rows++) {
+        for (int64_t rows = 1; rows <= PRODUCT_TALLEST_TILE && (rows + 1) * width <= registers;
+             rows++) {
             if (tile_cost(plan, rows, width) < tile_cost(plan, best_rows, best_width)) {
                 best_rows = rows;
                 best_width = width;
@@ -117,6 +124,19 @@ static int64_t piece_size(int64_t extent, int64_t most, int64_t unit) {
     return round_up(divide_up(extent, divide_up(extent, round_up(most, unit))), unit);
 }
 
+// The least multiple of `unit` that is whole strips of the factor, if they cut the given axis.
+static int64_t strip_unit(const ProductFactor *factor, bool depth, int64_t unit) {
+    int64_t multiple = unit;
+    while (factor->strip && factor->along_depth == depth && multiple % factor->strip != 0)
+        multiple += unit;
+    return multiple;
+}
+
+static int64_t pass_size(const Plan *plan, int64_t most, int64_t unit) {
+    unit = strip_unit(&plan->tiling.right, true, strip_unit(&plan->tiling.left, true, unit));
+    return piece_size(plan->steps, most, unit);
+}
+
 static int64_t item_count(const Plan *plan) {
     const ProductTiling *tiling = &plan->tiling;
     return plan->matrices * divide_up(tiling->rows, tiling->item_rows) *
@@ -133,7 +153,8 @@ static void plan_split(Plan *plan) {
         return;
     if (tiling->item_columns >= tiling->item_rows) {
         int64_t across = divide_up(tiling->columns, tiling->item_columns) + 1;
-        tiling->item_columns = round_up(divide_up(tiling->columns, across), plan->tile_columns);
+        tiling->item_columns = round_up(divide_up(tiling->columns, across),
+                                        strip_unit(&tiling->right, false, plan->tile_columns));
     } else {
         int64_t down = divide_up(tiling->rows, tiling->item_rows) + 1;
         tiling->item_rows = round_up(divide_up(tiling->rows, down), tiling->group_rows);
@@ -143,40 +164,43 @@ static void plan_split(Plan *plan) {
 static void plan_packed(Plan *plan) {
     Lowering *lowering = plan->lowering;
     ProductTiling *tiling = &plan->tiling;
-    int64_t columns = lowering_choose(lowering, "item_columns", 256, 64, 128, 256, 512, 1024);
-    tiling->item_columns = piece_size(tiling->columns, columns, plan->tile_columns);
-    int64_t panel_bytes =
-        lowering_choose(lowering, "panel_bytes", 1 << 18, 1 << 16, 1 << 17, 1 << 18, 1 << 19);
-    int64_t steps = MIN(LONGEST_PACKED_PASS, panel_bytes / 4 / tiling->item_columns);
-    tiling->pass_steps = piece_size(plan->steps, steps, LINE_WORDS);
+    int64_t columns = lowering_choose(lowering, "item_columns", 256, 64, 128, 192, 256, 384, 512, 1024);
+    tiling->item_columns =
+        piece_size(tiling->columns, columns, strip_unit(&tiling->right, false, plan->tile_columns));
+    // A longer pass would push its rows out of the first-level cache, and lose accuracy.
+    int64_t steps = lowering_choose(lowering, "panel_steps", 256, 64, 128, 192, 256);
+    tiling->pass_steps = pass_size(plan, steps, LINE_WORDS);
     // Transposing reads across the rows, so it takes whole cache lines of them.
-    tiling->group_rows = plan->tile_rows * (tiling->left.along_depth ? 1 : LINE_WORDS);
+    tiling->group_rows = strip_unit(&tiling->left, false,
+                                    plan->tile_rows * (tiling->left.along_depth ? 1 : LINE_WORDS));
     int64_t rows = lowering_choose(lowering, "item_rows", 1024, 128, 256, 512, 1024, 2048);
     tiling->item_rows = piece_size(tiling->rows, rows, tiling->group_rows);
     plan_split(plan);
+    int64_t pass_bytes =
+        tiling->pass_steps * (plan->integer ? 2 : tiling->left.operand.element_size);
+    if (tiling->left.depth_stride == 1 && lowering_choose(lowering, "prefetch", 1, 0, 1))
+        tiling->prefetch = round_up(
+            divide_up(pass_bytes, divide_up(tiling->item_columns, plan->tile_columns)), 64);
     // Rows that are a multiple of 2 KiB apart would fight over a few sets of the cache.
     bool spread = tiling->left.line_stride % 512 != 0;
-    if (tiling->left.operand.element == ELEMENT_FLOAT && tiling->left.depth_stride == 1)
+    if (tiling->left.operand.element == ELEMENT_FLOAT && tiling->left.depth_stride == 1 &&
+        !tiling->left.strip)
         tiling->left_in_place = lowering_choose(lowering, "left_in_place", spread, 0, 1);
 }
 
-enum { PREFETCH_NONE, PREFETCH_ALONG, PREFETCH_ACROSS };
-
-// A tile reads a few runs side by side. It can prefetch further along those, or the next few.
+// A tile reads a few runs side by side, and can prefetch the next few.
 static void plan_prefetch(Plan *plan) {
     ProductTiling *tiling = &plan->tiling;
     const ProductFactor *right = &tiling->right;
-    int64_t across = tiling->method == PRODUCT_DOTS
-                         ? plan->tile_width * right->line_stride
-                         : tiling->stream_steps * (plan->integer ? 2 : 1) * right->depth_stride;
-    // With one row the loop mostly loads, and distant prefetches get in its way.
-    int64_t usual = tiling->method == PRODUCT_STREAM ? PREFETCH_NONE
-                    : tiling->rows > 1               ? PREFETCH_ACROSS
-                                                     : PREFETCH_ALONG;
-    int64_t way = lowering_choose(plan->lowering, "prefetch", usual, PREFETCH_NONE, PREFETCH_ALONG,
-                                  PREFETCH_ACROSS);
-    if (way != PREFETCH_NONE)
-        tiling->prefetch = way == PREFETCH_ALONG ? 256 : across * right->operand.element_size;
+    int64_t size = right->operand.element_size;
+    bool dots = tiling->method == PRODUCT_DOTS;
+    int64_t distance = dots ? plan->tile_width * right->line_stride
+                            : tiling->stream_steps * (plan->integer ? 2 : 1) * right->depth_stride;
+    // With one row the loop mostly loads, and the processor foresees runs of a page well enough.
+    bool usual = dots && right->line_stride == tiling->depth && tiling->pass_steps >= plan->steps &&
+                 (tiling->rows > 1 || tiling->depth * size < PAGE_BYTES);
+    if (lowering_choose(plan->lowering, "prefetch", usual, 0, 1))
+        tiling->prefetch = distance * size;
 }
 
 // Memory wants long runs, and threads want at least two items of a large factor.
@@ -201,11 +225,11 @@ static void plan_skinny(Plan *plan) {
     } else {
         columns = lowering_choose(lowering, "item_columns", 256, 64, 128, 256, 512, 1024);
     }
-    plan_prefetch(plan);
     int64_t unit = plan->tile_width * plan->lanes;
     tiling->item_columns = piece_size(tiling->columns, columns, unit);
-    int64_t steps = lowering_choose(lowering, "pass_steps", 4096, 512, 1024, 2048, 4096);
-    tiling->pass_steps = piece_size(plan->steps, steps, MAX(LINE_WORDS, tiling->stream_steps));
+    int64_t steps = lowering_choose(lowering, "pass_steps", 8192, 512, 1024, 2048, 4096, 8192);
+    tiling->pass_steps = pass_size(plan, steps, (int64_t)2 * LINE_WORDS);
+    plan_prefetch(plan);
 }
 
 static void plan_blocks(Plan *plan) {
@@ -241,8 +265,10 @@ static int64_t plan_scratch(Plan *plan) {
 // Whether any vector of the factor is strided or partial, when its lines are read in `unit`s.
 static bool factor_gathers(const Plan *plan, const ProductFactor *factor, int64_t lines,
                            int64_t unit) {
-    return (factor->along_depth ? factor->depth_stride : factor->line_stride) != 1 ||
-           plan->tiling.depth % (plan->lanes * (plan->integer ? 2 : 1)) != 0 || lines % unit != 0;
+    bool doubles = plan->integer || plan->tiling.method == PRODUCT_DOTS;
+    int64_t stride = factor->along_depth ? factor->depth_stride : factor->line_stride;
+    return (stride != 1 && !factor->strip) ||
+           plan->tiling.depth % (plan->lanes * (doubles ? 2 : 1)) != 0 || lines % unit != 0;
 }
 
 static int64_t plan_features(const Plan *plan) {
@@ -261,6 +287,10 @@ static int64_t plan_features(const Plan *plan) {
         features |= PRODUCT_RIGHT_GATHER;
     if (tiling->result.column_stride != 1 || tiling->columns % plan->lanes != 0)
         features |= PRODUCT_RESULT_SCATTER;
+    if (left->strip || right->strip)
+        features |= PRODUCT_FACTOR_STRIPS;
+    if (tiling->result_strip)
+        features |= PRODUCT_RESULT_STRIPS | PRODUCT_RESULT_SCATTER;
     return features;
 }
 

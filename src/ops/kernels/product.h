@@ -19,7 +19,8 @@ KERNEL_INLINE ProductWindow product_window(const ProductFactor *factor, const ch
                            .line_stride = factor->line_stride * size,
                            .depth_stride = factor->depth_stride * size,
                            .lines = lines,
-                           .depth = depth};
+                           .depth = depth,
+                           .strip = factor->strip};
 }
 
 // An item's lines. The compiler sees that their number is constant, if all items are alike.
@@ -71,6 +72,8 @@ KERNEL_INLINE int product_kernel(const ProductTiling *tiling, void *const args[]
 #else
         product_skinny(tiling, &item);
 #endif
+        if (PRODUCT_HAS(PRODUCT_RESULT_STRIPS) && tiling->result_strip)
+            product_clear_padding(tiling, &item);
     }
     return 0;
 }

@@ -9,6 +9,7 @@ typedef struct {
     int64_t element, element_size;
     int64_t line_stride, depth_stride; // in bytes
     int64_t lines, depth;
+    int64_t strip;
 } ProductWindow;
 
 // A matrix of words in scratch, cut into panels that are `width` words (whole vectors) wide.
@@ -103,9 +104,46 @@ typedef struct {
     int along_depth, gathers;
 } ProductReading;
 
+// How far element `index` of an axis in strips lies from where the axis's stride would put it.
+KERNEL_INLINE int64_t product_strip_shift(int64_t strip, int64_t index, int64_t stride,
+                                          int64_t size) {
+    return (int64_t)((uint64_t)index % (uint64_t)strip) * (size - stride);
+}
+
+// A vector that spans several strips.
+KERNEL_OUTLINE VFloat product_gather_strips(ProductWindow window, int along_depth, int64_t line,
+                                            int64_t step) {
+    int64_t size = window.element_size, step_depth = PRODUCT_STEP_DEPTH(window.element);
+    char bytes[VECTOR_BYTES] = {0};
+    for (int64_t i = 0; i < LANES * step_depth; i++) {
+        int64_t across = line + (along_depth ? 0 : i / step_depth);
+        int64_t along = step * step_depth + (along_depth ? i : i % step_depth);
+        if (across >= window.lines || along >= window.depth)
+            continue;
+        int64_t offset =
+            across * window.line_stride + along * window.depth_stride +
+            (along_depth ? product_strip_shift(window.strip, along, window.depth_stride, size)
+                         : product_strip_shift(window.strip, across, window.line_stride, size));
+        product_copy_elements(bytes + i * size, 0, window.origin + offset, 0, 1, size);
+    }
+    return product_load_steps(window.element, bytes);
+}
+
 // A vector of the `major`th line, if reading along the depth, or else of the `major`th step.
 KERNEL_INLINE VFloat product_read(ProductWindow window, ProductReading reading, int64_t major,
                                   int64_t minor) {
+    if (PRODUCT_HAS(PRODUCT_FACTOR_STRIPS) && window.strip) {
+        int along = reading.along_depth;
+        int64_t scale = along ? PRODUCT_STEP_DEPTH(window.element) : 1;
+        if (window.strip % (LANES * scale) != 0)
+            return product_gather_strips(window, along, along ? major : minor,
+                                         along ? minor : major);
+        // Within its strip, the vector lies as in a plain matrix.
+        int64_t *stride = along ? &window.depth_stride : &window.line_stride;
+        int64_t start = minor * scale / window.strip * window.strip;
+        window.origin += start * (*stride - window.element_size);
+        *stride = window.element_size;
+    }
     return reading.along_depth ? product_read_steps(window, reading.gathers, major, minor)
                                : product_read_lines(window, reading.gathers, minor, major);
 }

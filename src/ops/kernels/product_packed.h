@@ -4,8 +4,6 @@
 
 #include "product_store.h"
 
-enum { PRODUCT_PREFETCH_STEPS = 16 }; // a cache line of floats
-
 // A group of rows in one pass.
 typedef struct {
     const float *left; // its words
@@ -16,35 +14,25 @@ typedef struct {
     int first; // in the first pass, the totals are not yet set
 } ProductGroup;
 
-// Fetches the next group's rows a little at a time, so that memory works while the tile does.
+// Fetches one panel's share of the next group's rows, so that memory works while the tiles do.
 KERNEL_INLINE void product_packed_prefetch(const ProductTiling *tiling, const char *source,
-                                           int64_t step) {
-    const ProductFactor *left = &tiling->left;
-    int64_t size = left->operand.element_size, stride = left->line_stride * size;
-    int64_t distance =
-        tiling->group_rows * stride + step * PRODUCT_STEP_DEPTH(left->operand.element) * size;
-    UNROLL
-    for (int row = 0; row < PRODUCT_TILE_ROWS; row++)
-        product_prefetch(source, distance + row * stride);
+                                           int64_t panel) {
+    int64_t stride = tiling->left.line_stride * tiling->left.operand.element_size;
+    for (int64_t i = 0; i < tiling->prefetch; i += 64)
+        for (int row = 0; row < PRODUCT_TILE_ROWS; row++)
+            product_prefetch(source,
+                             (tiling->group_rows + row) * stride + panel * tiling->prefetch + i);
 }
 
-KERNEL_INLINE void product_packed_tile(const ProductTiling *tiling, int64_t element,
-                                       const ProductGroup *group, int64_t row, const VFloat *right,
-                                       int64_t steps, ProductTotals totals) {
+KERNEL_INLINE void product_packed_tile(int64_t element, const ProductGroup *group, int64_t row,
+                                       const VFloat *right, int64_t steps, ProductTotals totals) {
     const ProductTile tile = {PRODUCT_TILE_ROWS, PRODUCT_PACKED_WIDTH};
     const float *left = group->left + row * group->left_stride;
     ProductSums sums;
     product_tile_clear(tile, sums);
-    for (int64_t step = 0; step < steps;) {
-        if (PRODUCT_HAS(PRODUCT_LEFT_COPY) && tiling->left.along_depth)
-            product_packed_prefetch(tiling, group->source, step);
-        int64_t end = lesser(steps, step + PRODUCT_PREFETCH_STEPS);
-        PRODUCT_UNROLL_BY(PRODUCT_UNROLL)
-        do {
-            product_tile_step(tile, element, sums, left + step, group->left_stride, right);
-            right += tile.width;
-        } while (++step < end);
-    }
+    PRODUCT_UNROLL_BY(PRODUCT_UNROLL)
+    for (const float *end = left + steps; left != end; left++, right += tile.width)
+        product_tile_step(tile, element, sums, left, group->left_stride, right);
     product_tile_flush(tile, element, sums, totals);
 }
 
@@ -61,10 +49,11 @@ KERNEL_OUTLINE void product_packed_group(const ProductTiling *tiling, const Prod
                                     group->first ? 0 : stride};
             for (int j = 0; j < PRODUCT_TILE_ROWS; j++)
                 product_prefetch((const char *)to, (j * stride + right->width) * 4 - 1);
+            product_packed_prefetch(tiling, group->source, i / LANES / PRODUCT_PACKED_WIDTH);
             if (PRODUCT_IS_INTEGER(tiling->left.operand.element))
-                product_packed_tile(tiling, ELEMENT_INT8, group, row, panel, right->rows, totals);
+                product_packed_tile(ELEMENT_INT8, group, row, panel, right->rows, totals);
             else
-                product_packed_tile(tiling, ELEMENT_FLOAT, group, row, panel, right->rows, totals);
+                product_packed_tile(ELEMENT_FLOAT, group, row, panel, right->rows, totals);
             panel += right->panel_stride / LANES;
         }
     }

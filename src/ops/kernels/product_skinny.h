@@ -6,7 +6,7 @@
 
 // One pass: `left` is packed, and `totals` takes the sums.
 typedef struct {
-    const float *left;
+    float *left;
     int64_t rows; // a whole number of tiles
     ProductWindow right;
     float *totals;
@@ -77,60 +77,134 @@ KERNEL_INLINE void product_dots_step(ProductTile tile, int64_t element, ProductS
     }
 }
 
-// Adds up the lanes of each sum, into `totals`.
+KERNEL_INLINE VFloat product_zip_add(int64_t element, VFloat a, VFloat b) {
+    product_zip(&a, &b);
+    return product_add(element, a, b);
+}
+
+// Adds up the lanes of each sum, into `totals`: a row's four at once, with zeros for any it lacks.
 KERNEL_INLINE void product_dots_flush(ProductTile tile, int64_t element, ProductSums sums,
                                       float *totals, int64_t stride) {
-    // The loops below are not worth unrolling, but must not force the sums themselves into memory.
+    typedef float Quad __attribute__((vector_size(16), aligned(4)));
+    // The loop below is not worth unrolling, but must not force the sums themselves into memory.
     ProductSums copy;
     UNROLL
     for (int i = 0; i < tile.rows * tile.width; i++)
         copy[i / tile.width][i % tile.width] = sums[i / tile.width][i % tile.width];
-    for (int row = 0; row < tile.rows; row++) {
-        for (int i = 0; i < tile.width; i++) {
-            VFloat x = copy[row][i];
-#define PRODUCT_COMBINE(a, b) product_add(element, a, b)
-            VECTOR_FOLD(x, PRODUCT_COMBINE);
-            float *to = totals + row * stride + i;
-            *to = product_add(element, x, vector_of(*to))[0];
+    for (int row = 0; row < tile.rows; row++, totals += stride) {
+#define PRODUCT_SUM(i) ((i) < tile.width ? copy[row][(i) % PRODUCT_TILE_WIDTH] : (VFloat){0})
+        VFloat x =
+            product_zip_add(element, product_zip_add(element, PRODUCT_SUM(0), PRODUCT_SUM(2)),
+                            product_zip_add(element, PRODUCT_SUM(1), PRODUCT_SUM(3)));
+        if (LANES > 8)
+            x = product_add(element, x, SHUFFLE(x, x, EACH_LANE(LANE_XOR, 8 % LANES)));
+        if (LANES > 4)
+            x = product_add(element, x, SHUFFLE(x, x, EACH_LANE(LANE_XOR, 4 % LANES)));
+        x = product_add(element, x, (VFloat){totals[0], totals[1], totals[2], totals[3]});
+        *(Quad *)totals = (Quad){x[0], x[1], x[2], x[3]};
+    }
+}
+
+// A vector of bfloat16 widens most cheaply into its even and its odd elements. So dot products
+// take the steps of each double vector in that order, and the left factor is sorted to match.
+#define PRODUCT_DOTS_HALVES(element) (ELEMENT_IS(element, ELEMENT_BFLOAT16) ? 2 : 1)
+#define PRODUCT_ALTERNATE(lane, half) (2 * (lane) + (half))
+
+KERNEL_INLINE void product_dots_sort(const ProductTiling *tiling, ProductPass pass) {
+    for (int64_t row = 0; row < pass.rows; row++) {
+        VFloat *words = (VFloat *)(pass.left + row * tiling->left_stride);
+        for (int64_t i = 0; i + 1 < pass.right.depth / LANES; i += 2) {
+            VFloat even = SHUFFLE(words[i], words[i + 1], EACH_LANE(PRODUCT_ALTERNATE, 0));
+            words[i + 1] = SHUFFLE(words[i], words[i + 1], EACH_LANE(PRODUCT_ALTERNATE, 1));
+            words[i] = even;
         }
     }
 }
 
-// A tile of dot products. Columns past the last repeat it, into totals that nobody reads.
-KERNEL_INLINE void product_dots_tile(const ProductTiling *tiling, ProductTile tile, int64_t element,
-                                     const float *left, ProductWindow right, float *totals) {
-    int64_t step_size = right.element_size * PRODUCT_STEP_DEPTH(element), step = 0;
-    int64_t whole_steps = right.depth / PRODUCT_STEP_DEPTH(element);
-    VFloat vectors[PRODUCT_TILE_WIDTH];
-    ProductSums sums;
-    product_tile_clear(tile, sums);
+KERNEL_INLINE VFloat product_dots_load(int64_t element, const char *from, int half) {
+    if (PRODUCT_DOTS_HALVES(element) == 1)
+        return product_load_steps(element, from);
+    VFloat x;
+#if VECTOR_BYTES == 32 && (PRODUCT_TILE_ROWS + 2) * PRODUCT_TILE_WIDTH > 14
+    // A large tile has no register to keep the pairs, or the mask.
+    static const VBits mask = {EACH_LANE(LANE_SAME, 0xffff0000)};
+    if (half)
+        __asm__("vmovups %1, %0\n\tvpand %2, %0, %0"
+                : "=x"(x)
+                : "m"(*(const ProductUnaligned *)from), "m"(mask));
+    else
+        __asm__("vmovups %1, %0\n\tvpslld $16, %0, %0"
+                : "=x"(x)
+                : "m"(*(const ProductUnaligned *)from));
+#else
+    __builtin_memcpy(&x, from, sizeof x);
+    x = (VFloat)(half ? (VBits)x & 0xffff0000 : (VBits)x << 16);
+#endif
+    return x;
+}
+
+// The whole vectors of a tile. Returns how many steps those are. Columns past the last repeat it,
+// into totals that nobody reads.
+KERNEL_INLINE int64_t product_dots_sweep(const ProductTiling *tiling, ProductTile tile,
+                                         int64_t element, ProductSums sums, const float *left,
+                                         ProductWindow right, int64_t turn) {
+    int64_t step_size = right.element_size * PRODUCT_STEP_DEPTH(element);
+    int halves = PRODUCT_DOTS_HALVES(element);
+    int64_t unit = (int64_t)halves * LANES;
+    int64_t steps = right.depth / PRODUCT_STEP_DEPTH(element) / unit * unit;
+    // The next columns usually follow these, so one stream fetches them, a share in each turn.
+    int64_t pace = divide_up(tile.width * unit * step_size, divide_up(tiling->rows, tile.rows));
+    int64_t ahead = tiling->prefetch + turn * pace * (steps / unit);
     PRODUCT_UNROLL_BY(PRODUCT_UNROLL)
-    for (; step + LANES <= whole_steps; step += LANES) {
+    for (int64_t step = 0; step < steps; step += unit, ahead += pace) {
         UNROLL
-        for (int i = 0; i < tile.width; i++) {
-            const char *from = right.origin + lesser(i, right.lines - 1) * right.line_stride;
-            vectors[i] = product_load_steps(element, from + step * step_size);
-            if (tiling->prefetch)
-                product_prefetch(from + step * step_size, tiling->prefetch);
+        for (int half = 0; half < halves; half++) {
+            VFloat vectors[PRODUCT_TILE_WIDTH];
+            UNROLL
+            for (int i = 0; i < tile.width; i++) {
+                const char *from = right.origin + lesser(i, right.lines - 1) * right.line_stride;
+                vectors[i] = product_dots_load(element, from + step * step_size, half);
+            }
+            // One row has too few sums to hide their latency, so each half gets its own.
+            product_dots_step(tile, element, sums + (tile.rows == 1 ? half : 0),
+                              left + step + (int64_t)half * LANES, tiling->left_stride, vectors);
         }
-        product_dots_step(tile, element, sums, left + step, tiling->left_stride, vectors);
+        for (int64_t i = 0; tiling->prefetch && i < pace; i += 64)
+            product_prefetch(right.origin, ahead + i);
     }
-    if (PRODUCT_HAS(PRODUCT_RIGHT_GATHER) && step < product_step_count(right)) {
+    return steps;
+}
+
+KERNEL_INLINE void product_dots_tile(const ProductTiling *tiling, ProductTile tile, int64_t element,
+                                     const float *left, ProductWindow right, float *totals,
+                                     int64_t turn) {
+    ProductSums sums;
+    product_tile_clear((ProductTile){tile.rows + 1, tile.width}, sums);
+    int64_t step = product_dots_sweep(tiling, tile, element, sums, left, right, turn);
+    for (; PRODUCT_HAS(PRODUCT_RIGHT_GATHER) && step < product_step_count(right); step += LANES) {
+        VFloat vectors[PRODUCT_TILE_WIDTH];
         UNROLL
         for (int i = 0; i < tile.width; i++)
             vectors[i] = product_read_steps(right, 1, i, step);
         product_dots_step(tile, element, sums, left + step, tiling->left_stride, vectors);
+    }
+    if (tile.rows < PRODUCT_DOTS_HALVES(element)) {
+        UNROLL
+        for (int i = 0; i < tile.width; i++)
+            sums[0][i] += sums[1][i];
     }
     product_dots_flush(tile, element, sums, totals, tiling->sums_stride);
 }
 
 KERNEL_INLINE void product_dots(const ProductTiling *tiling, ProductTile tile, int64_t element,
                                 ProductPass pass) {
+    if (PRODUCT_DOTS_HALVES(element) == 2)
+        product_dots_sort(tiling, pass);
     for (int64_t column = 0; column < pass.right.lines; column += tile.width)
-        for (int64_t row = 0; row < pass.rows; row += tile.rows)
+        for (int64_t row = 0, turn = 0; row < pass.rows; row += tile.rows, turn++)
             product_dots_tile(tiling, tile, element, pass.left + row * tiling->left_stride,
                               product_window_lines(pass.right, column, tile.width),
-                              pass.totals + row * tiling->sums_stride + column);
+                              pass.totals + row * tiling->sums_stride + column, turn);
 }
 
 #ifdef PRODUCT_METHOD

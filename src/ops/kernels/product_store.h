@@ -58,20 +58,47 @@ KERNEL_INLINE ProductBytes product_round_to_int8(VFloat x) {
     return __builtin_convertvector((VInt)(x + 0x1.8p23F), ProductBytes);
 }
 
-KERNEL_INLINE void product_store_vector(const ProductMatrix *result, char *to, VFloat x,
-                                        int64_t count) {
+KERNEL_INLINE char *product_result_at(const ProductTiling *tiling, const ProductItem *item,
+                                      int64_t row, int64_t column) {
+    const ProductMatrix *result = &tiling->result;
+    int64_t size = result->operand.element_size, offset = product_offset(result, row, column);
+    if (PRODUCT_HAS(PRODUCT_RESULT_STRIPS) && tiling->result_strip)
+        offset +=
+            product_strip_shift(tiling->result_strip, column, result->column_stride * size, size);
+    return item->result + offset;
+}
+
+KERNEL_INLINE void product_store_vector(const ProductTiling *tiling, const ProductItem *item,
+                                        VFloat x, int64_t row, int64_t column, int64_t count) {
+    const ProductMatrix *result = &tiling->result;
     int64_t size = result->operand.element_size;
-    int scatters =
-        PRODUCT_HAS(PRODUCT_RESULT_SCATTER) && (result->column_stride != 1 || count < LANES);
-    char bytes[VECTOR_BYTES];
+    int64_t strip = PRODUCT_HAS(PRODUCT_RESULT_STRIPS) ? tiling->result_strip : 0;
+    int contiguous = strip ? strip % LANES == 0 : result->column_stride == 1;
+    int scatters = PRODUCT_HAS(PRODUCT_RESULT_SCATTER) && (!contiguous || count < LANES);
+    char bytes[VECTOR_BYTES], *to = product_result_at(tiling, item, row, column);
     if (ELEMENT_IS(result->operand.element, ELEMENT_INT8)) {
         ProductBytes rounded = product_round_to_int8(x);
         __builtin_memcpy(scatters ? bytes : to, &rounded, sizeof rounded);
     } else {
         floats_store(result->operand.element, scatters ? bytes : to, x);
     }
-    if (scatters)
+    if (scatters && !strip)
         product_copy_elements(to, result->column_stride * size, bytes, size, count, size);
+    for (int64_t i = 0; scatters && strip && i < count; i++)
+        product_copy_elements(product_result_at(tiling, item, row, column + i), 0, bytes + i * size,
+                              0, 1, size);
+}
+
+// Zeroes the padding of a result in strips, where it borders on the item.
+KERNEL_INLINE void product_clear_padding(const ProductTiling *tiling, const ProductItem *item) {
+    static const float zero = 0;
+    int64_t bottom = item->row + item->left.lines, end = item->column + item->right.lines;
+    bottom = bottom == tiling->rows ? tiling->padded_rows : bottom;
+    end = end == tiling->columns ? round_up(end, tiling->result_strip) : end;
+    for (int64_t row = item->row; row < bottom; row++)
+        for (int64_t i = row < tiling->rows ? tiling->columns : item->column; i < end; i++)
+            product_copy_elements(product_result_at(tiling, item, row, i), 0, (const char *)&zero,
+                                  0, 1, tiling->result.operand.element_size);
 }
 
 // Stores `rows` rows of the item from `first` on, whose sums start at `sums`.
@@ -83,8 +110,7 @@ KERNEL_INLINE void product_store(const ProductTiling *tiling, const ProductItem 
             VFloat x = *(const VFloat *)(sums + i);
             if (PRODUCT_HAS(PRODUCT_TERMS) || PRODUCT_IS_INTEGER(item->left.element))
                 x = product_apply_terms(tiling, item, x, row, column, count);
-            char *to = item->result + product_offset(&tiling->result, row, column);
-            product_store_vector(&tiling->result, to, x, count);
+            product_store_vector(tiling, item, x, row, column, count);
         }
     }
 }

@@ -34,13 +34,20 @@ enum {
     PRODUCT_RIGHT_GATHER = 1 << 7,
     PRODUCT_RESULT_SCATTER = 1 << 8,
     PRODUCT_BATCH = 1 << 9,
+    PRODUCT_FACTOR_STRIPS = 1 << 10,
+    PRODUCT_RESULT_STRIPS = 1 << 11,
 };
+
+// FRACTAL_NZ cuts one axis of a matrix into strips, within which that axis is contiguous. Its
+// stride then holds only from the start of one strip to that of another, where items and passes
+// begin.
 
 // A line is a row of the left factor, or a column of the right one.
 typedef struct {
     Operand operand; // strided over the batch
     int64_t line_stride, depth_stride;
     int64_t along_depth; // whether vectors are loaded along the depth, or else across the lines
+    int64_t strip;       // the width of the strips that cut that same axis, or 0
 } ProductFactor;
 
 typedef struct {
@@ -58,10 +65,13 @@ typedef struct {
     int64_t group_rows;    // packed: how many rows of the left factor are packed at once
     int64_t left_in_place; // packed: whole groups of the left factor need no packing
     int64_t stream_steps;  // stream: how many steps of the right factor are read side by side
-    int64_t prefetch;      // skinny: how many bytes ahead the right factor is prefetched, or 0
+    // 0 for none. Skinny: how many bytes ahead the right factor is prefetched. Packed: how many
+    // bytes of each row of the next group are, while a panel is multiplied.
+    int64_t prefetch;
     // Scratch, in words: the packed left factor, then the packed right one, then the sums.
     int64_t left_stride, right_start, sums_start, sums_stride;
     int64_t term_count;
+    int64_t result_strip, padded_rows; // of a result whose columns are cut into strips, or 0
     Nest batch;
     ProductFactor left, right;
     ProductMatrix result, terms[PRODUCT_MOST_TERMS];

@@ -31,7 +31,8 @@ typedef struct {
     int rows, width; // the width is in vectors, or for dot products in columns
 } ProductTile;
 
-typedef VFloat ProductSums[PRODUCT_TILE_ROWS][PRODUCT_TILE_WIDTH];
+// The spare row serves dot products of a single row.
+typedef VFloat ProductSums[PRODUCT_TILE_ROWS + 1][PRODUCT_TILE_WIDTH];
 
 // The address may lie past the tensor, so it is worked out as an integer.
 KERNEL_INLINE void product_prefetch(const char *from, int64_t distance) {
