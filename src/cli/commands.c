@@ -8,6 +8,10 @@
 const Subcommand subcommands[] = {
     {NULL, FOR_BUILD, command_build, 0, 0, "-p DIR -v SOC [options]",
      "Compiles a kernel for each dumped operator call, and packs them into a .run file."},
+    {"list", FOR_LIST, command_list, 0, 0, "[--install-path DIR]",
+     "Shows the installed packages, the one that wins first."},
+    {"uninstall", FOR_UNINSTALL, command_uninstall, 0, SIZE_MAX, "[NAME...] [--older-than AGE]",
+     "Removes installed packages, by name or by age."},
     {"cache", FOR_CACHE, command_cache, 0, 0, "[--trim | --clear]",
      "Shows the size and hit rate of the kernel cache, or shrinks it."},
     {0},

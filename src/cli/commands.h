@@ -24,6 +24,8 @@ int command_build(const Options *options);
 int command_cache(const Options *options);
 int command_count(const Options *options);
 int command_debug(const Options *options);
+int command_list(const Options *options);
+int command_uninstall(const Options *options);
 int command_help(const Subcommand *command);
 
 // Prints the error, unless it is only an interrupt, and returns the status that goes with it.

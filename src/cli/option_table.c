@@ -12,6 +12,7 @@ const Options default_options = {
     .cache_size = CACHE_DEFAULT_SIZE,
     .timeout = 900,
     .tune_seconds = 120,
+    .older_than = -1,
 };
 
 // clang-format off
@@ -76,6 +77,12 @@ const Option option_table[] = {
      "I/N", "compile one share into the cache, and write no package"},
     {"tune-time", 0, VALUE_DURATION, FIELD(tune_seconds), FOR_BUILD, ORIGIN_ENVIRONMENT,
      "SECONDS", "the budget of a whole host tuning run (default: 120)"},
+    {"install-path", 0, VALUE_TEXT, FIELD(install_path), FOR_LIST | FOR_UNINSTALL, ORIGIN_OURS,
+     "DIR", "the root (default: $ASCEND_OPP_PATH, else $XDG_DATA_HOME/op_compiler)"},
+    {"older-than", 0, VALUE_DURATION, FIELD(older_than), FOR_UNINSTALL, ORIGIN_OURS,
+     "AGE", "only packages installed longer ago, such as 12h or 7d"},
+    {"dry-run", 0, VALUE_NONE, FIELD(dry_run), FOR_UNINSTALL, ORIGIN_OURS,
+     NULL, "name the packages, and remove nothing"},
     {"json", 0, VALUE_NONE, FIELD(json), FOR_ALL, ORIGIN_OURS,
      NULL, "print JSON instead of text"},
     {"help", 'h', VALUE_NONE, FIELD(help), FOR_ALL, ORIGIN_VENDOR,

@@ -27,12 +27,17 @@ typedef struct {
     double timeout, tune_seconds;
     Shard shard;
     bool no_cache, trim, clear;
+
+    const char *install_path;
+    double older_than; // negative if not given
 } Options;
 
 // One bit for each command, to say which take an option.
 enum {
     FOR_BUILD = 1 << 0,
     FOR_CACHE = 1 << 1,
+    FOR_LIST = 1 << 8,
+    FOR_UNINSTALL = 1 << 9,
     FOR_ALL = ~0,
 };
 
