@@ -4,6 +4,12 @@
 #include <math.h>
 #include <string.h>
 
+const unsigned key_engine_spellings[KEY_ENGINE_COUNT] = {
+    KEY_LIST_SHARES_TYPE | KEY_STRING_TERMINATED | KEY_NO_FALSE_VIEW,
+    KEY_LIST_SHARES_TYPE | KEY_STRING_TERMINATED | KEY_NO_FALSE_VIEW | KEY_EMPTY_STRING_WORD,
+    KEY_EVERY_IMPL_MODE | KEY_NO_FALSE_VIEW,
+};
+
 typedef struct {
     Text *text;
     unsigned spelling;

@@ -26,6 +26,11 @@ enum {
     KEY_FULL_STRIDES = 1 << 8,      // or with all of them
 };
 
+// What each launch engine expects: that of generated wrappers, the same in CANN 8.5.0, and that of
+// hand-written functions. A dump does not say which one made it.
+enum { KEY_ENGINE_COUNT = 3 };
+extern const unsigned key_engine_spellings[KEY_ENGINE_COUNT];
+
 // Replaces `key`. Fails if no right key exists, as when the dump has lost a value.
 bool key_write(const Call *call, unsigned spelling, Text *key, Error *error);
 // Adds what `simplifiedKeyWithPlatform` has after the key.

@@ -73,6 +73,7 @@ static bool make_plan(Run *run) {
     const Options *options = run->options;
     if (!check_options(options, &run->error) ||
         !destination_choose(&run->destination, options->output, "static_kernel", &run->error) ||
+        !destination_load_key(&run->destination, options->signing_key, &run->error) ||
         !open_backend(run) || !dumps_read(&run->scan, &options->dump_folders, options, &run->error))
         return false;
     log_info("read %s: %s", units_count(run->scan.file_count, "dump").text,

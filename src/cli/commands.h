@@ -26,6 +26,8 @@ int command_count(const Options *options);
 int command_debug(const Options *options);
 int command_list(const Options *options);
 int command_uninstall(const Options *options);
+int command_inspect(const Options *options);
+int command_verify(const Options *options);
 int command_help(const Subcommand *command);
 
 // Prints the error, unless it is only an interrupt, and returns the status that goes with it.

@@ -93,6 +93,7 @@ int command_debug(const Options *options) {
     Run run = {options};
     bool ok = check_options(options, &run.error) &&
               destination_choose(&run.destination, options->output, "debug_kernel", &run.error) &&
+              destination_load_key(&run.destination, options->signing_key, &run.error) &&
               debug_compiler_open(&run.build.compiler, options->soc_version, options->debug_config,
                                   &run.error) &&
               (options->dry_run ? show_kernels(&run) : build(&run));

@@ -15,6 +15,7 @@ typedef struct {
 
     Strings dump_folders, excluded_types;
     const char *soc_version, *output, *report;
+    const char *signing_key, *public_key;
     int64_t jobs;
     int log_level, mode;
     bool count, follow_dumps, strict, dry_run, second_keys, skip_static;
@@ -38,6 +39,8 @@ enum {
     FOR_CACHE = 1 << 1,
     FOR_LIST = 1 << 8,
     FOR_UNINSTALL = 1 << 9,
+    FOR_INSPECT = 1 << 2,
+    FOR_VERIFY = 1 << 3,
     FOR_ALL = ~0,
 };
 

@@ -88,7 +88,7 @@ bool debug_pack_write(const DebugBuild *build, const Destination *destination, E
         return false;
     bool ok = add_manifest(&packer) && add_kernels(&packer) && add_listing(&packer);
     if (ok)
-        ok = package_finish(packer.writer, error);
+        ok = package_finish(packer.writer, destination->signing_key, error);
     else
         package_abandon(packer.writer);
     debug_listing_free(&packer.listing);

@@ -33,6 +33,13 @@ bool destination_choose(Destination *destination, const char *output, const char
     return package_name_check(destination->name, error);
 }
 
+bool destination_load_key(Destination *destination, const char *path, Error *error) {
+    if (!path)
+        return true;
+    destination->signing_key = signature_private_key_load(path, error);
+    return destination->signing_key || error_at(error, "--sign");
+}
+
 bool destination_check_file(const char *option, const char *path, Error *error) {
     if (folder_exists(path))
         return error_set(error, ERROR_USAGE, "%s: %s is a folder; name a file", option, path);
@@ -58,4 +65,5 @@ void destination_free(Destination *destination) {
     free(destination->folder);
     free(destination->name);
     free(destination->path);
+    signature_key_free(destination->signing_key);
 }

@@ -153,7 +153,7 @@ bool pack_write(const Build *build, const Destination *destination, Error *error
     bool ok =
         add_manifest(&packer) && add_kernels(&packer) && add_index(&packer) && add_dumps(&packer);
     if (ok)
-        ok = package_finish(packer.writer, error);
+        ok = package_finish(packer.writer, destination->signing_key, error);
     else
         package_abandon(packer.writer);
     index_free(&packer.index);

@@ -15,13 +15,8 @@ static const struct {
     {KEY_NO_FALSE_VIEW, "is_view: false"},
 };
 
-// What each launch engine expects: that of generated wrappers, the same in CANN 8.5.0, and that of
-// hand-written functions. A dump does not say which one made it.
-static const unsigned engines[ITEM_MOST_SECOND_KEYS] = {
-    KEY_LIST_SHARES_TYPE | KEY_STRING_TERMINATED | KEY_NO_FALSE_VIEW,
-    KEY_LIST_SHARES_TYPE | KEY_STRING_TERMINATED | KEY_NO_FALSE_VIEW | KEY_EMPTY_STRING_WORD,
-    KEY_EVERY_IMPL_MODE | KEY_NO_FALSE_VIEW,
-};
+_Static_assert((int)ITEM_MOST_SECOND_KEYS == (int)KEY_ENGINE_COUNT,
+               "one second key for each engine");
 
 // Whether this spelling gives the item another key, which is then in `key`.
 static bool respell(const Plan *plan, const Item *item, unsigned spelling, Text *key) {
@@ -69,8 +64,8 @@ static void add_second_keys(Plan *plan) {
             claim(&taken, plan->items.items[i].key, plan->items.items[i].platform);
     for (size_t i = 0; i < plan->items.count; i++) {
         Item *item = &plan->items.items[i];
-        for (size_t engine = 0; item->job && engine < COUNT_OF(engines); engine++)
-            if (respell(plan, item, engines[engine], &key) &&
+        for (size_t engine = 0; item->job && engine < KEY_ENGINE_COUNT; engine++)
+            if (respell(plan, item, key_engine_spellings[engine], &key) &&
                 claim(&taken, key.bytes, item->platform))
                 item->second_keys[engine] = arena_string(&plan->arena, key.bytes);
     }

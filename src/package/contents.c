@@ -125,6 +125,11 @@ bool package_contents_visit(PackageContents *contents, const char *path, Package
     text_free(&collector.bytes);
     if (!ok)
         return false;
+    for (size_t i = 0; i < contents->files.count; i++) {
+        const PackageFile *file = contents->files.items[i];
+        contents->totals[file->role].count++;
+        contents->totals[file->role].bytes += file->size;
+    }
     if (!contents->soc && contents->is_debug)
         contents->soc = contents->has_manifest ? contents->manifest.soc : "";
     return contents->soc ||

@@ -32,6 +32,10 @@ typedef struct {
     Manifest manifest;
     Wrapper wrapper;
     ARRAY(PackageFile *) files; // in the archive's order
+    struct {
+        size_t count;
+        uint64_t bytes;
+    } totals[ROLE_COUNT];
     Map files_by_path;
     Arena arena;
 } PackageContents;

@@ -1,9 +1,22 @@
 #include "package/manifest.h"
 
 #include "base/file.h"
-#include "base/json_writer.h"
 
 #include <inttypes.h>
+
+void manifest_write_omissions(const Manifest *manifest, JsonWriter *writer) {
+    json_write_strings(writer, "excluded_types", &manifest->excluded_types);
+    json_open_array(writer, "left_out");
+    for (size_t i = 0; i < manifest->left_out.count; i++) {
+        const LeftOut *call = &manifest->left_out.items[i];
+        json_open_object(writer, NULL);
+        json_write_string(writer, "key", call->key);
+        json_write_string(writer, "platform", call->platform);
+        json_write_string(writer, "outcome", call->outcome);
+        json_close_object(writer);
+    }
+    json_close_array(writer);
+}
 
 void manifest_write(const Manifest *manifest, Text *text) {
     JsonWriter writer = {text};
@@ -15,17 +28,7 @@ void manifest_write(const Manifest *manifest, Text *text) {
     json_write_string(&writer, "device", manifest->device);
     json_write_string(&writer, "toolkit", manifest->toolkit);
     json_write_string(&writer, "mode", manifest->mode);
-    json_write_strings(&writer, "excluded_types", &manifest->excluded_types);
-    json_open_array(&writer, "left_out");
-    for (size_t i = 0; i < manifest->left_out.count; i++) {
-        const LeftOut *call = &manifest->left_out.items[i];
-        json_open_object(&writer, NULL);
-        json_write_string(&writer, "key", call->key);
-        json_write_string(&writer, "platform", call->platform);
-        json_write_string(&writer, "outcome", call->outcome);
-        json_close_object(&writer);
-    }
-    json_close_array(&writer);
+    manifest_write_omissions(manifest, &writer);
     json_close_object(&writer);
 }
 

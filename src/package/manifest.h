@@ -1,7 +1,7 @@
 // manifest.json: what a package says of itself. The vendor's packages have none.
 #pragma once
 
-#include "base/text.h"
+#include "base/json_writer.h"
 
 #define MANIFEST_FILE "manifest.json"
 
@@ -22,6 +22,8 @@ typedef struct {
 } Manifest;
 
 void manifest_write(const Manifest *manifest, Text *text);
+// Only `excluded_types` and `left_out`, as members of an open object.
+void manifest_write_omissions(const Manifest *manifest, JsonWriter *writer);
 // Free the manifest whether or not these succeed. Only manifest_load's errors name a file.
 // A string that the manifest lacks is empty.
 bool manifest_parse(const char *bytes, size_t size, Manifest *manifest, Error *error);

@@ -214,10 +214,17 @@ static void release(PackageWriter *writer) {
     free(writer);
 }
 
-bool package_finish(PackageWriter *writer, Error *error) {
+// The signature goes first, so that a package never appears without it or beside an earlier one's.
+static bool replace_signature(const Draft *draft, SignatureKey *key, Error *error) {
+    return key ? signature_write(key, draft->temporary_path, draft->path, error)
+               : signature_remove(draft->path, error);
+}
+
+bool package_finish(PackageWriter *writer, SignatureKey *key, Error *error) {
     bool ok = check_progress(writer, archive_write_close(writer->archive) == ARCHIVE_OK, error);
     Digest digest = hasher_finish(&writer->hasher);
-    if (ok && write_header(writer, digest, error)) {
+    if (ok && write_header(writer, digest, error) &&
+        replace_signature(&writer->draft, key, error)) {
         ok = draft_publish(&writer->draft, error);
     } else {
         ok = false;

@@ -2,7 +2,7 @@
 // and the bytes depend only on what is added and in which order.
 #pragma once
 
-#include "base/error.h"
+#include "package/signature.h"
 
 #include <stddef.h>
 
@@ -17,8 +17,9 @@ PackageWriter *package_begin(const char *path, PackageKind kind, const char *ver
 // `manifest.json`; the sooner it comes, the less of the archive `--info` has to read.
 bool package_add(PackageWriter *writer, const char *member, const void *bytes, size_t size,
                  Error *error);
-// Makes the file appear. This and package_abandon release the writer.
-bool package_finish(PackageWriter *writer, Error *error);
+// Makes the file appear, with its signature unless `key` is NULL. This and package_abandon release
+// the writer.
+bool package_finish(PackageWriter *writer, SignatureKey *key, Error *error);
 void package_abandon(PackageWriter *writer);
 
 // Refuses, as ERROR_USAGE, a name (without `.run`) that could not be installed.

@@ -34,7 +34,7 @@ int main(int count, char **arguments) {
     PackageWriter *writer = package_begin(arguments[3], kind, "version=test\n", &error);
     if (writer && !add_tree(writer, arguments[2], "", &error))
         package_abandon(writer);
-    else if (writer && package_finish(writer, &error))
+    else if (writer && package_finish(writer, NULL, &error))
         return 0;
     fprintf(stderr, "%s\n", error.message);
     return 1;

@@ -42,7 +42,7 @@ static Text write_sample(const char *path, PackageKind kind) {
     assert_true(package_add(writer, "soc/Add/k.o", "kernel", 6, &error));
     assert_true(package_add(writer, "manifest.json", NULL, 0, &error));
     assert_false(file_exists(path));
-    assert_true(package_finish(writer, &error));
+    assert_true(package_finish(writer, NULL, &error));
     assert_int_equal(access(path, X_OK), 0);
     Text bytes = {0};
     assert_true(file_read(path, 1 << 20, &bytes, &error));
@@ -163,7 +163,7 @@ static bool write_noise(size_t members, Error *error) {
             return false;
         }
     }
-    return package_finish(writer, error);
+    return package_finish(writer, NULL, error);
 }
 
 // In the header, in the last bytes, and while members are being added.

@@ -1,0 +1,133 @@
+#include "package/signature.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <openssl/pem.h>
+#include <unistd.h>
+
+enum { SIGNATURE_SIZE = 64, KEY_LARGEST = 1 << 16 };
+
+// Ed25519 cannot be streamed, so the file is held in memory.
+#define SIGNED_LARGEST ((size_t)UINT32_MAX)
+
+typedef EVP_PKEY *PemReader(BIO *input, EVP_PKEY **key, pem_password_cb *ask, void *context);
+
+// NOLINTNEXTLINE(readability-non-const-parameter): OpenSSL fixes the type
+static int refuse_passphrase(char *buffer, int size, int writing, void *was_asked) {
+    (void)buffer, (void)size, (void)writing;
+    *(bool *)was_asked = true;
+    return -1;
+}
+
+static EVP_PKEY *parse_key(const Text *pem, PemReader *reader, const char *kind, Error *error) {
+    bool encrypted = false;
+    BIO *input = BIO_new_mem_buf(text_string(pem), (int)pem->size);
+    EVP_PKEY *key = input ? reader(input, NULL, refuse_passphrase, &encrypted) : NULL;
+    BIO_free(input);
+    if (key && EVP_PKEY_id(key) == EVP_PKEY_ED25519)
+        return key;
+    if (encrypted)
+        error_set(error, ERROR_USAGE, "the key is encrypted; decrypt it with \"openssl pkey\"");
+    else
+        error_set(error, ERROR_USAGE, "not an Ed25519 %s", kind);
+    EVP_PKEY_free(key);
+    return NULL;
+}
+
+static EVP_PKEY *load_key(const char *path, PemReader *reader, const char *kind, Error *error) {
+    Text pem = {0};
+    EVP_PKEY *key = NULL;
+    if (file_read(path, KEY_LARGEST, &pem, error)) {
+        key = parse_key(&pem, reader, kind, error);
+        OPENSSL_cleanse(pem.bytes, pem.size);
+        if (!key)
+            error_at(error, "%s", path);
+    }
+    if (!key)
+        error->kind = ERROR_USAGE;
+    text_free(&pem);
+    return key;
+}
+
+SignatureKey *signature_private_key_load(const char *path, Error *error) {
+    return load_key(path, PEM_read_bio_PrivateKey,
+                    "private key in PEM; make one with \"openssl genpkey -algorithm ed25519\"",
+                    error);
+}
+
+SignatureKey *signature_public_key_load(const char *path, Error *error) {
+    return load_key(path, PEM_read_bio_PUBKEY,
+                    "public key in PEM; make one with \"openssl pkey -in KEY.pem -pubout\"", error);
+}
+
+void signature_key_free(SignatureKey *key) {
+    EVP_PKEY_free(key);
+}
+
+static const unsigned char *bytes_of(const Text *text) {
+    return (const unsigned char *)text_string(text);
+}
+
+static bool sign(EVP_PKEY *key, const Text *content, unsigned char *signature) {
+    size_t size = SIGNATURE_SIZE;
+    EVP_MD_CTX *context = EVP_MD_CTX_new();
+    bool ok = context && EVP_DigestSignInit(context, NULL, NULL, NULL, key) == 1 &&
+              EVP_DigestSign(context, signature, &size, bytes_of(content), content->size) == 1;
+    EVP_MD_CTX_free(context);
+    return ok;
+}
+
+static bool matches(EVP_PKEY *key, const Text *content, const Text *signature) {
+    EVP_MD_CTX *context = EVP_MD_CTX_new();
+    bool ok = context && EVP_DigestVerifyInit(context, NULL, NULL, NULL, key) == 1 &&
+              EVP_DigestVerify(context, bytes_of(signature), signature->size, bytes_of(content),
+                               content->size) == 1;
+    EVP_MD_CTX_free(context);
+    return ok;
+}
+
+bool signature_write(SignatureKey *key, const char *draft, const char *package, Error *error) {
+    unsigned char signature[SIGNATURE_SIZE];
+    char *path = string_format("%s" SIGNATURE_SUFFIX, package);
+    Text content = {0};
+    bool ok =
+        file_read(draft, SIGNED_LARGEST, &content, error) &&
+        (sign(key, &content, signature) || error_set(error, ERROR_FAILED, "OpenSSL failed")) &&
+        file_publish(path, signature, sizeof signature, error);
+    text_free(&content);
+    free(path);
+    return ok || error_at(error, "cannot sign %s", package);
+}
+
+bool signature_remove(const char *package, Error *error) {
+    char *path = string_format("%s" SIGNATURE_SUFFIX, package);
+    bool ok = unlink(path) == 0 || errno == ENOENT || folder_exists(path) ||
+              error_system(error, "cannot remove the old signature %s", path);
+    free(path);
+    return ok;
+}
+
+static bool read_signature(const char *path, Text *signature, Error *error) {
+    if (!file_read(path, KEY_LARGEST, signature, error))
+        return error_at(error, "no signature");
+    return signature->size == SIGNATURE_SIZE ||
+           error_set(error, ERROR_INVALID, "%s: not a signature: it has %zu bytes, not %d", path,
+                     signature->size, SIGNATURE_SIZE);
+}
+
+bool signature_check(SignatureKey *key, const char *package, Error *error) {
+    char *path = string_format("%s" SIGNATURE_SUFFIX, package);
+    Text content = {0}, signature = {0};
+    bool ok = read_signature(path, &signature, error) &&
+              file_read(package, SIGNED_LARGEST, &content, error) &&
+              (matches(key, &content, &signature) ||
+               error_set(error, ERROR_INVALID,
+                         "%s: the signature does not match: the file has changed, or another key "
+                         "signed it",
+                         package));
+    text_free(&content);
+    text_free(&signature);
+    free(path);
+    return ok;
+}
