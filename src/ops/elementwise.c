@@ -1,77 +1,25 @@
 // The element-wise operators. What each computes is in kernels/elementwise_operations.h.
-#include "ops/attribute.h"
+#include "ops/elementwise_blocked.h"
+#include "ops/elementwise_steps.h"
 #include "ops/operators.h"
-#include "ops/promotion.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-// Takes the first inputs and the output as they are, for the operation of the operator's row.
-static bool plan_read(Lowering *lowering, size_t input_count, ElementwisePlan *plan) {
-    *plan = (ElementwisePlan){.operation = (Operation)lowering->operator_row->variant,
-                              .input_count = input_count,
-                              .output_count = 1};
-    for (size_t i = 0; i < input_count; i++)
-        if (!view_input(lowering, i, VIEW_REQUIRED, &plan->inputs[i]))
-            return false;
-    return view_output(lowering, 0, VIEW_REQUIRED, &plan->outputs[0]) &&
-           promotion_check_supported(lowering, plan);
-}
+// Gelu's tanh form is x * sigmoid(x * (GELU_LINEAR + GELU_CUBIC * x^2)).
+#define GELU_LINEAR (2 * sqrt(2 / M_PI))
+#define GELU_CUBIC (0.044715 * GELU_LINEAR)
 
-// The shape that the inputs broadcast to, if they do.
-static View joint_shape(const ElementwisePlan *plan) {
-    View joint = plan->inputs[0];
-    for (size_t i = 1; i < plan->input_count; i++)
-        if (plan->inputs[i].rank > joint.rank)
-            joint = plan->inputs[i];
-    for (const View *input = plan->inputs; input < plan->inputs + plan->input_count; input++) {
-        int64_t *extents = joint.shape + joint.rank - input->rank;
-        for (int axis = 0; axis < input->rank; axis++)
-            extents[axis] = extents[axis] == 1 ? input->shape[axis] : extents[axis];
-    }
-    return joint;
-}
-
-static bool inputs_broadcast(Lowering *lowering, ElementwisePlan *plan, Integers shape) {
-    for (size_t i = 0; i < plan->input_count; i++)
-        if (!view_broadcast(lowering, &plan->inputs[i], shape))
-            return false;
-    return true;
-}
-
-static bool plan_broadcast(Lowering *lowering, ElementwisePlan *plan) {
-    View joint = joint_shape(plan);
-    return inputs_broadcast(lowering, plan, view_shape(&joint)) &&
-           view_expect_shape(lowering, &plan->outputs[0], view_shape(&joint)) &&
-           inputs_broadcast(lowering, plan, view_shape(&plan->outputs[0]));
-}
-
-static bool plan_finish(Lowering *lowering, ElementwisePlan *plan) {
-    if (!plan_broadcast(lowering, plan))
-        return false;
-    elementwise_add_part(lowering, plan);
-    return true;
-}
-
-static bool plan_promote(Lowering *lowering, ElementwisePlan *plan) {
-    Operation operation = plan->operation;
-    bool needs_reals = operation_needs_reals(operation);
-    bool divides = operation == OPERATION_DIVIDE || operation == OPERATION_DIVIDE_DOWN;
-    if (!promotion_for_result(lowering, plan, needs_reals || divides))
-        return false;
-    Dtype result = plan->outputs[0].dtype;
-    return !needs_reals || dtype_is_float(result) ||
-           lowering_unsupported(lowering, "output 0 is %s, not a floating type",
-                                dtype_name(result));
+static bool finish_arithmetic(Lowering *lowering, ElementwisePlan *plan, double p, double q) {
+    plan->constants[0] = p;
+    plan->constants[1] = q;
+    return elementwise_promote(lowering, plan) && elementwise_finish(lowering, plan);
 }
 
 static bool lower_arithmetic(Lowering *lowering, size_t input_count, double p, double q) {
     ElementwisePlan plan;
-    if (!plan_read(lowering, input_count, &plan) || !plan_promote(lowering, &plan))
-        return false;
-    plan.constants[0] = p;
-    plan.constants[1] = q;
-    return plan_finish(lowering, &plan);
+    return elementwise_read(lowering, input_count, VIEW_BLOCKED, &plan) &&
+           finish_arithmetic(lowering, &plan, p, q);
 }
 
 static bool lower_unary(Lowering *lowering) {
@@ -84,48 +32,43 @@ static bool lower_binary(Lowering *lowering) {
 
 static bool lower_pows(Lowering *lowering) {
     View exponent;
-    if (!view_input(lowering, 1, VIEW_REQUIRED, &exponent))
-        return false;
-    if (view_element_count(&exponent) != 1)
-        return lowering_invalid(lowering, "input 1 has %" PRId64 " elements, not one",
-                                view_element_count(&exponent));
-    return lower_binary(lowering);
+    return view_input(lowering, 1, VIEW_REQUIRED, &exponent) &&
+           elementwise_expect_scalar(lowering, &exponent) && lower_binary(lowering);
 }
 
 static bool lower_comparison(Lowering *lowering) {
     ElementwisePlan plan;
-    return plan_read(lowering, 2, &plan) &&
+    return elementwise_read(lowering, 2, VIEW_BLOCKED, &plan) &&
            view_expect_dtype(lowering, &plan.outputs[0], DTYPE_BOOL) &&
-           promotion_for_comparison(lowering, &plan) && plan_finish(lowering, &plan);
+           promotion_for_comparison(lowering, &plan) && elementwise_finish(lowering, &plan);
 }
 
 static bool lower_logic(Lowering *lowering) {
     ElementwisePlan plan;
-    if (!plan_read(lowering, lowering->operator_row->variant == OPERATION_NOT ? 1 : 2, &plan))
+    if (!elementwise_read(lowering, lowering->operator_row->variant == OPERATION_NOT ? 1 : 2,
+                          VIEW_BLOCKED, &plan))
         return false;
     for (size_t i = 0; i < plan.input_count; i++)
         if (!view_expect_dtype(lowering, &plan.inputs[i], DTYPE_BOOL))
             return false;
-    return plan_promote(lowering, &plan) && plan_finish(lowering, &plan);
+    return elementwise_promote(lowering, &plan) && elementwise_finish(lowering, &plan);
 }
 
 // The row's variant is the value. The input gives only its shape, and is never read.
 static bool lower_constant(Lowering *lowering) {
     ElementwisePlan plan;
-    if (!plan_read(lowering, 1, &plan) || !promotion_for_result(lowering, &plan, false) ||
-        !plan_broadcast(lowering, &plan))
+    if (!elementwise_read(lowering, 1, VIEW_BLOCKED, &plan) ||
+        !promotion_for_result(lowering, &plan, false) || !elementwise_broadcast(lowering, &plan))
         return false;
     plan.operation = OPERATION_CONSTANT;
     plan.constants[0] = lowering->operator_row->variant;
     plan.input_count = 0;
-    elementwise_add_part(lowering, &plan);
-    return true;
+    return blocked_add_parts(lowering, &plan);
 }
 
-// The tanh form, as x * sigmoid(x * (p + q * x^2)).
 static bool lower_gelu(Lowering *lowering) {
-    double p = 2 * sqrt(2 / M_PI);
-    return lower_arithmetic(lowering, 1, p, 0.044715 * p);
+    size_t input_count = lowering->operator_row->variant == OPERATION_GELU_GRAD ? 2 : 1;
+    return lower_arithmetic(lowering, input_count, GELU_LINEAR, GELU_CUBIC);
 }
 
 static bool lower_fast_gelu(Lowering *lowering) {
@@ -137,24 +80,29 @@ static bool lower_swish(Lowering *lowering) {
     return attribute_real(lowering, "scale", &scale) && lower_arithmetic(lowering, 1, scale, 0);
 }
 
+// The value is the operator's one attribute.
 static bool lower_with_value(Lowering *lowering) {
     ElementwisePlan plan;
     double *value = &plan.constants[0];
-    if (!plan_read(lowering, 1, &plan) || !attribute_require(lowering, "value") ||
-        !attribute_real(lowering, "value", value) || !promotion_for_result(lowering, &plan, true))
+    const char *name = lowering->operator_row->attributes;
+    size_t input_count = lowering->operator_row->variant == OPERATION_ADD_SCALED ? 2 : 1;
+    if (!elementwise_read(lowering, input_count, VIEW_BLOCKED, &plan) ||
+        !attribute_require(lowering, name) || !attribute_real(lowering, name, value) ||
+        !promotion_for_result(lowering, &plan, true))
         return false;
     // Integers stay exact with a whole value. With any other, the result is truncated.
     bool is_whole = fabs(*value) < 0x1p63 && *value == (double)(int64_t)*value;
     if (!dtype_is_float(plan.outputs[0].dtype) && !is_whole)
         plan.domain = DOMAIN_DOUBLE;
-    return plan_finish(lowering, &plan);
+    return elementwise_finish(lowering, &plan);
 }
 
 static bool lower_exp_or_log(Lowering *lowering) {
     ElementwisePlan plan;
     double base = -1, scale = 1, shift = 0;
     if (!attribute_real(lowering, "base", &base) || !attribute_real(lowering, "scale", &scale) ||
-        !attribute_real(lowering, "shift", &shift) || !plan_read(lowering, 1, &plan))
+        !attribute_real(lowering, "shift", &shift) ||
+        !elementwise_read(lowering, 1, VIEW_BLOCKED, &plan))
         return false;
     if (base != -1 && !(base > 0))
         return lowering_invalid(lowering, "the base %g is neither positive nor -1", base);
@@ -166,20 +114,24 @@ static bool lower_exp_or_log(Lowering *lowering) {
         plan.operation = OPERATION_EXP_BASE;
         plan.constants[2] = base;
     }
-    return plan_promote(lowering, &plan) && plan_finish(lowering, &plan);
+    return elementwise_promote(lowering, &plan) && elementwise_finish(lowering, &plan);
+}
+
+static bool expect_stated_dtype(Lowering *lowering, const View *output) {
+    int64_t stated = output->dtype;
+    if (!attribute_integer(lowering, "dst_type", &stated))
+        return false;
+    return stated == output->dtype ||
+           lowering_invalid(lowering, "dst_type is %" PRId64 ", but output 0 is %s (%d)", stated,
+                            dtype_name(output->dtype), (int)output->dtype);
 }
 
 static bool lower_cast(Lowering *lowering) {
     ElementwisePlan plan;
-    if (!plan_read(lowering, 1, &plan))
+    if (!elementwise_read(lowering, 1, VIEW_BLOCKED, &plan) ||
+        !expect_stated_dtype(lowering, &plan.outputs[0]))
         return false;
     Dtype from = plan.inputs[0].dtype, to = plan.outputs[0].dtype;
-    int64_t stated = to;
-    if (!attribute_integer(lowering, "dst_type", &stated))
-        return false;
-    if (stated != to)
-        return lowering_invalid(lowering, "dst_type is %" PRId64 ", but output 0 is %s (%d)",
-                                stated, dtype_name(to), (int)to);
     plan.domain = domain_of(from);
     // The one narrow integer result that saturates. All others wrap.
     if (from == DTYPE_FLOAT16 && to == DTYPE_INT16) {
@@ -187,101 +139,113 @@ static bool lower_cast(Lowering *lowering) {
         plan.constants[0] = INT16_MIN;
         plan.constants[1] = INT16_MAX;
     }
-    return plan_finish(lowering, &plan);
+    return elementwise_finish(lowering, &plan);
 }
 
-// Half 0 or 1 of an axis of even extent.
-static View view_half(View view, int axis, int half) {
-    view.shape[axis] /= 2;
-    view.offset += half * view.shape[axis] * view.stride[axis];
-    return view;
-}
-
-static bool expect_multiple(Lowering *lowering, const View *view, int64_t axis, int factor) {
-    return view->shape[axis] % factor == 0 ||
-           lowering_invalid(lowering,
-                            "axis %d of %s has the extent %" PRId64 ", not a multiple of %d",
-                            (int)axis, view->label, view->shape[axis], factor);
-}
-
-static bool lower_swi_glu(Lowering *lowering) {
+static bool lower_gelu_v2(Lowering *lowering) {
     ElementwisePlan plan;
-    int64_t axis = -1;
-    if (!plan_read(lowering, 1, &plan) || !attribute_integer(lowering, "dim", &axis) ||
-        !view_resolve_axis(lowering, &plan.inputs[0], &axis) ||
-        !expect_multiple(lowering, &plan.inputs[0], axis, 2))
+    const char *form = "none";
+    if (!attribute_string(lowering, "approximate", &form) ||
+        !elementwise_read(lowering, 1, VIEW_BLOCKED, &plan))
         return false;
-    plan.inputs[1] = view_half(plan.inputs[0], (int)axis, 1);
-    plan.inputs[0] = view_half(plan.inputs[0], (int)axis, 0);
-    plan.input_count = 2;
-    return plan_promote(lowering, &plan) && plan_finish(lowering, &plan);
+    if (string_equal(form, "none"))
+        plan.operation = OPERATION_GELU_EXACT;
+    else if (!string_equal(form, "tanh"))
+        return lowering_invalid(lowering, "approximate is neither none nor tanh");
+    return finish_arithmetic(lowering, &plan, GELU_LINEAR, GELU_CUBIC);
 }
 
-// Which elements of the last axis rotate together.
-enum { ROTARY_HALVES, ROTARY_NEIGHBOURS, ROTARY_QUARTERS };
-
-// Splits the last axis into its two halves, and the positions within them.
-static void view_fold_last_axis(View *view) {
-    int last = view->rank++ - 1;
-    view->shape[last + 1] = view->shape[last] / 2;
-    view->stride[last + 1] = view->stride[last];
-    view->shape[last] = 2;
-    view->stride[last] *= view->shape[last + 1];
-}
-
-// Replaces each view by two, the halves of its last axis.
-static void views_halve(View *views, size_t *count, bool folds) {
-    for (size_t i = *count; i-- > 0;) {
-        View whole = views[i];
-        if (folds)
-            view_fold_last_axis(&whole);
-        views[2 * i] = view_half(whole, whole.rank - 1, 0);
-        views[2 * i + 1] = view_half(whole, whole.rank - 1, 1);
-    }
-    *count *= 2;
-}
-
-static bool rotary_check(Lowering *lowering, ElementwisePlan *plan, int64_t mode) {
-    View x = plan->inputs[0];
-    int64_t axis = -1;
-    if (mode < 0)
-        return lowering_invalid(lowering, "the mode %" PRId64 " is negative", mode);
-    if (mode > ROTARY_QUARTERS || (mode == ROTARY_QUARTERS && x.rank == CALL_HIGHEST_RANK))
-        return lowering_unsupported(lowering, "it has the mode %" PRId64, mode);
-    return view_resolve_axis(lowering, &x, &axis) &&
-           expect_multiple(lowering, &x, axis, mode == ROTARY_QUARTERS ? 4 : 2) &&
-           plan_promote(lowering, plan) &&
-           view_expect_shape(lowering, &plan->outputs[0], view_shape(&x)) &&
-           inputs_broadcast(lowering, plan, view_shape(&x));
-}
-
-static bool lower_rotary(Lowering *lowering) {
+static bool lower_norm_update(Lowering *lowering) {
     ElementwisePlan plan;
-    int64_t mode = ROTARY_HALVES;
-    if (!plan_read(lowering, 3, &plan) || !attribute_integer(lowering, "mode", &mode) ||
-        !rotary_check(lowering, &plan, mode))
+    double order = 2, least = 1e-12;
+    if (!attribute_real(lowering, "p", &order) || !attribute_real(lowering, "epsilon", &least) ||
+        !elementwise_read(lowering, 1, VIEW_BLOCKED, &plan) ||
+        !elementwise_promote(lowering, &plan))
         return false;
-    plan.mixes_neighbours = mode == ROTARY_NEIGHBOURS;
-    if (mode != ROTARY_NEIGHBOURS) {
-        plan.operation = OPERATION_ROTATE;
-        views_halve(plan.inputs, &plan.input_count, mode == ROTARY_QUARTERS);
-        views_halve(plan.outputs, &plan.output_count, mode == ROTARY_QUARTERS);
+    bool underflows = plan.outputs[0].dtype == DTYPE_FLOAT16 && least > 0 && least < 1e-7;
+    plan.constants[0] = underflows ? 1e-7 : least;
+    if (order == 0 || order == 1 || isinf(order)) {
+        plan.operation = OPERATION_CLAMP;
+        plan.constants[1] = INFINITY;
+    } else if (order != 2) {
+        plan.operation = OPERATION_NORM_ROOT;
+        plan.constants[1] = 1 / order;
     }
-    elementwise_add_part(lowering, &plan);
+    return elementwise_finish(lowering, &plan);
+}
+
+static bool quantise_read_rounding(Lowering *lowering, double *rounding) {
+    static const char *const names[] = {[ROUND_TO_EVEN] = "round",
+                                        [ROUND_DOWN] = "floor",
+                                        [ROUND_UP] = "ceil",
+                                        [ROUND_TOWARDS_ZERO] = "trunc"};
+    const char *name = names[ROUND_TO_EVEN];
+    if (!attribute_string(lowering, "round_mode", &name))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        *rounding = (double)i;
+        if (string_equal(name, names[i]))
+            return true;
+    }
+    return lowering_invalid(lowering, "round_mode is none of round, floor, ceil and trunc");
+}
+
+// A vector runs along `axis` of x. Anything else broadcasts as it is.
+static bool quantise_align(Lowering *lowering, const View *x, int64_t axis, View *view) {
+    if (view_element_count(view) == 1)
+        return elementwise_make_scalar(lowering, view);
+    if (view->rank > 1)
+        return true;
+    if (!view_resolve_axis(lowering, x, &axis))
+        return false;
+    while (view->rank < x->rank - axis)
+        view->shape[view->rank++] = 1;
     return true;
+}
+
+static bool lower_quantise(Lowering *lowering) {
+    ElementwisePlan plan;
+    View *x = &plan.inputs[0], *scale = &plan.inputs[1], *offset = &plan.inputs[2];
+    bool squares = false;
+    int64_t axis = -1;
+    if (!elementwise_read(lowering, 2, VIEW_REQUIRED, &plan) ||
+        !view_input(lowering, 2, VIEW_OPTIONAL | VIEW_FLOATS, offset) ||
+        !attribute_bool(lowering, "sqrt_mode", &squares) ||
+        !attribute_integer(lowering, "axis", &axis) ||
+        !quantise_read_rounding(lowering, &plan.constants[2]) ||
+        !expect_stated_dtype(lowering, &plan.outputs[0]) ||
+        !view_expect_dtype(lowering, &plan.outputs[0], DTYPE_INT8) ||
+        !view_expect_shape(lowering, &plan.outputs[0], view_shape(x)))
+        return false;
+    plan.domain = DOMAIN_FLOAT;
+    plan.constants[0] = squares;
+    plan.constants[1] = offset->tensor != NULL;
+    *offset = offset->tensor ? *offset : *scale;
+    plan.input_count = 3;
+    return quantise_align(lowering, x, axis, scale) && quantise_align(lowering, x, axis, offset) &&
+           elementwise_finish(lowering, &plan);
 }
 
 const Operator elementwise_operators[] = {
     {"Abs", lower_unary, "", OPERATION_ABS},
     {"Add", lower_binary, "", OPERATION_ADD},
     {"Adds", lower_with_value, "value", OPERATION_SHIFT},
+    {"ApplyAdamW", lower_adam, "amsgrad maximize", 0},
+    {"ApplyAdamWV2", lower_adam_v2, "lr beta1 beta2 weight_decay eps amsgrad maximize", 0},
+    {"AscendQuantV2", lower_quantise, "sqrt_mode round_mode dst_type axis", OPERATION_QUANTISE},
+    {"Axpy", lower_with_value, "alpha", OPERATION_ADD_SCALED},
+    {"AxpyV2", lower_axpy_v2, "", OPERATION_ADD_PRODUCT},
     {"Cast", lower_cast, "dst_type", OPERATION_COPY},
     {"Cos", lower_unary, "", OPERATION_COS},
     {"Div", lower_binary, "", OPERATION_DIVIDE_DOWN},
+    {"DropOutDoMask", lower_drop_out, "", OPERATION_DROP_OUT},
     {"Equal", lower_comparison, "", OPERATION_EQUAL},
     {"Exp", lower_exp_or_log, "base scale shift", OPERATION_EXP},
     {"FastGelu", lower_fast_gelu, "", OPERATION_SWISH},
+    {"ForeachAddList", lower_foreach_add, "", 0},
     {"Gelu", lower_gelu, "", OPERATION_GELU},
+    {"GeluGrad", lower_gelu, "", OPERATION_GELU_GRAD},
+    {"GeluV2", lower_gelu_v2, "approximate", OPERATION_GELU},
     {"Greater", lower_comparison, "", OPERATION_GREATER},
     {"GreaterEqual", lower_comparison, "", OPERATION_GREATER_EQUAL},
     {"Less", lower_comparison, "", OPERATION_LESS},
@@ -290,6 +254,8 @@ const Operator elementwise_operators[] = {
     {"LogicalAnd", lower_logic, "", OPERATION_AND},
     {"LogicalNot", lower_logic, "", OPERATION_NOT},
     {"LogicalOr", lower_logic, "", OPERATION_OR},
+    {"LpNormUpdateV2", lower_norm_update, "p epsilon", OPERATION_NORM_SQRT},
+    {"MaskedFill", lower_masked_fill, "", OPERATION_CHOOSE},
     {"Maximum", lower_binary, "", OPERATION_MAXIMUM},
     {"Minimum", lower_binary, "", OPERATION_MINIMUM},
     {"Mul", lower_binary, "", OPERATION_MULTIPLY},
@@ -299,19 +265,25 @@ const Operator elementwise_operators[] = {
     {"OnesLike", lower_constant, "", 1},
     {"Pow", lower_binary, "", OPERATION_POWER},
     {"Pows", lower_pows, "", OPERATION_POWER},
+    {"Range", lower_range, "is_closed", 0},
     {"RealDiv", lower_binary, "", OPERATION_DIVIDE},
     {"Reciprocal", lower_unary, "", OPERATION_RECIPROCAL},
     {"Relu", lower_unary, "", OPERATION_RELU},
+    {"ReluGrad", lower_binary, "", OPERATION_KEEP_ABOVE},
     {"RotaryPositionEmbedding", lower_rotary, "mode", OPERATION_ROTATE_PAIRS},
+    {"RotaryPositionEmbeddingGrad", lower_rotary_grad, "mode", OPERATION_ROTATE_PAIRS_BACK},
     {"Rsqrt", lower_unary, "", OPERATION_RSQRT},
+    {"SelectV2", lower_select, "", OPERATION_CHOOSE},
     {"Sigmoid", lower_unary, "", OPERATION_SIGMOID},
     {"Sin", lower_unary, "", OPERATION_SIN},
     {"Sqrt", lower_unary, "", OPERATION_SQRT},
     {"Square", lower_unary, "", OPERATION_SQUARE},
     {"Sub", lower_binary, "", OPERATION_SUBTRACT},
     {"SwiGlu", lower_swi_glu, "dim", OPERATION_SWI_GLU},
+    {"SwiGluGrad", lower_swi_glu_grad, "dim", OPERATION_SWI_GLU_GRAD},
     {"Swish", lower_swish, "scale", OPERATION_SWISH},
     {"Tanh", lower_unary, "", OPERATION_TANH},
+    {"Tril", lower_tril, "diagonal", OPERATION_KEEP_ABOVE},
     {"ZerosLike", lower_constant, "", 0},
     {0},
 };

@@ -1,14 +1,11 @@
 #include "ops/elementwise_plan.h"
 
+#include <string.h>
+
 // Blocks begin at multiples of this: whole vectors on any target, and whole cache lines.
 enum { BLOCK_GRAIN = 64 };
 
-typedef struct {
-    View *items[ELEMENTWISE_MOST_OPERANDS]; // the inputs, then the outputs
-    size_t count;
-} Views;
-
-static Views views_of(ElementwisePlan *plan) {
+Views elementwise_views(ElementwisePlan *plan) {
     Views views = {0};
     for (size_t i = 0; i < plan->input_count; i++)
         views.items[views.count++] = &plan->inputs[i];
@@ -60,11 +57,12 @@ static int64_t choose_sharing(Lowering *lowering, const ElementwisePlan *plan, i
     int64_t lanes = lowering->target->lanes, most = SHARING_NONE;
     if (lowering->elements == 1U << DTYPE_BFLOAT16 && !plan->mixes_neighbours)
         most = SHARING_PAIRS;
-    else if (operation_is_logic(plan->operation))
+    else if (operation_group(plan->operation) == GROUP_LOGIC)
         most = SHARING_BOOLS;
     else
         return most;
-    bool adds_tails = row % lanes == 0 && row % (most * lanes) != 0 && row < 16 * lanes;
+    bool adds_tails =
+        !plan->has_siblings && row % lanes == 0 && row % (most * lanes) != 0 && row < 16 * lanes;
     return lowering_choose(lowering, "lane_sharing", adds_tails ? SHARING_NONE : most, SHARING_NONE,
                            most);
 }
@@ -77,7 +75,9 @@ static void choose_spans(const Views *views, int64_t grain, ElementwiseTiling *t
     for (size_t i = 0; i < views->count; i++) {
         int64_t stride = views->items[i]->stride[last];
         bool has_rows = !view_is_one_row(views->items[i]);
-        if ((stride != 0 && stride != 1) || (has_rows && !rows_pay)) {
+        if (tiling->access[i] >= ACCESS_BITS) {
+            tiling->longest_span = ELEMENTWISE_PACKED_SPAN;
+        } else if ((stride != 0 && stride != 1) || (has_rows && !rows_pay)) {
             tiling->access[i] = ACCESS_PACKED;
             tiling->longest_span = ELEMENTWISE_PACKED_SPAN;
         } else {
@@ -88,11 +88,14 @@ static void choose_spans(const Views *views, int64_t grain, ElementwiseTiling *t
 }
 
 static void define_macros(Lowering *lowering, const ElementwiseTiling *tiling) {
-    bool calls_functions = operation_calls_functions((Operation)tiling->operation);
-    lowering->needs_libm |= calls_functions && tiling->domain == DOMAIN_DOUBLE;
+    int group = operation_group((Operation)tiling->operation);
+    lowering->needs_libm |= group >= GROUP_FUNCTIONS && tiling->domain == DOMAIN_DOUBLE;
+    lowering_define(lowering, "ELEMENTWISE_INPUTS", tiling->input_count);
+    lowering_define(lowering, "ELEMENTWISE_OPERANDS", tiling->operand_count);
     lowering_define(lowering, "ELEMENTWISE_OPERATION", tiling->operation);
     lowering_define(lowering, "ELEMENTWISE_DOMAIN", tiling->domain);
-    lowering_define(lowering, "ELEMENTWISE_CALLS_FUNCTIONS", calls_functions);
+    lowering_define(lowering, "ELEMENTWISE_OPTIMISES",
+                    operation_is_adam((Operation)tiling->operation));
     lowering_define(lowering, "KERNEL_DOMAINS", 1 << tiling->domain);
     for (int64_t i = 0; i < tiling->operand_count; i++) {
         lowering_define(lowering, "KERNEL_DOMAINS", 1 << domain_of(tiling->operands[i].element));
@@ -111,6 +114,8 @@ static ElementwiseTiling tiling_of(const ElementwisePlan *plan, const Views *vie
         tiling.constants[i] = real_to_bits(plan->constants[i]);
     for (size_t i = 0; i < views->count; i++)
         tiling.operands[i] = operand_of(views->items[i]);
+    memcpy(tiling.access, plan->generated, sizeof plan->generated);
+    memcpy(tiling.adam, plan->adam, sizeof plan->adam);
     return tiling;
 }
 
@@ -125,7 +130,10 @@ static int64_t choose_block_points(Lowering *lowering, const ElementwiseTiling *
 void elementwise_add_part(Lowering *lowering, ElementwisePlan *plan) {
     if (view_element_count(&plan->outputs[0]) == 0)
         return;
-    Views views = views_of(plan);
+    Views views = elementwise_views(plan);
+    // Generated inputs have dtypes that the call may lack.
+    for (size_t i = 0; i < plan->input_count; i++)
+        lowering->elements |= 1U << plan->inputs[i].dtype;
     if (!plan->mixes_neighbours)
         views_sort_axes(&views, &plan->outputs[0]);
     views_simplify(&views);

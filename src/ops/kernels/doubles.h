@@ -15,6 +15,11 @@ DOUBLES_FROM_LIBRARY(cos)
 DOUBLES_FROM_LIBRARY(tanh)
 DOUBLES_FROM_LIBRARY(exp)
 DOUBLES_FROM_LIBRARY(log)
+DOUBLES_FROM_LIBRARY(erfc)
+
+KERNEL_INLINE VDouble doubles_normal_cdf(VDouble x) {
+    return 0.5 * doubles_erfc(x * -0x1.6a09e667f3bcdp-1);
+}
 
 KERNEL_INLINE VDouble doubles_pow(VDouble x, VDouble y) {
     for (int i = 0; i < LANES / 2; i++)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "elementwise_apply.h"
+#include "elementwise_pack.h"
 
 #if ELEMENTWISE_SHARING == SHARING_PAIRS
 #include "pairs.h"
@@ -9,50 +10,13 @@
 // The points that the vector loop must take together.
 #define ELEMENTWISE_GRAIN ((int64_t)LANES * ELEMENTWISE_SHARING)
 
-// Whether any span is shorter than the grain, and the kinds of access in use, a bit for each.
+// Whether any span is shorter than the grain, and the counts of operands. These are macros since
+// many parts may share one copy of the code, and then their tilings are not constant.
 #ifndef ELEMENTWISE_TAILS
 #define ELEMENTWISE_TAILS 1
-#define ELEMENTWISE_ACCESSES 7
+#define ELEMENTWISE_INPUTS (tiling->input_count)
+#define ELEMENTWISE_OPERANDS (tiling->operand_count)
 #endif
-#define ELEMENTWISE_ACCESS_IS(n, kind) \
-    ((ELEMENTWISE_ACCESSES >> (kind)&1) && tiling->access[n] == (kind))
-
-typedef struct {
-    void *const *args;
-    char *scratch;
-    int64_t first, count; // points of the nest
-    char *starts[ELEMENTWISE_MOST_OPERANDS];
-} ElementwiseSpan;
-
-KERNEL_INLINE void elementwise_copy(char *to, const char *from, int64_t size) {
-    if (size == 1)
-        *to = *from;
-    else if (size == 2)
-        __builtin_memcpy(to, from, 2);
-    else if (size == 4)
-        __builtin_memcpy(to, from, 4);
-    else
-        __builtin_memcpy(to, from, 8);
-}
-
-// Copies the span's elements of an input to `buffer`, or those of an output from it.
-KERNEL_INLINE void elementwise_pack(const ElementwiseTiling *tiling, const ElementwiseSpan *span,
-                                    int64_t n, char *buffer) {
-    const Operand *operand = &tiling->operands[n];
-    int64_t size = operand->element_size, row = tiling->nest.extent[tiling->nest.rank - 1];
-    int64_t stride = operand->stride[tiling->nest.rank - 1] * size;
-    for (int64_t index = span->first, end = index + span->count; index < end;) {
-        int64_t count = lesser(end - index, row - index % row);
-        char *start = operand_at(operand, &tiling->nest, span->args, index);
-        for (int64_t i = 0; i < count; i++, buffer += size) {
-            if (n < tiling->input_count)
-                elementwise_copy(buffer, start + i * stride, size);
-            else
-                elementwise_copy(start + i * stride, buffer, size);
-        }
-        index += count;
-    }
-}
 
 // Fills a grain's worth of `buffer` with one element. All targets are little-endian.
 KERNEL_INLINE void elementwise_repeat(char *buffer, const char *element, int64_t size) {
@@ -69,6 +33,12 @@ KERNEL_INLINE char *elementwise_open_input(const ElementwiseTiling *tiling,
                                            const ElementwiseSpan *span, int64_t n) {
     const Operand *operand = &tiling->operands[n];
     char *buffer = span->scratch + n * ELEMENTWISE_BUFFER_BYTES;
+#if ELEMENTWISE_ACCESSES >> ACCESS_BITS
+    if (tiling->access[n] >= ACCESS_BITS) {
+        elementwise_generate(tiling, span, n, buffer);
+        return buffer;
+    }
+#endif
     char *start = operand_at(operand, &tiling->nest, span->args, span->first);
     if (ELEMENTWISE_ACCESS_IS(n, ACCESS_REPEATED)) {
         elementwise_repeat(buffer, start, operand->element_size);
@@ -153,8 +123,9 @@ KERNEL_INLINE void elementwise_store(const Operand *output, char *to, int64_t do
 KERNEL_INLINE void elementwise_step(const ElementwiseTiling *tiling, const ElementwiseSpan *span,
                                     int64_t first, int64_t vectors) {
     ElementwiseBatch batch;
+    batch.factors = span->factors;
     ELEMENTWISE_UNROLL
-    for (int64_t n = 0; n < tiling->input_count; n++) {
+    for (int64_t n = 0; n < ELEMENTWISE_INPUTS; n++) {
         const Operand *input = &tiling->operands[n];
         int64_t step = ELEMENTWISE_ACCESS_IS(n, ACCESS_REPEATED) ? 0 : input->element_size;
         elementwise_load(input, span->starts[n] + first * step, step, tiling->domain,
@@ -162,19 +133,19 @@ KERNEL_INLINE void elementwise_step(const ElementwiseTiling *tiling, const Eleme
     }
     elementwise_apply(tiling, &batch, vectors);
     ELEMENTWISE_UNROLL
-    for (int64_t n = tiling->input_count; n < tiling->operand_count; n++) {
+    for (int64_t n = ELEMENTWISE_INPUTS; n < ELEMENTWISE_OPERANDS; n++) {
         const Operand *output = &tiling->operands[n];
         elementwise_store(output, span->starts[n] + first * output->element_size, tiling->domain,
-                          batch.outputs[n - tiling->input_count], vectors);
+                          batch.outputs[n - ELEMENTWISE_INPUTS], vectors);
     }
 }
 
 KERNEL_INLINE void elementwise_span(const ElementwiseTiling *tiling, ElementwiseSpan *span) {
     ELEMENTWISE_UNROLL
-    for (int64_t n = 0; n < tiling->input_count; n++)
+    for (int64_t n = 0; n < ELEMENTWISE_INPUTS; n++)
         span->starts[n] = elementwise_open_input(tiling, span, n);
     ELEMENTWISE_UNROLL
-    for (int64_t n = tiling->input_count; n < tiling->operand_count; n++)
+    for (int64_t n = ELEMENTWISE_INPUTS; n < ELEMENTWISE_OPERANDS; n++)
         span->starts[n] = elementwise_open_output(tiling, span, n);
     int64_t step = greater(ELEMENTWISE_GRAIN, (int64_t)ELEMENTWISE_BATCH * LANES);
     for (int64_t done = 0; done < span->count; done += step)
@@ -182,7 +153,7 @@ KERNEL_INLINE void elementwise_span(const ElementwiseTiling *tiling, Elementwise
             tiling, span, done,
             ELEMENTWISE_VECTORS(lesser(divide_up(span->count - done, LANES), ELEMENTWISE_BATCH)));
     ELEMENTWISE_UNROLL
-    for (int64_t n = tiling->input_count; n < tiling->operand_count; n++)
+    for (int64_t n = ELEMENTWISE_INPUTS; n < ELEMENTWISE_OPERANDS; n++)
         elementwise_close_output(tiling, span, n);
 }
 
@@ -191,6 +162,12 @@ KERNEL_INLINE void elementwise_span(const ElementwiseTiling *tiling, Elementwise
 KERNEL_INLINE int elementwise_kernel(const ElementwiseTiling *tiling, void *const args[],
                                      void *scratch, int64_t block) {
     ElementwiseSpan span = {args, scratch, block * tiling->block_points};
+#if ELEMENTWISE_OPTIMISES
+    AdamFactors factors = {0};
+    if (operation_is_adam((Operation)ELEMENTWISE_CHOSEN(tiling->operation)))
+        factors = adam_factors(tiling, args);
+    span.factors = &factors;
+#endif
     int64_t end = lesser(span.first + tiling->block_points, tiling->points);
     for (; span.first < end; span.first += span.count) {
         span.count = lesser(end - span.first, tiling->longest_span);

@@ -9,21 +9,25 @@
 #define ALL(number) ((Number)(number) - (Lanes){0})
 #define ALL_TRUE ALL(ELEMENTWISE_SHARING == SHARING_BOOLS ? 0x01010101 : 1)
 #define TRUTH(mask) ((Lanes)((VInt)(mask) & (VInt)ALL(1)))
+#define LARGER(a, b) SELECT((ORDERED(a) > ORDERED(b)) | IS_NAN(a), a, b)
+#define FACTORS (batch->factors)
 
 #ifdef ELEMENTWISE_OPERATION
+#define ELEMENTWISE_MAY_RUN(group) (ELEMENTWISE_OPERATION / GROUP_SIZE == (group))
 #define ELEMENTWISE_CHOSEN(operation) ELEMENTWISE_OPERATION
 #define ELEMENTWISE_MAY_USE(kind) (ELEMENTWISE_DOMAIN == (kind))
 #define ELEMENTWISE_BATCH (ELEMENTWISE_SHARING == SHARING_PAIRS ? 2 : 1)
 #define ELEMENTWISE_VECTORS(count) ELEMENTWISE_BATCH
 #define ELEMENTWISE_UNROLL UNROLL
 #else
+#define ELEMENTWISE_MAY_RUN(group) 1
 #define ELEMENTWISE_CHOSEN(operation) (operation)
 #define ELEMENTWISE_MAY_USE(kind) 1
 #define ELEMENTWISE_BATCH 32
 #define ELEMENTWISE_VECTORS(count) (count)
 #define ELEMENTWISE_SHARING SHARING_NONE
 #define ELEMENTWISE_UNROLL
-#define ELEMENTWISE_CALLS_FUNCTIONS 1
+#define ELEMENTWISE_OPTIMISES 1
 #endif
 
 // A static kernel takes one vector (or pair) at a time from loading to storing, in registers. The
@@ -32,6 +36,7 @@
 typedef struct {
     Numbers inputs[ELEMENTWISE_MOST_INPUTS][ELEMENTWISE_BATCH];
     Numbers outputs[ELEMENTWISE_MOST_OUTPUTS][ELEMENTWISE_BATCH];
+    const void *factors; // AdamFactors
 } ElementwiseBatch;
 
 #define ELEMENTWISE_CASE(name, ...) \
@@ -41,45 +46,74 @@ typedef struct {
 #define ELEMENTWISE_INPUT(n) ((Lanes)batch->inputs[n][i].part[part])
 #define ELEMENTWISE_CONSTANT(n) ALL((Signed)tiling_real(tiling->constants[n]))
 
-#define ELEMENTWISE_DEFINE(name, LanesType, OrderedType, SignedType, ROWS)                     \
-    KERNEL_INLINE void name(const ElementwiseTiling *tiling, int64_t operation,                \
-                            ElementwiseBatch *batch, int64_t vectors) {                        \
-        typedef LanesType Lanes;                                                               \
-        typedef OrderedType Ordered;                                                           \
-        typedef SignedType Signed;                                                             \
-        typedef __typeof__((Lanes){0}[0]) Number;                                              \
-        __attribute__((unused)) Lanes a, b, c, d, e, f, p, q, r, y = {0}, z = {0}, w = {0};    \
-        p = ELEMENTWISE_CONSTANT(0), q = ELEMENTWISE_CONSTANT(1), r = ELEMENTWISE_CONSTANT(2); \
-        ELEMENTWISE_UNROLL                                                                     \
-        for (int64_t i = 0; i < ELEMENTWISE_VECTORS(vectors); i++) {                           \
-            ELEMENTWISE_UNROLL                                                                 \
-            for (int part = 0; part < (int)sizeof(Number) / 4; part++) {                       \
-                a = ELEMENTWISE_INPUT(0), b = ELEMENTWISE_INPUT(1), c = ELEMENTWISE_INPUT(2);  \
-                d = ELEMENTWISE_INPUT(3), e = ELEMENTWISE_INPUT(4), f = ELEMENTWISE_INPUT(5);  \
-                switch (ELEMENTWISE_CHOSEN(operation)) {                                       \
-                    ELEMENTWISE_ARITHMETIC(ELEMENTWISE_CASE)                                   \
-                    ROWS(ELEMENTWISE_CASE) default : break;                                    \
-                }                                                                              \
-                batch->outputs[0][i].part[part] = (VBits)y;                                    \
-                batch->outputs[1][i].part[part] = (VBits)z;                                    \
-                batch->outputs[2][i].part[part] = (VBits)w;                                    \
-            }                                                                                  \
-        }                                                                                      \
+#define ELEMENTWISE_DEFINE(name, LanesType, OrderedType, SignedType, ROWS)                         \
+    KERNEL_INLINE void name(const ElementwiseTiling *tiling, int64_t operation,                    \
+                            ElementwiseBatch *batch, int64_t vectors) {                            \
+        typedef LanesType Lanes;                                                                   \
+        typedef OrderedType Ordered;                                                               \
+        typedef SignedType Signed;                                                                 \
+        typedef __typeof__((Lanes){0}[0]) Number;                                                  \
+        __attribute__((unused)) Lanes a, b, c, d, e, f, p, q, r, t, y = {0}, z = {0}, w = {0},     \
+                                                                    v = {0};                       \
+        p = ELEMENTWISE_CONSTANT(0), q = ELEMENTWISE_CONSTANT(1), r = ELEMENTWISE_CONSTANT(2);     \
+        ELEMENTWISE_UNROLL                                                                         \
+        for (int64_t i = 0; i < ELEMENTWISE_VECTORS(vectors); i++) {                               \
+            ELEMENTWISE_UNROLL                                                                     \
+            for (int part = 0; part < (int)sizeof(Number) / 4; part++) {                           \
+                a = ELEMENTWISE_INPUT(0), b = ELEMENTWISE_INPUT(1), c = ELEMENTWISE_INPUT(2);      \
+                d = ELEMENTWISE_INPUT(3), e = ELEMENTWISE_INPUT(4), f = ELEMENTWISE_INPUT(5);      \
+                switch (ELEMENTWISE_CHOSEN(operation)) { ROWS(ELEMENTWISE_CASE) default : break; } \
+                batch->outputs[0][i].part[part] = (VBits)y;                                        \
+                batch->outputs[1][i].part[part] = (VBits)z;                                        \
+                batch->outputs[2][i].part[part] = (VBits)w;                                        \
+                batch->outputs[3][i].part[part] = (VBits)v;                                        \
+            }                                                                                      \
+        }                                                                                          \
     }
 
-// Only kernels that call the domains' functions spend time on parsing them.
-#if ELEMENTWISE_CALLS_FUNCTIONS
-#define ELEMENTWISE_REAL_ROWS(row) ELEMENTWISE_FUNCTIONS(row) ELEMENTWISE_REAL_FUNCTIONS(row)
-#define ELEMENTWISE_INTEGER_ROWS(row) ELEMENTWISE_FUNCTIONS(row) ELEMENTWISE_LOGIC(row)
+#ifdef ELEMENTWISE_OPERATION
+#if ELEMENTWISE_MAY_RUN(GROUP_ARITHMETIC)
+#define ELEMENTWISE_OWN_ROWS ELEMENTWISE_ARITHMETIC
+#elif ELEMENTWISE_MAY_RUN(GROUP_SELECTIONS)
+#define ELEMENTWISE_OWN_ROWS ELEMENTWISE_SELECTIONS
+#elif ELEMENTWISE_MAY_RUN(GROUP_FUNCTIONS)
+#define ELEMENTWISE_OWN_ROWS ELEMENTWISE_FUNCTIONS
+#elif ELEMENTWISE_MAY_RUN(GROUP_LOGIC)
+#define ELEMENTWISE_OWN_ROWS ELEMENTWISE_LOGIC
+#elif ELEMENTWISE_MAY_RUN(GROUP_REAL_FUNCTIONS)
+#define ELEMENTWISE_OWN_ROWS ELEMENTWISE_REAL_FUNCTIONS
+#elif ELEMENTWISE_MAY_RUN(GROUP_ACTIVATIONS)
+#define ELEMENTWISE_OWN_ROWS ELEMENTWISE_ACTIVATIONS
+#elif ELEMENTWISE_MAY_RUN(GROUP_FLOAT_FUNCTIONS)
+#define ELEMENTWISE_OWN_ROWS ELEMENTWISE_FLOAT_FUNCTIONS
+#endif
+#define ELEMENTWISE_INTEGER_ROWS ELEMENTWISE_OWN_ROWS
+#define ELEMENTWISE_DOUBLE_ROWS ELEMENTWISE_OWN_ROWS
+#define ELEMENTWISE_FLOAT_ROWS ELEMENTWISE_OWN_ROWS
 #else
-#define ELEMENTWISE_REAL_ROWS(row)
-#define ELEMENTWISE_INTEGER_ROWS(row)
+#define ELEMENTWISE_COMMON_ROWS(row) \
+    ELEMENTWISE_ARITHMETIC(row) ELEMENTWISE_SELECTIONS(row) ELEMENTWISE_FUNCTIONS(row)
+#define ELEMENTWISE_INTEGER_ROWS(row) ELEMENTWISE_COMMON_ROWS(row) ELEMENTWISE_LOGIC(row)
+#define ELEMENTWISE_DOUBLE_ROWS(row) \
+    ELEMENTWISE_COMMON_ROWS(row) ELEMENTWISE_REAL_FUNCTIONS(row) ELEMENTWISE_ACTIVATIONS(row)
+#define ELEMENTWISE_FLOAT_ROWS(row) ELEMENTWISE_DOUBLE_ROWS(row) ELEMENTWISE_FLOAT_FUNCTIONS(row)
 #endif
 
 #if ELEMENTWISE_MAY_USE(DOMAIN_FLOAT)
-#if ELEMENTWISE_CALLS_FUNCTIONS
+#if ELEMENTWISE_MAY_RUN(GROUP_FUNCTIONS) || ELEMENTWISE_MAY_RUN(GROUP_REAL_FUNCTIONS)
 #include "logarithm.h"
+#endif
+#if ELEMENTWISE_MAY_RUN(GROUP_REAL_FUNCTIONS)
+#include "gaussian.h"
 #include "trigonometry.h"
+#endif
+#if ELEMENTWISE_MAY_RUN(GROUP_ACTIVATIONS)
+#include "exponential.h"
+#endif
+#if ELEMENTWISE_MAY_RUN(GROUP_FLOAT_FUNCTIONS)
+#include "adam.h"
+#include "quantise.h"
+#include "sigmoid_coarse.h"
 #endif
 
 KERNEL_INLINE VFloat vector_divide(VFloat a, VFloat b, int integer_rounding) {
@@ -94,14 +128,14 @@ KERNEL_INLINE VFloat vector_turn_pairs(VFloat x) {
 }
 
 #define MATH(name) vector_##name
-ELEMENTWISE_DEFINE(elementwise_apply_float, VFloat, VFloat, float, ELEMENTWISE_REAL_ROWS)
+ELEMENTWISE_DEFINE(elementwise_apply_float, VFloat, VFloat, float, ELEMENTWISE_FLOAT_ROWS)
 #undef MATH
 #endif
 
 #if ELEMENTWISE_MAY_USE(DOMAIN_DOUBLE)
 #include "doubles.h"
 #define MATH(name) doubles_##name
-ELEMENTWISE_DEFINE(elementwise_apply_double, VDouble, VDouble, double, ELEMENTWISE_REAL_ROWS)
+ELEMENTWISE_DEFINE(elementwise_apply_double, VDouble, VDouble, double, ELEMENTWISE_DOUBLE_ROWS)
 #undef MATH
 #endif
 
@@ -138,8 +172,7 @@ KERNEL_INLINE void elementwise_apply(const ElementwiseTiling *tiling, Elementwis
     // Floats are most of the fallback's work, and so each operation gets a loop of its own.
     if (tiling->domain == DOMAIN_FLOAT) {
         switch (tiling->operation) {
-            ELEMENTWISE_ARITHMETIC(ELEMENTWISE_FLOAT_LOOP)
-            ELEMENTWISE_REAL_ROWS(ELEMENTWISE_FLOAT_LOOP)
+            ELEMENTWISE_FLOAT_ROWS(ELEMENTWISE_FLOAT_LOOP)
         default: break;
         }
     }

@@ -9,24 +9,45 @@
 
 enum {
     ELEMENTWISE_MOST_INPUTS = 6,
-    ELEMENTWISE_MOST_OUTPUTS = 3,
+    ELEMENTWISE_MOST_OUTPUTS = 4,
     ELEMENTWISE_MOST_OPERANDS = ELEMENTWISE_MOST_INPUTS + ELEMENTWISE_MOST_OUTPUTS,
     ELEMENTWISE_CONSTANTS = 3,
     ELEMENTWISE_PACKED_SPAN = 256,
-    ELEMENTWISE_BUFFER_BYTES = 8 * ELEMENTWISE_PACKED_SPAN, // of scratch, for each operand
+    ELEMENTWISE_BUFFER_BYTES = 8 * ELEMENTWISE_PACKED_SPAN + 128, // of scratch, for each operand
 };
 
 // How an operand's elements lie within a span.
-enum {
-    ACCESS_DIRECT,   // side by side
-    ACCESS_REPEATED, // all the same one
-    ACCESS_PACKED,   // anyhow: they are copied to or from scratch
-};
+#define ACCESS_DIRECT 0   // side by side
+#define ACCESS_REPEATED 1 // all the same one
+#define ACCESS_PACKED 2   // anyhow: they are copied to or from scratch
+#define ACCESS_BITS 3     // bools, 8 to a byte and lowest first: offset and strides count bits
+#define ACCESS_COUNTED 4  // nowhere: each is the int32 or int64 that would have been its offset
 
 // How many elements a static kernel loads into each 32-bit lane.
 #define SHARING_NONE 1
 #define SHARING_PAIRS 2 // if every operand is bfloat16: see pairs.h
 #define SHARING_BOOLS 4 // for logic, which treats all bytes alike
+
+// The numbers that an optimiser's step depends on.
+enum {
+    ADAM_POWER_1,
+    ADAM_POWER_2,
+    ADAM_RATE,
+    ADAM_DECAY,
+    ADAM_BETA_1,
+    ADAM_BETA_2,
+    ADAM_EPSILON,
+    ADAM_STEPS, // earlier ones, which the powers do not include
+    ADAM_SETTINGS,
+};
+
+// The one element of a tensor, or a constant.
+typedef struct {
+    int64_t argument, element; // the argument is -1 for a constant
+    int64_t value;             // the element's offset in bytes, or the constant as a real
+} AdamSetting;
+
+enum { ROUND_TO_EVEN, ROUND_DOWN, ROUND_UP, ROUND_TOWARDS_ZERO };
 
 typedef struct {
     int64_t operation, domain;
@@ -38,4 +59,5 @@ typedef struct {
     int64_t access[ELEMENTWISE_MOST_OPERANDS];
     Nest nest;                                   // of rank 1 or more
     Operand operands[ELEMENTWISE_MOST_OPERANDS]; // the inputs, then the outputs
+    AdamSetting adam[ADAM_SETTINGS];
 } ElementwiseTiling;
