@@ -19,10 +19,12 @@ typedef struct {
     const Workload *workload;
     double share; // of the blocks to run, which is below 1 for a huge call
     size_t rounds;
-    double deadline; // by clock_seconds
+    double deadline;      // by clock_seconds
+    uint64_t most_memory; // a kernel that takes the child beyond this is out
 } Race;
 
-// Call it with no other thread running. At the deadline, or on an interrupt, none is timed.
+// Call it with no other thread running. None is timed at the deadline, on an interrupt, or if the
+// first racer fails.
 void race_run(const Race *race, Racer *racers, size_t count);
 // The value that a share of these lie below. Sorts them.
 double quantile(double *values, size_t count, double share);

@@ -13,7 +13,12 @@
 // A shorter kernel gains nothing from more threads.
 #define SHORTEST_SHARED 20e-6
 
+// For the tensors that a race writes.
+#define MOST_MEMORY (UINT64_C(1) << 30)
+
 enum { BATCH_ROUNDS = 5, SMALLEST_BATCH = 6 };
+// A racer runs twice before its rounds: to be checked, and to warm up.
+enum { BATCH_RUNS = BATCH_ROUNDS + 2, FINAL_RUNS = RACE_MOST_ROUNDS + 2 };
 
 typedef struct {
     const Workshop *workshop;
@@ -24,6 +29,7 @@ typedef struct {
     Map tried;     // by tiling
     size_t cursor; // how many neighbours have been offered
     double usual_seconds;
+    double final_seconds; // what the final race should take
 } Search;
 
 // Takes the choices. Adds nothing for a tiling that has been tried.
@@ -100,21 +106,36 @@ static double gain_over(const Search *search, const Racer *rival, const Racer *r
            MIN(1, imbalance(search, rival) / imbalance(search, racer));
 }
 
-static void race(Search *search, Racer *racers, size_t count, size_t rounds) {
+static void race(Search *search, Racer *racers, size_t count, size_t rounds, double deadline) {
     double expected =
         search->usual_seconds > 0 ? search->usual_seconds : search->order->expected_seconds;
-    race_run(&(Race){&search->workload, MIN(1, LONGEST_SAMPLE / expected), rounds,
-                     search->order->deadline},
+    race_run(&(Race){&search->workload, MIN(1, LONGEST_SAMPLE / expected), rounds, deadline,
+                     MOST_MEMORY},
              racers, count);
     Racer usual = racers[0];
     if (usual.timed)
         search->usual_seconds = quantile(usual.seconds, rounds, 0.5);
 }
 
+// A batch gives way to the final race, without which the winner so far would be lost.
+static double batch_deadline(const Search *search) {
+    return search->order->deadline - 2 * search->final_seconds;
+}
+
+// Returns whether the usual kernel was timed.
+static bool race_batch(Search *search, Racer *racers, size_t count) {
+    double start = clock_seconds();
+    race(search, racers, count, BATCH_ROUNDS, batch_deadline(search));
+    if (racers->timed)
+        search->final_seconds =
+            (clock_seconds() - start) * 2 * FINAL_RUNS / (double)(count * BATCH_RUNS);
+    return racers->timed;
+}
+
 // Builds and races the candidates from `first` on. Returns false if the usual kernel was not timed.
 static bool run_batch(Search *search, size_t first) {
     candidates_build(search->workshop, search->all.items + first, search->all.count - first,
-                     search->order->deadline);
+                     batch_deadline(search));
     const Candidate *usual = search->all.items[0];
     if (!usual->path)
         return false;
@@ -129,14 +150,13 @@ static bool run_batch(Search *search, size_t first) {
     Racer *racers = memory_allocate(field.count, sizeof *racers);
     for (size_t i = 0; i < field.count; i++)
         racers[i] = candidate_racer(field.items[i]);
-    race(search, racers, field.count, BATCH_ROUNDS);
+    bool timed = race_batch(search, racers, field.count);
     double most = (1 + LEAST_GAIN) / 2;
     for (size_t i = leader + 1; i < field.count; i++) {
         double gain = gain_over(search, &racers[leader], &racers[i], BATCH_ROUNDS, 0.25);
         search->best = gain > most ? field.items[i] : search->best;
         most = MAX(most, gain);
     }
-    bool timed = racers->timed;
     free(racers);
     free(field.items);
     return timed;
@@ -149,20 +169,23 @@ static bool descend(Search *search) {
         MAX(SMALLEST_BATCH, MIN(processor_count(), search->workshop->tuning->limits.ceiling));
     for (size_t i = 0; i < order->hint_count; i++)
         offer(search, settings_copy(&order->hints[i]));
+    double batch_seconds = 0;
     for (size_t first = 0;; first = search->all.count) {
         double start = clock_seconds();
         offer_neighbours(search, first + size);
         if (search->all.count <= MAX(first, 1))
             return true;
-        if (!run_batch(search, first) || 2 * clock_seconds() - start > order->stop)
+        if ((first > 0 && start + batch_seconds > order->stop) || !run_batch(search, first))
             return false;
+        batch_seconds = clock_seconds() - start;
     }
 }
 
 // The best of many noisy times is partly luck, which a fresh race takes out.
 static void confirm(Search *search, TuningResult *result) {
     Racer racers[] = {candidate_racer(search->all.items[0]), candidate_racer(search->best)};
-    race(search, racers, 2, RACE_MOST_ROUNDS);
+    race(search, racers, 2, RACE_MOST_ROUNDS, search->order->deadline);
+    result->complete &= racers->timed;
     if (gain_over(search, &racers[0], &racers[1], RACE_MOST_ROUNDS, 0.15) <= 1 ||
         gain_over(search, &racers[0], &racers[1], RACE_MOST_ROUNDS, 0.5) <= LEAST_GAIN)
         return;
@@ -173,12 +196,20 @@ static void confirm(Search *search, TuningResult *result) {
     candidate_keep(search->workshop, search->best);
 }
 
+// A block cannot be sampled. If they are too long for one batch, other kernels get the time.
+static bool fits(const Search *search) {
+    double block_seconds =
+        search->order->expected_seconds / candidate_racer(search->all.items[0]).block_count;
+    return clock_seconds() + block_seconds * (SMALLEST_BATCH * BATCH_RUNS + 2 * FINAL_RUNS) <
+           search->order->deadline;
+}
+
 TuningResult search_run(const Workshop *workshop, const SearchOrder *order) {
     Search search = {workshop, order};
     TuningResult result = {0};
     Error ignored;
     offer(&search, (Settings){0});
-    if (search.all.count > 0 &&
+    if (search.all.count > 0 && fits(&search) &&
         workload_make(&search.workload, &search.all.items[0]->program.call, &ignored)) {
         search.best = search.all.items[0];
         result.complete = descend(&search);

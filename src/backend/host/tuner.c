@@ -45,7 +45,7 @@ static void recall(Session *session, Task *task) {
 }
 
 static double expected_seconds(const Program *program) {
-    double bytes = call_byte_count(&program->call);
+    double bytes = call_byte_count(&program->call, program->lowering.operations == 0);
     return MAX(program->lowering.operations / OPERATIONS_PER_SECOND, bytes / BYTES_PER_SECOND) +
            1e-8;
 }
@@ -101,7 +101,8 @@ static void search_task(Session *session, Task *task, double share) {
         now + 0.9 * share * left, session->deadline};
     TuningResult found = search_run(&session->workshop, &order);
     // A search that was cut short must not lose what an earlier one found.
-    if (found.choices.count == 0 && !found.complete && task->result.choices.count > 0)
+    if (found.choices.count == 0 && !found.complete &&
+        (task->result.choices.count > 0 || found.gain.usual_seconds == 0))
         return;
     free(task->result.choices.items);
     task->result = found;

@@ -10,6 +10,8 @@
 
 // Beyond any cache, so that a larger input, which repeats this much, still comes from memory.
 enum { PATTERN_LARGEST = 128 << 20 };
+// For all inputs together. A share of it is a multiple of any page size.
+enum { PATTERNS_LARGEST = 512 << 20, PATTERN_UNIT = 64 << 10 };
 // Elements before the values repeat; prime, so that rows differ.
 enum { PERIOD = 8191 };
 
@@ -22,11 +24,21 @@ static double element_count(const Tensor *tensor) {
     return count;
 }
 
-double call_byte_count(const Call *call) {
+static double slot_byte_count(const Slot *slot, double most_each) {
     double bytes = 0;
-    CALL_EACH_TENSOR (call, tensor)
-        bytes += element_count(tensor) * MAX(dtype_size(tensor->dtype), 1);
+    for (const Tensor *tensor = slot->tensors; tensor < slot->tensors + slot->count; tensor++)
+        bytes += MIN(element_count(tensor) * MAX(dtype_size(tensor->dtype), 1), most_each);
     return bytes;
+}
+
+double call_byte_count(const Call *call, bool only_moves) {
+    double read = 0, written = 0;
+    for (size_t i = call->input_count; i < call_slot_count(call); i++)
+        written += slot_byte_count(&call->slots[i], INFINITY);
+    for (size_t i = 0; i < call->input_count; i++)
+        read += slot_byte_count(&call->slots[i],
+                                only_moves && call->output_count > 0 ? written : INFINITY);
+    return read + written;
 }
 
 static double storage_size(const Tensor *tensor) {
@@ -52,14 +64,14 @@ static uint64_t make_element(Dtype dtype, uint32_t random) {
     }
 }
 
-static bool make_pattern(WorkloadTensor *tensor, uint32_t seed, Error *error) {
+static bool make_pattern(WorkloadTensor *tensor, size_t most, uint32_t seed, Error *error) {
     size_t size = (size_t)MAX(dtype_size(tensor->dtype), 1);
     Text period = {0};
     for (size_t i = 0; i < PERIOD; i++) {
         seed = seed * 1664525 + 1013904223;
         text_append(&period, &(uint64_t){make_element(tensor->dtype, seed)}, size);
     }
-    tensor->pattern_size = MIN(tensor->size, PATTERN_LARGEST);
+    tensor->pattern_size = MIN(tensor->size, most);
     tensor->pattern = memfd_create("workload", MFD_CLOEXEC);
     bool ok = tensor->pattern >= 0;
     for (size_t done = 0; ok && done < tensor->pattern_size; done += period.size)
@@ -68,8 +80,17 @@ static bool make_pattern(WorkloadTensor *tensor, uint32_t seed, Error *error) {
     return ok || error_system(error, "cannot make tensors to time it on");
 }
 
+static size_t pattern_share(const Call *call) {
+    size_t large = 0;
+    for (size_t i = 0; i < call->input_count; i++)
+        for (size_t member = 0; member < call->slots[i].count; member++)
+            large += storage_size(&call->slots[i].tensors[member]) > PATTERN_UNIT;
+    return MIN(PATTERNS_LARGEST / MAX(large, 1) / PATTERN_UNIT * PATTERN_UNIT, PATTERN_LARGEST);
+}
+
 bool workload_make(Workload *workload, const Call *call, Error *error) {
     *workload = (Workload){0};
+    size_t most = pattern_share(call);
     for (size_t i = 0; i < call_slot_count(call); i++) {
         for (size_t member = 0; member < call->slots[i].count; member++) {
             const Tensor *tensor = &call->slots[i].tensors[member];
@@ -82,7 +103,7 @@ bool workload_make(Workload *workload, const Call *call, Error *error) {
                                         (size_t)size, -1});
             size_t count = workload->tensors.count;
             if (is_input && size > 0 &&
-                !make_pattern(&workload->tensors.items[count - 1], (uint32_t)count, error))
+                !make_pattern(&workload->tensors.items[count - 1], most, (uint32_t)count, error))
                 return false;
         }
     }
@@ -102,6 +123,8 @@ static bool map_tensor(const WorkloadTensor *tensor, void **start) {
     if (bytes == MAP_FAILED)
         return false;
     *start = bytes;
+    if (tensor->size > PATTERN_LARGEST) // or each strided store of a sample would take 2 MiB
+        madvise(bytes, tensor->size, MADV_NOHUGEPAGE);
     for (size_t at = 0; tensor->pattern >= 0 && at < tensor->size; at += tensor->pattern_size)
         if (mmap(bytes + at, MIN(tensor->pattern_size, tensor->size - at), access,
                  flags | MAP_FIXED, tensor->pattern, 0) == MAP_FAILED)

@@ -34,5 +34,6 @@ void frame_reset(const Frame *frame);
 // only what both wrote counts.
 bool frames_agree(const Frame *a, const Frame *b, bool partial);
 
-// The bytes of all the call's elements: the least that a kernel moves, gathers aside.
-double call_byte_count(const Call *call);
+// About how many bytes a kernel reads and writes. One that `only_moves` data, as a gather or a
+// slice does, reads no more of an input than it writes.
+double call_byte_count(const Call *call, bool only_moves);
