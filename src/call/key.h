@@ -20,10 +20,11 @@ enum {
     KEY_EMPTY_STRING_WORD = 1 << 2, // a zero word for an empty string
     KEY_EVERY_IMPL_MODE = 1 << 3,   // the numbers of the modes that `p=` cannot express
     KEY_NO_FALSE_VIEW = 1 << 4,     // no stride part for `is_view: false`
-    KEY_NO_STRIDES = 1 << 5,        // as the runtime's second attempt
-    KEY_PCIE_THROUGH = 1 << 6,      // the chip and the environment allow `,pt=1`
-    KEY_EMPTY_STRIDES = 1 << 7,     // every tensor as a contiguous view, with no strides given
-    KEY_FULL_STRIDES = 1 << 8,      // or with all of them
+    KEY_ALL_RESPELLINGS = (1 << 5) - 1,
+    KEY_NO_STRIDES = 1 << 5,    // as the runtime's second attempt
+    KEY_PCIE_THROUGH = 1 << 6,  // the chip and the environment allow `,pt=1`
+    KEY_EMPTY_STRIDES = 1 << 7, // every tensor as a contiguous view, with no strides given
+    KEY_FULL_STRIDES = 1 << 8,  // or with all of them
 };
 
 // What each launch engine expects: that of generated wrappers, the same in CANN 8.5.0, and that of

@@ -16,8 +16,12 @@ const Subcommand subcommands[] = {
      "Shows what a package holds, without running it."},
     {"verify", FOR_VERIFY, command_verify, 1, 1, "FILE.run [--key PUB]",
      "Checks a package's checksum and signature, and that its parts agree."},
+    {"drift", FOR_DRIFT, command_drift, 0, 1, "-p DUMPS [BASELINE]",
+     "Checks that a .run file, install root or earlier dumps still cover the network."},
     {"cache", FOR_CACHE, command_cache, 0, 0, "[--trim | --clear]",
      "Shows the size and hit rate of the kernel cache, or shrinks it."},
+    {"bench", FOR_BENCH, command_bench, 1, 1, "FILE.run [-o DIR]",
+     "Times each kernel of a host package against this machine's roofline."},
     {0},
 };
 

@@ -21,6 +21,7 @@ typedef struct {
 extern const Subcommand subcommands[];
 
 int command_build(const Options *options);
+int command_bench(const Options *options);
 int command_cache(const Options *options);
 int command_count(const Options *options);
 int command_debug(const Options *options);
@@ -28,6 +29,7 @@ int command_list(const Options *options);
 int command_uninstall(const Options *options);
 int command_inspect(const Options *options);
 int command_verify(const Options *options);
+int command_drift(const Options *options);
 int command_help(const Subcommand *command);
 
 // Prints the error, unless it is only an interrupt, and returns the status that goes with it.

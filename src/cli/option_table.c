@@ -6,26 +6,29 @@
 
 static const char *const modes[] = {"", "opc", "tune", "aoe", NULL};
 
+static const char *const report_formats[] = {"text", "json", "junit", "markdown", NULL};
+
 const Options default_options = {
     .jobs = 16,
     .log_level = LOG_NULL,
     .cache_size = CACHE_DEFAULT_SIZE,
     .timeout = 900,
+    .least_coverage = -1,
     .tune_seconds = 120,
     .older_than = -1,
 };
 
 // clang-format off
 const Option option_table[] = {
-    {"op_params_dir", 'p', VALUE_PATHS, FIELD(dump_folders), FOR_BUILD, ORIGIN_VENDOR,
+    {"op_params_dir", 'p', VALUE_PATHS, FIELD(dump_folders), FOR_BUILD | FOR_DRIFT, ORIGIN_VENDOR,
      "DIR", "folder of dumped calls, searched at any depth; may be repeated"},
     {"soc_version", 'v', VALUE_TEXT, FIELD(soc_version), FOR_BUILD, ORIGIN_VENDOR,
      "SOC", "a chip such as Ascend910B3; or host, x86-64-v2, -v3, -v4, armv8-a"},
     {"output", 'o', VALUE_TEXT, FIELD(output), FOR_BUILD, ORIGIN_VENDOR,
      "PATH", "a folder, or the package's path (default: here)"},
-    {"job", 'j', VALUE_INTEGER, FIELD(jobs), FOR_BUILD, ORIGIN_VENDOR,
+    {"job", 'j', VALUE_INTEGER, FIELD(jobs), FOR_BUILD | FOR_DRIFT, ORIGIN_VENDOR,
      "N", "the most compilers or threads at once (default: 16)"},
-    {"log", 'l', VALUE_CHOICE, FIELD(log_level), FOR_BUILD, ORIGIN_VENDOR,
+    {"log", 'l', VALUE_CHOICE, FIELD(log_level), FOR_ALL, ORIGIN_VENDOR,
      "LEVEL", "debug, info, warning, error or null (default)", log_level_names},
     {"compile_mode", 'm', VALUE_CHOICE, FIELD(mode), FOR_BUILD, ORIGIN_VENDOR,
      "MODE", "opc (default) compiles; tune or aoe searches for faster kernels", modes},
@@ -51,7 +54,7 @@ const Option option_table[] = {
      "TEXT", "ignored, as by the vendor's tool"},
     {"strict", 0, VALUE_NONE, FIELD(strict), FOR_BUILD, ORIGIN_ENVIRONMENT,
      NULL, "any bad dump or missing kernel means exit 1 and no package"},
-    {"exclude", 0, VALUE_WORDS, FIELD(excluded_types), FOR_BUILD, ORIGIN_ENVIRONMENT,
+    {"exclude", 0, VALUE_WORDS, FIELD(excluded_types), FOR_BUILD | FOR_DRIFT, ORIGIN_ENVIRONMENT,
      "TYPE,...", "leave these operator types out"},
     {"dry-run", 0, VALUE_NONE, FIELD(dry_run), FOR_BUILD, ORIGIN_ENVIRONMENT,
      NULL, "show the plan; compile and write nothing"},
@@ -81,12 +84,24 @@ const Option option_table[] = {
      "I/N", "compile one share into the cache, and write no package"},
     {"tune-time", 0, VALUE_DURATION, FIELD(tune_seconds), FOR_BUILD, ORIGIN_ENVIRONMENT,
      "SECONDS", "the budget of a whole host tuning run (default: 120)"},
-    {"install-path", 0, VALUE_TEXT, FIELD(install_path), FOR_LIST | FOR_UNINSTALL, ORIGIN_OURS,
-     "DIR", "the root (default: $ASCEND_OPP_PATH, else $XDG_DATA_HOME/op_compiler)"},
+    {"install-path", 0, VALUE_TEXT, FIELD(install_path), FOR_DRIFT | FOR_LIST | FOR_UNINSTALL,
+     ORIGIN_OURS, "DIR", "the root (default: $ASCEND_OPP_PATH, else $XDG_DATA_HOME/op_compiler)"},
     {"older-than", 0, VALUE_DURATION, FIELD(older_than), FOR_UNINSTALL, ORIGIN_OURS,
      "AGE", "only packages installed longer ago, such as 12h or 7d"},
     {"dry-run", 0, VALUE_NONE, FIELD(dry_run), FOR_UNINSTALL, ORIGIN_OURS,
      NULL, "name the packages, and remove nothing"},
+    {"soc_version", 'v', VALUE_TEXT, FIELD(soc_version), FOR_DRIFT, ORIGIN_OURS,
+     "SOC", "of a tree's chips, only this one: ascend910b, host, ..."},
+    {"min-coverage", 0, VALUE_PERCENT, FIELD(least_coverage), FOR_DRIFT, ORIGIN_OURS,
+     "PERCENT", "fail only if less than this is covered"},
+    {"strict", 0, VALUE_NONE, FIELD(strict), FOR_DRIFT, ORIGIN_OURS,
+     NULL, "an unreadable dump fails the check too"},
+    {"format", 0, VALUE_CHOICE, FIELD(report_format), FOR_DRIFT, ORIGIN_OURS,
+     "FORMAT", "print text (default), json, junit or markdown", report_formats},
+    {"report", 0, VALUE_PATHS, FIELD(reports), FOR_DRIFT, ORIGIN_OURS,
+     "FILE", "also write JUnit (.xml), Markdown (.md) or JSON; may be repeated"},
+    {"output", 'o', VALUE_TEXT, FIELD(output), FOR_BENCH, ORIGIN_OURS,
+     "DIR", "where the OPPROF_* folder goes (default: here)"},
     {"json", 0, VALUE_NONE, FIELD(json), FOR_ALL, ORIGIN_OURS,
      NULL, "print JSON instead of text"},
     {"help", 'h', VALUE_NONE, FIELD(help), FOR_ALL, ORIGIN_VENDOR,

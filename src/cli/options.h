@@ -31,6 +31,9 @@ typedef struct {
 
     const char *install_path;
     double older_than; // negative if not given
+    Strings reports;
+    int report_format;
+    double least_coverage; // negative if it is not given
 } Options;
 
 // One bit for each command, to say which take an option.
@@ -41,6 +44,8 @@ enum {
     FOR_UNINSTALL = 1 << 9,
     FOR_INSPECT = 1 << 2,
     FOR_VERIFY = 1 << 3,
+    FOR_DRIFT = 1 << 4,
+    FOR_BENCH = 1 << 5,
     FOR_ALL = ~0,
 };
 

@@ -65,7 +65,7 @@ static void add_entry(Packer *packer, const Item *item, IndexEntry entry) {
     entry.value_dependent =
         value_dependent_inputs(&item->request.source->call, &packer->index.arena);
     ARRAY_PUSH(&packer->index.entries, entry);
-    for (size_t i = 0; i < ITEM_MOST_SECOND_KEYS; i++) {
+    for (size_t i = 0; i < KEY_ENGINE_COUNT; i++) {
         entry.key = item->second_keys[i];
         if (entry.key)
             ARRAY_PUSH(&packer->index.entries, entry);

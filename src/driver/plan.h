@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/tuning.h"
+#include "call/key.h"
 #include "formats/index.h"
 #include "jobs/spool.h"
 
@@ -38,14 +39,12 @@ typedef struct {
     Spooled object, description, log;
 } Job;
 
-enum { ITEM_MOST_SECOND_KEYS = 3 };
-
 // One call at one determinism: an entry of the index, if all goes well.
 typedef struct {
     Request request;
-    const char *key, *platform;                     // NULL if it has no key
-    const char *second_keys[ITEM_MOST_SECOND_KEYS]; // other spellings; any may be NULL
-    Job *job;                                       // NULL if it is left out, and then:
+    const char *key, *platform;                // NULL if it has no key
+    const char *second_keys[KEY_ENGINE_COUNT]; // other spellings; any may be NULL
+    Job *job;                                  // NULL if it is left out, and then:
     Outcome omission;
     const char *reason;
 } Item;

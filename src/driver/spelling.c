@@ -15,9 +15,6 @@ static const struct {
     {KEY_NO_FALSE_VIEW, "is_view: false"},
 };
 
-_Static_assert((int)ITEM_MOST_SECOND_KEYS == (int)KEY_ENGINE_COUNT,
-               "one second key for each engine");
-
 // Whether this spelling gives the item another key, which is then in `key`.
 static bool respell(const Plan *plan, const Item *item, unsigned spelling, Text *key) {
     Call call = request_call(&item->request);
