@@ -3,6 +3,7 @@
 enum {
     MOST_BLOCKS = 4096,
     BLOCK_WORK = 1 << 19, // multiply-adds that are worth a thread's while
+    LOADING_ROWS = 4,     // loading the right factor costs about as much as this many rows do
     PAGE_BYTES = 4096,
     LINE_WORDS = 16, // a cache line, and the widest vector
 };
@@ -14,6 +15,7 @@ typedef struct {
     bool integer;
     int64_t steps;
     int64_t tile_rows, tile_width, tile_columns;
+    int64_t row_unit, column_unit; // items are multiples of these
 } Plan;
 
 static void exchange(int64_t *a, int64_t *b) {
@@ -54,7 +56,7 @@ static int64_t skinny_method(const Plan *plan, const ProductFactor *right, int64
 // The most rows for which reading in place beats packing.
 static int64_t skinny_rows(const Plan *plan, int64_t method) {
     if (method == PRODUCT_DOTS)
-        return plan->steps >= 512 ? 48 : plan->steps >= 256 ? 12 : 4;
+        return plan->steps >= 512 && !plan->integer ? 48 : plan->steps >= 256 ? 12 : 4;
     return method == PRODUCT_STREAM ? (plan->integer ? 12 : 16) : 0;
 }
 
@@ -89,9 +91,11 @@ static void plan_method(Plan *plan) {
 static double tile_cost(const Plan *plan, int64_t rows, int64_t width) {
     const ProductTiling *tiling = &plan->tiling;
     int64_t columns = tiling->method == PRODUCT_DOTS ? width : width * plan->lanes;
-    // It takes about ten sums to hide the latency of a multiply-add, and loads are not quite free.
-    double step =
-        (double)MAX(MAX(rows * width, rows + width), 9) + 0.1 * (double)(rows + 3 * width);
+    // It takes eight sums to hide the latency of a multiply-add, and loads are not quite free.
+    // Dot products load whole vectors of the left factor, from the second-level cache.
+    int64_t loads = tiling->method == PRODUCT_DOTS ? 3 * rows : rows + width;
+    int64_t latency = tiling->method == PRODUCT_PACKED ? 8 : 9;
+    double step = (double)MAX(MAX(rows * width, loads), latency) + 0.1 * (double)(rows + 3 * width);
     if (tiling->method != PRODUCT_PACKED && tiling->right.operand.element != ELEMENT_FLOAT)
         step += (double)width;
     return step * (double)divide_up(tiling->rows, rows) *
@@ -144,48 +148,72 @@ static int64_t item_count(const Plan *plan) {
 }
 
 // More items mean more packing, so they are made only to feed threads: a few, and an even number.
-static void plan_split(Plan *plan) {
+static void plan_split(Plan *plan, bool columns) {
     ProductTiling *tiling = &plan->tiling;
-    while (item_count(plan) < 4 && tiling->item_rows >= 512)
-        tiling->item_rows = round_up(tiling->item_rows / 2, tiling->group_rows);
+    while (item_count(plan) < 4 && tiling->item_rows >= MAX(512, 2 * plan->row_unit))
+        tiling->item_rows = round_up(tiling->item_rows / 2, plan->row_unit);
     int64_t items = item_count(plan);
-    if (items % 2 == 0 || items > 7 || plan->lowering->operations < 32.0 * BLOCK_WORK)
+    double work = plan->lowering->operations / 2 * (1 + LOADING_ROWS / (double)tiling->rows);
+    if (items % 2 == 0 || items > 7 ||
+        !lowering_choose(plan->lowering, "split", work >= 2 * BLOCK_WORK, 0, 1))
         return;
-    if (tiling->item_columns >= tiling->item_rows) {
-        int64_t across = divide_up(tiling->columns, tiling->item_columns) + 1;
-        tiling->item_columns = round_up(divide_up(tiling->columns, across),
-                                        strip_unit(&tiling->right, false, plan->tile_columns));
-    } else {
-        int64_t down = divide_up(tiling->rows, tiling->item_rows) + 1;
-        tiling->item_rows = round_up(divide_up(tiling->rows, down), tiling->group_rows);
-    }
+    int64_t extent = columns ? tiling->columns : tiling->rows;
+    int64_t *size = columns ? &tiling->item_columns : &tiling->item_rows;
+    *size = round_up(divide_up(extent, divide_up(extent, *size) + 1),
+                     columns ? plan->column_unit : plan->row_unit);
+}
+
+// Which of the copies in scratch a product of floats can do without.
+static void plan_in_place(Plan *plan) {
+    ProductTiling *tiling = &plan->tiling;
+    const ProductFactor *left = &tiling->left;
+    // Rows that are a multiple of 2 KiB apart would fight over a few sets of the cache.
+    bool spread = left->line_stride % 512 != 0;
+    if (left->operand.element == ELEMENT_FLOAT && left->depth_stride == 1 && !left->strip)
+        tiling->left_in_place = lowering_choose(plan->lowering, "left_in_place", spread, 0, 1);
+    const ProductMatrix *result = &tiling->result;
+    if (result->operand.element == ELEMENT_FLOAT && result->column_stride == 1 &&
+        !tiling->result_strip && !plan->integer && !tiling->term_count &&
+        tiling->columns % plan->tile_columns == 0)
+        tiling->sums_in_place = lowering_choose(plan->lowering, "sums_in_place", 1, 0, 1);
+}
+
+static void plan_packed_prefetch(Plan *plan) {
+    ProductTiling *tiling = &plan->tiling;
+    if (tiling->left.depth_stride != 1 || !lowering_choose(plan->lowering, "prefetch", 1, 0, 1))
+        return;
+    int64_t bytes = tiling->pass_steps * (plan->integer ? 2 : tiling->left.operand.element_size);
+    int64_t panels = divide_up(tiling->item_columns, plan->tile_columns);
+    tiling->prefetch = round_up(divide_up(bytes, panels), PRODUCT_CACHE_LINE);
 }
 
 static void plan_packed(Plan *plan) {
     Lowering *lowering = plan->lowering;
     ProductTiling *tiling = &plan->tiling;
-    int64_t columns = lowering_choose(lowering, "item_columns", 256, 64, 128, 192, 256, 384, 512, 1024);
-    tiling->item_columns =
-        piece_size(tiling->columns, columns, strip_unit(&tiling->right, false, plan->tile_columns));
+    // Transposing reads across the rows, so it takes whole cache lines of them.
+    int64_t group = plan->tile_rows * (tiling->left.along_depth ? 1 : LINE_WORDS);
+    tiling->group_rows = plan->row_unit = strip_unit(&tiling->left, false, group);
+    plan->column_unit = strip_unit(&tiling->right, false, plan->tile_columns);
+    int64_t columns =
+        lowering_choose(lowering, "item_columns", 256, 64, 128, 192, 256, 384, 512, 1024);
+    tiling->item_columns = piece_size(tiling->columns, columns, plan->column_unit);
     // A longer pass would push its rows out of the first-level cache, and lose accuracy.
     int64_t steps = lowering_choose(lowering, "panel_steps", 256, 64, 128, 192, 256);
     tiling->pass_steps = pass_size(plan, steps, LINE_WORDS);
-    // Transposing reads across the rows, so it takes whole cache lines of them.
-    tiling->group_rows = strip_unit(&tiling->left, false,
-                                    plan->tile_rows * (tiling->left.along_depth ? 1 : LINE_WORDS));
     int64_t rows = lowering_choose(lowering, "item_rows", 1024, 128, 256, 512, 1024, 2048);
-    tiling->item_rows = piece_size(tiling->rows, rows, tiling->group_rows);
-    plan_split(plan);
-    int64_t pass_bytes =
-        tiling->pass_steps * (plan->integer ? 2 : tiling->left.operand.element_size);
-    if (tiling->left.depth_stride == 1 && lowering_choose(lowering, "prefetch", 1, 0, 1))
-        tiling->prefetch = round_up(
-            divide_up(pass_bytes, divide_up(tiling->item_columns, plan->tile_columns)), 64);
-    // Rows that are a multiple of 2 KiB apart would fight over a few sets of the cache.
-    bool spread = tiling->left.line_stride % 512 != 0;
-    if (tiling->left.operand.element == ELEMENT_FLOAT && tiling->left.depth_stride == 1 &&
-        !tiling->left.strip)
-        tiling->left_in_place = lowering_choose(lowering, "left_in_place", spread, 0, 1);
+    tiling->item_rows = piece_size(tiling->rows, rows, plan->row_unit);
+    plan_in_place(plan);
+    plan_split(plan, tiling->item_columns >= tiling->item_rows / (tiling->left_in_place ? 2 : 1));
+    plan_packed_prefetch(plan);
+}
+
+// Processors foresee whole, long runs well enough, and with one row the loop mostly loads.
+static bool prefers_prefetch(const Plan *plan) {
+    const ProductTiling *tiling = &plan->tiling;
+    if (tiling->method == PRODUCT_STREAM)
+        return tiling->item_columns < tiling->columns && tiling->rows <= 2;
+    return tiling->right.line_stride == tiling->depth && tiling->pass_steps >= plan->steps &&
+           (tiling->rows > 1 || tiling->depth * tiling->right.operand.element_size < PAGE_BYTES);
 }
 
 // A tile reads a few runs side by side, and can prefetch the next few.
@@ -196,10 +224,7 @@ static void plan_prefetch(Plan *plan) {
     bool dots = tiling->method == PRODUCT_DOTS;
     int64_t distance = dots ? plan->tile_width * right->line_stride
                             : tiling->stream_steps * (plan->integer ? 2 : 1) * right->depth_stride;
-    // With one row the loop mostly loads, and the processor foresees runs of a page well enough.
-    bool usual = dots && right->line_stride == tiling->depth && tiling->pass_steps >= plan->steps &&
-                 (tiling->rows > 1 || tiling->depth * size < PAGE_BYTES);
-    if (lowering_choose(plan->lowering, "prefetch", usual, 0, 1))
+    if (lowering_choose(plan->lowering, "prefetch", prefers_prefetch(plan), 0, 1))
         tiling->prefetch = distance * size;
 }
 
@@ -214,21 +239,36 @@ static int64_t stream_columns(const Plan *plan) {
                (int64_t)2 * PRODUCT_WIDEST_TILE);
 }
 
-static void plan_skinny(Plan *plan) {
-    Lowering *lowering = plan->lowering;
+static void plan_stream(Plan *plan) {
     ProductTiling *tiling = &plan->tiling;
     tiling->item_rows = tiling->group_rows = tiling->rows;
-    int64_t columns;
-    if (tiling->method == PRODUCT_STREAM) {
-        columns = stream_columns(plan);
-        tiling->stream_steps = lowering_choose(lowering, "stream_steps", 8, 4, 8, 16, 32);
-    } else {
-        columns = lowering_choose(lowering, "item_columns", 256, 64, 128, 256, 512, 1024);
-    }
-    int64_t unit = plan->tile_width * plan->lanes;
-    tiling->item_columns = piece_size(tiling->columns, columns, unit);
-    int64_t steps = lowering_choose(lowering, "pass_steps", 8192, 512, 1024, 2048, 4096, 8192);
-    tiling->pass_steps = pass_size(plan, steps, (int64_t)2 * LINE_WORDS);
+    tiling->item_columns = piece_size(tiling->columns, stream_columns(plan), plan->column_unit);
+    tiling->stream_steps = lowering_choose(plan->lowering, "stream_steps", 8, 4, 8, 16, 32);
+}
+
+// An item's rows stay in the second-level cache, and are worth packing only for many columns.
+static void plan_dots(Plan *plan) {
+    Lowering *lowering = plan->lowering;
+    ProductTiling *tiling = &plan->tiling;
+    int64_t bytes =
+        lowering_choose(lowering, "left_bytes", 1 << 18, 1 << 16, 1 << 17, 1 << 18, 1 << 19);
+    tiling->item_rows = piece_size(tiling->rows, bytes / 4 / tiling->pass_steps, plan->row_unit);
+    int64_t columns = lowering_choose(lowering, "item_columns", 512, 64, 128, 256, 512, 1024);
+    tiling->item_columns = piece_size(tiling->columns, columns, plan->column_unit);
+    plan_split(plan, tiling->item_rows < 2 * plan->row_unit);
+    tiling->group_rows = MIN(tiling->item_rows, tiling->rows);
+}
+
+static void plan_skinny(Plan *plan) {
+    int64_t steps =
+        lowering_choose(plan->lowering, "pass_steps", 8192, 512, 1024, 2048, 4096, 8192);
+    plan->tiling.pass_steps = pass_size(plan, steps, (int64_t)2 * LINE_WORDS);
+    plan->row_unit = strip_unit(&plan->tiling.left, false, plan->tile_rows);
+    plan->column_unit = plan->tile_width * plan->lanes;
+    if (plan->tiling.method == PRODUCT_STREAM)
+        plan_stream(plan);
+    else
+        plan_dots(plan);
     plan_prefetch(plan);
 }
 
@@ -237,9 +277,8 @@ static void plan_blocks(Plan *plan) {
     tiling->item_rows = MIN(tiling->item_rows, tiling->rows);
     tiling->item_columns = MIN(tiling->item_columns, tiling->columns);
     tiling->items = item_count(plan);
-    // Loading the right factor costs about as much as four rows do.
     int64_t depth = MIN(MAX(tiling->depth, 1), BLOCK_WORK);
-    int64_t work = (tiling->item_rows + 4) * tiling->item_columns * depth;
+    int64_t work = (tiling->item_rows + LOADING_ROWS) * tiling->item_columns * depth;
     tiling->items_per_block =
         MIN(tiling->items, MAX(BLOCK_WORK / work, divide_up(tiling->items, MOST_BLOCKS)));
 }
@@ -300,7 +339,11 @@ static void plan_define(const Plan *plan) {
     lowering_define(lowering, "PRODUCT_FEATURES", plan_features(plan));
     lowering_define(lowering, "PRODUCT_TILE_ROWS", plan->tile_rows);
     lowering_define(lowering, "PRODUCT_TILE_WIDTH", plan->tile_width);
-    lowering_define(lowering, "PRODUCT_UNROLL", lowering_choose(lowering, "unroll", 1, 1, 2, 4, 8));
+    // Unrolling gains a few percent, which only a long product repays in time to compile.
+    bool unrolls =
+        plan->tiling.method == PRODUCT_PACKED && !plan->integer && lowering->operations >= 1e9;
+    lowering_define(lowering, "PRODUCT_UNROLL",
+                    lowering_choose(lowering, "unroll", unrolls ? 4 : 1, 1, 2, 4, 8));
 }
 
 void product_plan(Lowering *lowering, ProductTiling tiling, int64_t matrices) {

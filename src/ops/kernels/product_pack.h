@@ -3,6 +3,12 @@
 
 #include "product_words.h"
 
+// These let the compiler drop, as it parses, the ways of reading that neither factor takes.
+#define PRODUCT_GATHERS PRODUCT_HAS(PRODUCT_LEFT_GATHER | PRODUCT_RIGHT_GATHER)
+#define PRODUCT_ALONG_DEPTH(reading)                              \
+    (!PRODUCT_HAS(PRODUCT_LEFT_TRANSPOSE | PRODUCT_RIGHT_COPY) || \
+     (PRODUCT_HAS(PRODUCT_LEFT_COPY | PRODUCT_RIGHT_TRANSPOSE) && (reading).along_depth))
+
 // A rectangle of a factor. Whatever lies beyond it reads as zero.
 typedef struct {
     const char *origin;
@@ -74,10 +80,11 @@ KERNEL_INLINE VFloat product_read_steps(ProductWindow window, int gathers, int64
     int64_t element = window.element, size = window.element_size;
     int64_t first = step * PRODUCT_STEP_DEPTH(element),
             whole = (int64_t)LANES * PRODUCT_STEP_DEPTH(element);
-    if (gathers && line >= window.lines)
+    if (PRODUCT_GATHERS && gathers && line >= window.lines)
         return (VFloat){0};
     const char *from = window.origin + line * window.line_stride + first * window.depth_stride;
-    if (!gathers || (window.depth_stride == size && first + whole <= window.depth))
+    if (!PRODUCT_GATHERS || !gathers ||
+        (window.depth_stride == size && first + whole <= window.depth))
         return product_load_steps(element, from);
     return product_gather(element, from, window.depth_stride, lesser(whole, window.depth - first));
 }
@@ -87,11 +94,12 @@ KERNEL_INLINE VFloat product_read_lines(ProductWindow window, int gathers, int64
                                         int64_t step) {
     int64_t element = window.element, first = step * PRODUCT_STEP_DEPTH(element);
     int64_t lines = lesser(LANES, window.lines - line), depth = window.depth - first;
-    if (gathers && (lines <= 0 || depth <= 0))
+    if (PRODUCT_GATHERS && gathers && (lines <= 0 || depth <= 0))
         return (VFloat){0};
     const char *from = window.origin + line * window.line_stride + first * window.depth_stride;
-    if (!gathers || (window.line_stride == window.element_size && lines == LANES &&
-                     (!PRODUCT_IS_INTEGER(element) || depth > 1)))
+    if (!PRODUCT_GATHERS || !gathers ||
+        (window.line_stride == window.element_size && lines == LANES &&
+         (!PRODUCT_IS_INTEGER(element) || depth > 1)))
         return product_load_lines(element, from, window.depth_stride);
     if (PRODUCT_IS_INTEGER(element))
         return product_gather_pairs(from, window.line_stride, window.depth_stride, lines,
@@ -144,8 +152,8 @@ KERNEL_INLINE VFloat product_read(ProductWindow window, ProductReading reading, 
         window.origin += start * (*stride - window.element_size);
         *stride = window.element_size;
     }
-    return reading.along_depth ? product_read_steps(window, reading.gathers, major, minor)
-                               : product_read_lines(window, reading.gathers, minor, major);
+    return PRODUCT_ALONG_DEPTH(reading) ? product_read_steps(window, reading.gathers, major, minor)
+                                        : product_read_lines(window, reading.gathers, minor, major);
 }
 
 // Reading across the lines takes short runs that are far apart, which processors do not foresee.
@@ -165,7 +173,7 @@ KERNEL_INLINE void product_pack_copy(ProductWindow window, ProductReading readin
         float *to = panels.words + row * panels.width;
         for (int64_t column = 0, i = 0; column < panels.columns; column += LANES) {
             *(VFloat *)(to + i) = product_read(window, reading, row, column);
-            if (!reading.along_depth)
+            if (!PRODUCT_ALONG_DEPTH(reading))
                 product_prefetch_lines(window, column, row + PRODUCT_PACK_AHEAD);
             if ((i += LANES) == panels.width && panels.panel_stride) {
                 to += panels.panel_stride;
@@ -206,7 +214,7 @@ KERNEL_INLINE void product_pack_transpose(ProductWindow window, ProductReading r
             UNROLL
             for (int j = 0; j < 4; j++)
                 vectors[j] = product_read(window, reading, column + j, row);
-            for (int j = 0; !reading.along_depth && j < 4; j++)
+            for (int j = 0; !PRODUCT_ALONG_DEPTH(reading) && j < 4; j++)
                 product_prefetch_lines(window, row, column + j + PRODUCT_PACK_AHEAD);
             product_transpose(vectors, to + row * panels.width + i, panels.width);
         }

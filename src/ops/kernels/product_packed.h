@@ -11,6 +11,7 @@ typedef struct {
     const char *source; // the same rows in the left factor
     int64_t rows;       // a whole number of tiles
     float *totals;
+    int64_t totals_stride;
     int first; // in the first pass, the totals are not yet set
 } ProductGroup;
 
@@ -18,7 +19,7 @@ typedef struct {
 KERNEL_INLINE void product_packed_prefetch(const ProductTiling *tiling, const char *source,
                                            int64_t panel) {
     int64_t stride = tiling->left.line_stride * tiling->left.operand.element_size;
-    for (int64_t i = 0; i < tiling->prefetch; i += 64)
+    for (int64_t i = 0; i < tiling->prefetch; i += PRODUCT_CACHE_LINE)
         for (int row = 0; row < PRODUCT_TILE_ROWS; row++)
             product_prefetch(source,
                              (tiling->group_rows + row) * stride + panel * tiling->prefetch + i);
@@ -40,7 +41,7 @@ KERNEL_INLINE void product_packed_tile(int64_t element, const ProductGroup *grou
 KERNEL_OUTLINE void product_packed_group(const ProductTiling *tiling, const ProductGroup *group,
                                          const ProductPanels *right) {
     static const VFloat zeros[PRODUCT_PACKED_WIDTH];
-    int64_t stride = tiling->sums_stride;
+    int64_t stride = tiling->sums_in_place ? group->totals_stride : tiling->sums_stride;
     for (int64_t row = 0; row < group->rows; row += PRODUCT_TILE_ROWS) {
         const VFloat *panel = (const VFloat *)right->words;
         for (int64_t i = 0; i < right->columns; i += right->width) {
@@ -71,15 +72,21 @@ KERNEL_INLINE void product_packed_pass(const ProductTiling *tiling, const Produc
                               .source = source.origin,
                               .rows = round_up(source.lines, PRODUCT_TILE_ROWS),
                               .totals = item->scratch + totals,
+                              .totals_stride = tiling->sums_stride,
                               .first = first};
-        if (tiling->left_in_place && group.rows == source.lines) {
+        int whole = group.rows == source.lines, in_place = tiling->sums_in_place && whole;
+        if (in_place) {
+            group.totals = (float *)product_result_at(tiling, item, item->row + row, item->column);
+            group.totals_stride = tiling->result.row_stride;
+        }
+        if (tiling->left_in_place && whole) {
             group.left = (const float *)source.origin;
             group.left_stride = tiling->left.line_stride;
         } else {
             product_pack_left(tiling, source, group.rows, item->scratch);
         }
         product_packed_group(tiling, &group, right);
-        if (last)
+        if (last && !in_place)
             product_store(tiling, item, group.totals, row, source.lines);
     }
 }

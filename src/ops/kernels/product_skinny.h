@@ -153,7 +153,8 @@ KERNEL_INLINE int64_t product_dots_sweep(const ProductTiling *tiling, ProductTil
     int64_t unit = (int64_t)halves * LANES;
     int64_t steps = right.depth / PRODUCT_STEP_DEPTH(element) / unit * unit;
     // The next columns usually follow these, so one stream fetches them, a share in each turn.
-    int64_t pace = divide_up(tile.width * unit * step_size, divide_up(tiling->rows, tile.rows));
+    int64_t pace =
+        divide_up(tile.width * unit * step_size, divide_up(tiling->item_rows, tile.rows));
     int64_t ahead = tiling->prefetch + turn * pace * (steps / unit);
     PRODUCT_UNROLL_BY(PRODUCT_UNROLL)
     for (int64_t step = 0; step < steps; step += unit, ahead += pace) {
@@ -169,7 +170,7 @@ KERNEL_INLINE int64_t product_dots_sweep(const ProductTiling *tiling, ProductTil
             product_dots_step(tile, element, sums + (tile.rows == 1 ? half : 0),
                               left + step + (int64_t)half * LANES, tiling->left_stride, vectors);
         }
-        for (int64_t i = 0; tiling->prefetch && i < pace; i += 64)
+        for (int64_t i = 0; tiling->prefetch && i < pace; i += PRODUCT_CACHE_LINE)
             product_prefetch(right.origin, ahead + i);
     }
     return steps;

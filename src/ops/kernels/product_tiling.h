@@ -16,6 +16,7 @@ enum { PRODUCT_ADD_INTEGER, PRODUCT_MULTIPLY, PRODUCT_ADD };
 
 enum {
     PRODUCT_MOST_TERMS = 4,
+    PRODUCT_CACHE_LINE = 64,
     // The fallback has register tiles of its own, so scratch has room for the largest of any
     // target.
     PRODUCT_TALLEST_TILE = 12,
@@ -64,6 +65,7 @@ typedef struct {
     int64_t pass_steps;
     int64_t group_rows;    // packed: how many rows of the left factor are packed at once
     int64_t left_in_place; // packed: whole groups of the left factor need no packing
+    int64_t sums_in_place; // packed: whole groups are summed in the result
     int64_t stream_steps;  // stream: how many steps of the right factor are read side by side
     // 0 for none. Skinny: how many bytes ahead the right factor is prefetched. Packed: how many
     // bytes of each row of the next group are, while a panel is multiplied.

@@ -142,13 +142,14 @@ typedef struct {
     int64_t to_stride, from_stride;
 } ProductTotals;
 
-// Totals are in scratch. Summing in two levels also keeps long sums accurate.
+// Summing in two levels keeps long sums accurate.
 KERNEL_INLINE void product_tile_flush(ProductTile tile, int64_t element, ProductSums sums,
                                       ProductTotals totals) {
     UNROLL
     for (int row = 0; row < tile.rows; row++) {
-        const VFloat *from = (const VFloat *)(totals.from + row * totals.from_stride);
-        VFloat *to = (VFloat *)(totals.to + row * totals.to_stride);
+        const ProductUnaligned *from =
+            (const ProductUnaligned *)(totals.from + row * totals.from_stride);
+        ProductUnaligned *to = (ProductUnaligned *)(totals.to + row * totals.to_stride);
         UNROLL
         for (int i = 0; i < tile.width; i++)
             to[i] = product_add(element, from[i], sums[row][i]);
