@@ -7,8 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FOLDER_ALLOWED, FOLDER_DEBUG, FOLDER_COMPILE };
-
 // Leaves room for the number within a file's name.
 enum { STEM_LONGEST = 220 };
 
@@ -49,33 +47,34 @@ static void add_stem(const Call *call, Text *text) {
         text_format(text, "_%" PRId64, first->shape.items[i]);
 }
 
-static void add_record(Strings *records, const Call *call, const DumpNotes *notes) {
+static void add_record(DumpFolder *folder, const Call *call, const DumpNotes *notes) {
     Text record = {0};
     dump_write(call, notes, &record);
     add_stem(call, &record);
-    strings_add(records, record.bytes);
+    void **place = map_place(&folder->known, record.bytes, record.size);
+    if (!*place)
+        strings_add(&folder->records, record.bytes);
+    *place = folder;
     text_free(&record);
 }
 
 void argument_dump_add(ArgumentDump *dump, const Call *call, const DumpNotes *notes) {
-    add_record(&dump->records[FOLDER_DEBUG], call, notes);
+    add_record(&dump->folders[FOLDER_DEBUG], call, notes);
     if (is_among(call->type, ALLOWED_TYPES))
-        add_record(&dump->records[FOLDER_ALLOWED], call, notes);
+        add_record(&dump->folders[FOLDER_ALLOWED], call, notes);
     if (!is_among(call->type, DENIED_TYPES))
-        add_record(&dump->records[FOLDER_COMPILE], call, NULL);
+        add_record(&dump->folders[FOLDER_COMPILE], call, NULL);
 }
 
 // Numbers carry on over all of a process's rounds, so that none overwrites another's files.
 static bool write_folder(ArgumentDump *dump, size_t kind, Error *error) {
     static atomic_size_t serials[DUMP_FOLDER_COUNT];
-    Strings *records = &dump->records[kind];
+    Strings *records = &dump->folders[kind].records;
     char *folder = string_format("%s/%d%s", dump->root, getpid(), folder_suffixes[kind]);
     bool ok = records->count == 0 || folder_create(folder, error);
     strings_sort(records);
     for (size_t i = 0; ok && i < records->count; i++) {
         const char *record = records->items[i], *end = strrchr(record, '\n');
-        if (i > 0 && string_equal(record, records->items[i - 1]))
-            continue;
         char *path =
             string_format("%s/%.*s_%zu.json", folder, STEM_LONGEST, end + 1, serials[kind]++);
         ok = file_publish(path, record, (size_t)(end - record), error);
@@ -91,7 +90,8 @@ bool argument_dump_stop(ArgumentDump *dump, Error *error) {
     bool ok = true;
     for (size_t kind = 0; kind < DUMP_FOLDER_COUNT; kind++) {
         ok = ok && write_folder(dump, kind, error);
-        strings_free(&dump->records[kind]);
+        strings_free(&dump->folders[kind].records);
+        map_free(&dump->folders[kind].known);
     }
     free(dump->root);
     *dump = (ArgumentDump){0};

@@ -2,13 +2,19 @@
 // `<pid>_debug` has every call, `<pid>_opcompile` all but a few types, and `<pid>` only a few.
 #pragma once
 
+#include "base/map.h"
 #include "formats/dump.h"
 
-enum { DUMP_FOLDER_COUNT = 3 };
+enum { FOLDER_ALLOWED, FOLDER_DEBUG, FOLDER_COMPILE, DUMP_FOLDER_COUNT };
 
 typedef struct {
-    char *root;                         // NULL while nothing is being recorded
-    Strings records[DUMP_FOLDER_COUNT]; // a dump's text, a newline, and the stem of its name
+    Strings records; // a dump's text, a newline, and the stem of its name
+    Map known;       // a program that prepares each call anew would otherwise fill the memory
+} DumpFolder;
+
+typedef struct {
+    char *root; // NULL while nothing is being recorded
+    DumpFolder folders[DUMP_FOLDER_COUNT];
 } ArgumentDump;
 
 bool argument_dump_start(ArgumentDump *dump, const char *root, Error *error);

@@ -63,23 +63,50 @@ static const IndexEntry *find_entry(const Catalog *catalog, const Call *call) {
     return entry;
 }
 
-// Sets `fits` if the kernel's own description agrees that it serves this call here.
-static bool check_description(const char *object, const Call *call, bool *fits, Error *error) {
-    char *path = string_format("%.*s.json", (int)(strlen(object) - strlen(".o")), object);
-    cJSON *json = json_load(path, DESCRIPTION_LARGEST, error);
-    const char *name = json_string_member(json, "level");
-    const char *origins = json_string_member(json, "origins");
+static bool check_level(const cJSON *description, Error *error) {
+    const char *name = json_string_member(description, "level");
     const Target *level = name ? target_find(name) : NULL;
     int64_t version = 0;
-    json_integer(json_member(json, "abiVersion"), &version);
-    bool ok = json && ((level && target_runs_here(level) && version == KERNEL_ABI_VERSION) ||
-                       error_set(error, ERROR_FAILED,
-                                 "%s: not a kernel for this processor and this library", path));
+    json_integer(json_member(description, "abiVersion"), &version);
+    return (level && target_runs_here(level) && version == KERNEL_ABI_VERSION) ||
+           error_set(error, ERROR_FAILED, "not a kernel for this processor and this library");
+}
+
+// Too few blocks would leave part of the result unwritten, and too little scratch be overrun.
+static bool check_launch(const Text *description, const KernelLaunch *indexed, Error *error) {
+    Arena arena = {0};
+    KernelLaunch own;
+    bool ok =
+        kernel_launch_parse(description->bytes, description->size, &arena, &own, error) &&
+        ((string_equal(own.symbol, indexed->symbol) && own.block_count == indexed->block_count &&
+          integers_equal(own.workspace, indexed->workspace)) ||
+         error_set(error, ERROR_FAILED, "it disagrees with the index; install it again"));
+    arena_free(&arena);
+    return ok;
+}
+
+// Blocked tensors of different origin shapes can share a key.
+static bool has_origins_of(const cJSON *description, const Call *call) {
+    const char *origins = json_string_member(description, "origins");
     Text own = {0};
     abi_describe_origins(call, &own);
-    *fits = string_equal(text_string(&own), origins ? origins : "");
+    bool same = string_equal(text_string(&own), origins ? origins : "");
     text_free(&own);
+    return same;
+}
+
+// Sets `fits` if the kernel's own description agrees that it serves this call.
+static bool check_description(const char *object, const KernelLaunch *launch, const Call *call,
+                              bool *fits, Error *error) {
+    char *path = string_format("%.*s.json", (int)(strlen(object) - strlen(".o")), object);
+    Text text = {0};
+    bool read = file_read(path, DESCRIPTION_LARGEST, &text, error);
+    cJSON *json = read ? json_parse(text_string(&text), text.size, error) : NULL;
+    bool ok = read && ((json && check_level(json, error) && check_launch(&text, launch, error)) ||
+                       error_at(error, "%s", path));
+    *fits = has_origins_of(json, call);
     cJSON_Delete(json);
+    text_free(&text);
     free(path);
     return ok;
 }
@@ -121,7 +148,7 @@ bool catalog_find(const Catalog *catalog, const Call *call, LoadedKernel *kernel
                          entry->path);
     kernel->path = path_join(catalog->core, entry->path);
     bool fits;
-    return check_description(kernel->path, call, &fits, error) &&
+    return check_description(kernel->path, &entry->launch, call, &fits, error) &&
            (!fits ||
             (check_whole(kernel->path, error) && open_library(kernel, &entry->launch, error)));
 }

@@ -26,8 +26,9 @@ static Route *add_route(SkKernel *kernel, const LoadedKernel *loaded) {
 }
 
 bool kernel_route(SkKernel *kernel, Error *error) {
-    LoadedKernel loaded;
-    bool ok = catalog_find(&kernel->runtime->catalog, &kernel->call, &loaded, error);
+    LoadedKernel loaded = {0};
+    bool ok =
+        !kernel->has_key || catalog_find(&kernel->runtime->catalog, &kernel->call, &loaded, error);
     Route *route = kernel->routes;
     while (route && route->loaded.function != loaded.function)
         route = route->older;
@@ -49,7 +50,7 @@ void kernel_dump(SkKernel *kernel) {
         DumpNotes notes = {.ran = RAN_DYNAMIC};
         if (route->loaded.function)
             notes = (DumpNotes){.ran = RAN_STATIC, .bin_info = route->loaded.path};
-        if (dump->root && launches > route->launches_dumped)
+        if (dump->root && kernel->has_key && launches > route->launches_dumped)
             argument_dump_add(dump, &kernel->call, &notes);
         route->launches_dumped = launches;
     }
@@ -67,6 +68,24 @@ static void kernel_free(SkKernel *kernel) {
     free(kernel);
 }
 
+// A key has the values of attributes but not their names, so {transpose_x2: true} alone would find
+// the kernel of {transpose_x1: true}.
+static bool check_attribute_order(const Call *call, const char *prototype, Error *error) {
+    const char *word = prototype;
+    for (size_t place = 0; word && *word; place++) {
+        size_t length = strcspn(word, " ");
+        for (size_t i = 0; i < call->attribute_count; i++) {
+            const char *name = call->attributes[i].name;
+            if (i != place && strlen(name) == length && memcmp(name, word, length) == 0)
+                return error_set(error, ERROR_INVALID,
+                                 "%s: for a static kernel, give attributes in the order %s",
+                                 call->type, prototype);
+        }
+        word += length + (word[length] == ' ');
+    }
+    return true;
+}
+
 // The fallback is prepared even for a hit: that checks the call, and an uninstall may bring it in.
 // Takes the kernel, whose call is filled if `described`.
 static SkKernel *finish_preparing(SkKernel *kernel, bool described, Error *error, SkError *answer) {
@@ -80,6 +99,8 @@ static SkKernel *finish_preparing(SkKernel *kernel, bool described, Error *error
         kernel_free(kernel);
         return NULL;
     }
+    const Operator *row = kernel->fallback.lowering.operator_row;
+    kernel->has_key = check_attribute_order(&kernel->call, row->attributes, error);
     pthread_mutex_lock(&runtime->mutex);
     bool routed = kernel_route(kernel, error);
     kernel->place = runtime->kernels.count;
@@ -87,7 +108,7 @@ static SkKernel *finish_preparing(SkKernel *kernel, bool described, Error *error
     pthread_mutex_unlock(&runtime->mutex);
     if (!routed)
         error->kind = ERROR_FAILED;
-    runtime_answer(routed, error, answer);
+    runtime_answer(routed && kernel->has_key, error, answer);
     return kernel;
 }
 
