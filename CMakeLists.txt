@@ -32,6 +32,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(cjson REQUIRED IMPORTED_TARGET libcjson>=1.7.13)
 pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
+pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET libprotobuf-c>=1.3)
 
 # Adds a C table of the files in `folder` to the list `sources`.
 function(embed table folder)
@@ -47,11 +48,13 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/(cli/main\\.c$|runtime/)")
 embed(embedded_kernels src/ops/kernels)
 embed(embedded_installer packaging/installer)
+include(cmake/protobuf.cmake)
 
 # A static archive, so that whatever links it takes only the files that it needs.
 add_library(core STATIC ${sources})
 target_link_libraries(core PUBLIC PkgConfig::cjson PkgConfig::archive PkgConfig::crypto
-                                  Threads::Threads m ${CMAKE_DL_LIBS})
+                                  PkgConfig::protobuf Threads::Threads m ${CMAKE_DL_LIBS})
+target_include_directories(core SYSTEM PRIVATE "${protobuf_output}")
 
 include(cmake/fallback.cmake)
 file(GLOB runtime_sources CONFIGURE_DEPENDS src/runtime/*.c)
