@@ -29,6 +29,9 @@ typedef struct {
     Shard shard;
     bool no_cache, trim, clear;
 
+    double least_cosine, most_absolute, most_relative; // negative if not given
+    bool every_tensor;
+
     const char *install_path;
     double older_than; // negative if not given
     Strings reports;
@@ -46,6 +49,7 @@ enum {
     FOR_VERIFY = 1 << 3,
     FOR_DRIFT = 1 << 4,
     FOR_BENCH = 1 << 5,
+    FOR_COMPARE = 1 << 12,
     FOR_ALL = ~0,
 };
 
