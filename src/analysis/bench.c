@@ -106,7 +106,7 @@ static bool measure(Session *session, const IndexEntry *entry, BenchResult *resu
     bool ok = lowering_run(&lowering, call, session->level, NULL, error);
     result->call = arena_string(&session->bench->arena, described.bytes);
     result->operations = lowering.operations;
-    result->bytes = call_byte_count(call);
+    result->bytes = call_byte_count(call, lowering.operations == 0);
     lowering_free(&lowering);
     text_free(&described);
     return ok && time_kernel(session->bench, call, &racer, result, error);

@@ -37,10 +37,10 @@ static double measure_arithmetic(int lanes) {
     // Volatile, or the compiler would do the work once, or never.
     volatile float factor = 0.5F;
     for (int trial = 0; trial < 10 * TRIALS; trial++) {
-        double start = clock_seconds();
+        double start = clock_thread_seconds();
         factor = arithmetic(factor) / (2 * CHAINS);
         factor = 0.5F;
-        best = MAX(best, 2.0 * lanes * CHAINS * STEPS / (clock_seconds() - start));
+        best = MAX(best, 2.0 * lanes * CHAINS * STEPS / (clock_thread_seconds() - start));
     }
     return best;
 }
@@ -52,10 +52,10 @@ static double measure_bandwidth(char *buffer, size_t size) {
     size_t repeats = MAX(TRIAL_BYTES / size, 1);
     double best = 0;
     for (int trial = 0; trial < 2 * TRIALS; trial++) {
-        double start = clock_seconds();
+        double start = clock_thread_seconds();
         for (size_t i = 0; i < repeats; i++)
             trial % 2 ? copy(buffer, buffer + size / 2, size / 2) : scan(buffer, 0, size);
-        best = MAX(best, (double)(repeats * size) / (clock_seconds() - start));
+        best = MAX(best, (double)(repeats * size) / (clock_thread_seconds() - start));
     }
     return best;
 }

@@ -2,11 +2,20 @@
 
 #include <time.h>
 
+static inline double clock_read(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
 // Seconds from an arbitrary start; never goes back.
 static inline double clock_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+// For timing: it stands still while other programs have the processor.
+static inline double clock_thread_seconds(void) {
+    return clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
 // May return early if a signal arrives.

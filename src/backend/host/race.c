@@ -41,13 +41,6 @@ typedef struct {
     Lane lanes[];
 } Track;
 
-// Unlike the wall clock, this stands still while other programs have the processor.
-static double thread_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 // SIGPROF ends the process after this much more processor time; 0 is never.
 static void set_watchdog(double seconds) {
     struct timeval time = {(time_t)seconds, (suseconds_t)(fmod(seconds, 1) * 1e6)};
@@ -58,11 +51,11 @@ static void set_watchdog(double seconds) {
 // the first blocks: scattered ones would touch far more pages, and other ones for each tiling.
 static double run_lane(const Lane *lane, const Frame *frame, size_t repeats) {
     int status = 0;
-    double start = thread_seconds();
+    double start = clock_thread_seconds();
     for (size_t repeat = 0; repeat < repeats; repeat++)
         for (uint32_t block = 0; block < lane->blocks_run; block++)
             status |= lane->kernel(frame->args, lane->scratch, block);
-    return status == 0 ? MAX(thread_seconds() - start, 1e-9) / (double)repeats : -1;
+    return status == 0 ? MAX(clock_thread_seconds() - start, 1e-9) / (double)repeats : -1;
 }
 
 static bool load_lane(Lane *lane, double share) {
@@ -96,10 +89,10 @@ static Lane *enter_lane(Track *track, size_t index) {
 // Leaves in only the lanes whose results agree with the first one's.
 static void qualify(Track *track, size_t count, double share, const Frame *reference,
                     const Frame *trial) {
-    double start = thread_seconds();
+    double start = clock_thread_seconds();
     if (!compute(track->lanes, share, reference))
         _exit(1);
-    track->patience = PATIENCE_SECONDS + PATIENCE_FACTOR * (thread_seconds() - start);
+    track->patience = PATIENCE_SECONDS + PATIENCE_FACTOR * (clock_thread_seconds() - start);
     for (size_t i = 1; i < count; i++) {
         Lane *lane = enter_lane(track, i);
         if (lane)
