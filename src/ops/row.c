@@ -10,31 +10,45 @@
 // Variants of RmsNorm.
 enum { NORM_PLAIN, NORM_ADD, NORM_ADD_BIAS };
 
+enum { LONGEST_HELD_ROW = 2048 };
+
 static const int operations_per_element[] = {
     [ROW_SOFTMAX] = 24,     [ROW_LOG_SOFTMAX] = 24, [ROW_RMS_NORM] = 4,
     [ROW_RMS_GRADIENT] = 7, [ROW_LAYER_NORM] = 7,   [ROW_QUANTISE] = 4};
 
-// A row must wait in scratch if it is worked on there, or if it is not simply x.
-static bool choose_holding(Lowering *lowering, const View *views, const RowTiling *tiling) {
-    bool is_x = tiling->kind == ROW_RMS_GRADIENT ||
-                (tiling->kind == ROW_RMS_NORM && !views[ROW_ADDEND].tensor) ||
-                (tiling->kind == ROW_QUANTISE && !views[ROW_WEIGHT].tensor);
-    bool is_strided = tiling->sweep.features & SWEEP_STRIDED;
-    return !is_x || lowering_choose(lowering, "hold_rows", is_strided, 0, 1);
+// Holding spares a second widening, but crowds the first-level cache if the row is long.
+static bool repays_holding(const View *view, const RowTiling *tiling) {
+    return tiling->sweep.features & SWEEP_STRIDED ||
+           (view->dtype == DTYPE_BFLOAT16 && tiling->length <= LONGEST_HELD_ROW);
 }
 
-// The shorter the rows, the more of them it takes to hide the latency of one's statistic.
-static void plan_scratch(Lowering *lowering, const View *views, RowTiling *tiling) {
-    int64_t steps = tiling->sweep.runs * tiling->sweep.run_steps;
+// A row must wait in scratch if it is worked on there, or if it is not simply x.
+static int64_t choose_holding(Lowering *lowering, const View *views, const RowTiling *tiling) {
+    const View *weight = &views[ROW_WEIGHT];
+    bool is_norm = tiling->kind == ROW_RMS_NORM || tiling->kind == ROW_LAYER_NORM;
+    bool is_x = tiling->kind == ROW_RMS_GRADIENT ||
+                (tiling->kind == ROW_RMS_NORM && !views[ROW_ADDEND].tensor) ||
+                (tiling->kind == ROW_QUANTISE && !weight->tensor);
+    bool holds_x = !is_x || lowering_choose(lowering, "hold_rows",
+                                            is_norm && repays_holding(&views[ROW_X], tiling), 0, 1);
+    bool holds_weight =
+        is_norm && weight->tensor &&
+        lowering_choose(lowering, "hold_weight",
+                        tiling->sweep.items_per_block >= 4 && repays_holding(weight, tiling), 0, 1);
+    return (holds_x ? ROW_HOLDS_X : 0) | (holds_weight ? ROW_HOLDS_WEIGHT : 0);
+}
+
+// Returns its size. The shorter the rows, the more it takes to hide the latency of a statistic.
+static int64_t plan_scratch(Lowering *lowering, const View *views, RowTiling *tiling) {
+    const Sweep *sweep = &tiling->sweep;
+    int64_t steps = sweep->runs * sweep->run_steps;
+    int64_t batch_steps = lowering_choose(lowering, "batch_steps", 128, 1, 32, 128, 512);
+    tiling->batch = MAX(1, MIN(batch_steps / MAX(steps, 4), sweep->items_per_block));
     tiling->holds = choose_holding(lowering, views, tiling);
-    tiling->slot_steps = ROW_HEADER_STEPS + (tiling->holds ? steps : 0);
-    tiling->lag = lowering_choose(lowering, "row_lag",
-                                  steps <= 16   ? 4
-                                  : steps <= 64 ? 2
-                                                : 1,
-                                  1, 2, 4, 8);
-    while (tiling->lag > tiling->sweep.items_per_block)
-        tiling->lag /= 2;
+    tiling->slot_steps = ROW_HEADER_STEPS + (tiling->holds & ROW_HOLDS_X ? steps : 0);
+    int64_t weight_steps = ROW_HEADER_STEPS + (tiling->holds & ROW_HOLDS_WEIGHT ? steps : 0);
+    return (tiling->batch * tiling->slot_steps + weight_steps) * sweep->lanes *
+           (int64_t)sizeof(float);
 }
 
 static void add_rows(Lowering *lowering, SweepRequest *request, RowTiling *tiling) {
@@ -46,15 +60,13 @@ static void add_rows(Lowering *lowering, SweepRequest *request, RowTiling *tilin
     int64_t blocks = sweep_plan(lowering, request, &tiling->sweep, tiling->operands);
     if (tiling->nibbles)
         tiling->operands[ROW_Y].step_stride /= 2;
-    plan_scratch(lowering, request->views, tiling);
+    int64_t scratch_size = plan_scratch(lowering, request->views, tiling);
     for (int i = 0; i < ROW_OPERAND_COUNT; i++)
         lowering_define(lowering, "ROW_OPERANDS", request->views[i].tensor ? 1 << i : 0);
     lowering_define(lowering, "ROW_KIND", tiling->kind);
     lowering_define(lowering, "ROW_HOLDS", tiling->holds);
     lowering->operations = (double)view_element_count(x) * operations_per_element[tiling->kind];
-    int64_t step_size = tiling->sweep.lanes * (int64_t)sizeof(float);
-    lowering_add_part(lowering, "row", tiling, sizeof *tiling, blocks,
-                      tiling->lag * tiling->slot_steps * step_size);
+    lowering_add_part(lowering, "row", tiling, sizeof *tiling, blocks, scratch_size);
 }
 
 // Checks that a view, if present, has the shape of x, and gives it the same rank.

@@ -99,10 +99,11 @@ class Norms(KernelTest):
         self.norm(Tensor("float", [3, 5, 21], [1, 3, 20], 2), Tensor("float16", [5, 21], [50, 2]))
 
     def test_knobs_blocks_and_in_place(self):
-        for lag, hold, rows in itertools.product((1, 2, 8), (0, 1), (3, 1001)):
+        for batch, hold, rows in itertools.product((1, 32, 512), (0, 1), (3, 1001)):
             self.norm(Tensor("bfloat16", [rows, 70]), Tensor("bfloat16", [70]), in_place={0: 0},
-                      knobs={"row_lag": lag, "hold_rows": hold, "block_bytes": 1 << 15},
-                      static=lag == 8 and rows > 3)
+                      knobs={"batch_steps": batch, "hold_rows": hold, "hold_weight": hold,
+                             "block_bytes": 1 << 15},
+                      static=batch == 32 and rows > 3)
 
     def test_every_bfloat16_sum_rounds_to_nearest_even(self):
         bits = np.arange(1 << 16, dtype="uint32") << 16

@@ -1,5 +1,5 @@
 // Softmax, normalisation and dynamic quantisation. One loop reads a row and writes an earlier one,
-// so that loads, stores and the latency of each row's statistic all overlap. An element is written
+// so that loads, stores and arithmetic all overlap. An element is written
 // only after its last reading, so outputs may lie on top of inputs.
 #pragma once
 
@@ -40,11 +40,12 @@ KERNEL_INLINE RowReader row_reader(const RowTiling *tiling, Strip row, Segment s
 }
 
 KERNEL_INLINE RowWriter row_writer(const RowTiling *tiling, Strip row, Segment segment) {
-    return (RowWriter){ROW_STREAM_IF(!ROW_IS_HELD(tiling), tiling, row, segment, ROW_X),
-                       ROW_STREAM(tiling, row, segment, ROW_GRADIENT),
-                       ROW_STREAM_IF(ROW_WEIGHS_LAST(tiling), tiling, row, segment, ROW_WEIGHT),
-                       ROW_STREAM(tiling, row, segment, ROW_BIAS),
-                       ROW_STREAM_IF(1, tiling, row, segment, ROW_Y)};
+    return (RowWriter){
+        ROW_STREAM_IF(!ROW_IS_HELD(tiling), tiling, row, segment, ROW_X),
+        ROW_STREAM(tiling, row, segment, ROW_GRADIENT),
+        ROW_STREAM_IF(ROW_WEIGHS_LAST(tiling) && !ROW_HOLDS_ANY(tiling, ROW_HOLDS_WEIGHT), tiling,
+                      row, segment, ROW_WEIGHT),
+        ROW_STREAM(tiling, row, segment, ROW_BIAS), ROW_STREAM_IF(1, tiling, row, segment, ROW_Y)};
 }
 
 KERNEL_INLINE Pair row_load(const RowTiling *tiling, const RowReader *reader, int64_t step) {
@@ -87,13 +88,15 @@ KERNEL_INLINE Pair row_read_step(const RowTiling *tiling, const RowReader *reade
 }
 
 KERNEL_INLINE void row_write_step(const RowTiling *tiling, const RowWriter *writer, int64_t step,
-                                  const Pair *held, Pair factor, Pair slope) {
+                                  const Pair *held, const Pair *weights, Pair factor, Pair slope) {
     Pair x = ROW_IS_HELD(tiling) ? held[step] : stream_load(writer->x, step);
     Pair value = ROW_HAS(tiling, ROW_GRADIENT) ? stream_load(writer->gradient, step) : x;
     value = ROW_KIND_IS(tiling, ROW_LOG_SOFTMAX) ? pair_add(value, factor)
                                                  : pair_multiply(value, factor);
     if (ROW_WEIGHS_LAST(tiling))
-        value = pair_multiply(value, stream_load(writer->weight, step));
+        value = pair_multiply(value, ROW_HOLDS_ANY(tiling, ROW_HOLDS_WEIGHT)
+                                         ? weights[step]
+                                         : stream_load(writer->weight, step));
     if (ROW_HAS(tiling, ROW_BIAS))
         value = pair_add(value, stream_load(writer->bias, step));
     if (ROW_HAS(tiling, ROW_GRADIENT))
@@ -113,7 +116,8 @@ typedef struct {
 } RowPass;
 
 // Writes the row that is in the slot while the next takes its place, and returns that one's tally.
-KERNEL_INLINE Pair row_pass(const RowTiling *tiling, RowPass pass, RowSlot *slot) {
+KERNEL_INLINE Pair row_pass(const RowTiling *tiling, RowPass pass, RowSlot *slot,
+                            const Pair *weights) {
     Pair total = pair_of(vector_of(ROW_IS_SOFTMAX(tiling) ? -__builtin_inff() : 0));
     Pair excess = total, factor = slot->factor, slope = slot->slope, *held = slot->held;
     for (int64_t i = 0; i < sweep_segment_count(&tiling->sweep); i++) {
@@ -123,11 +127,12 @@ KERNEL_INLINE Pair row_pass(const RowTiling *tiling, RowPass pass, RowSlot *slot
         Pair tally = ROW_SEEKS_LARGEST(tiling) ? total : pair_of(vector_of(0));
         for (int64_t step = 0; step < segment.steps; step++) {
             if (__builtin_expect(pass.writes, 1))
-                row_write_step(tiling, &writer, step, held, factor, slope);
+                row_write_step(tiling, &writer, step, held, weights, factor, slope);
             if (__builtin_expect(pass.reads, 1))
                 tally = row_read_step(tiling, &reader, step, held, tally);
         }
         held += ROW_IS_HELD(tiling) ? segment.steps : 0;
+        weights += ROW_HOLDS_ANY(tiling, ROW_HOLDS_WEIGHT) ? segment.steps : 0;
         if (ROW_SEEKS_LARGEST(tiling))
             total = tally;
         else
@@ -179,7 +184,8 @@ KERNEL_INLINE void row_conclude_gradient(const RowTiling *tiling, Strip row, Row
 }
 
 // Stores the statistics of a row that has been read, and readies its slot for writing.
-KERNEL_INLINE void row_conclude(const RowTiling *tiling, Strip row, RowSlot *slot, Pair tally) {
+KERNEL_INLINE void row_conclude(const RowTiling *tiling, Strip row, RowSlot *slot) {
+    Pair tally = slot->factor;
 #if ROW_MAY_BE(ROW_SOFTMAX) || ROW_MAY_BE(ROW_LOG_SOFTMAX)
     if (ROW_IS_SOFTMAX(tiling))
         slot->factor = row_softmax_factor(tiling, row, slot->held, tally);
@@ -197,20 +203,41 @@ KERNEL_INLINE void row_conclude(const RowTiling *tiling, Strip row, RowSlot *slo
         row_conclude_gradient(tiling, row, slot, tally);
 }
 
-// Scratch is a ring of `lag` slots.
+KERNEL_INLINE RowSlot *row_slot(const RowTiling *tiling, void *scratch, int64_t index) {
+    return (RowSlot *)((Pair *)scratch + index * tiling->slot_steps);
+}
+
+// Widens the weight, which all rows share, into the slot after the last.
+KERNEL_INLINE void row_hold_weight(const RowTiling *tiling, Strip row, Pair *held) {
+    for (int64_t i = 0; i < sweep_segment_count(row.sweep); i++) {
+        Segment segment = strip_segment(row, i);
+        Stream weight = strip_stream(row, segment, &tiling->operands[ROW_WEIGHT]);
+        for (int64_t step = 0; step < segment.steps; step++)
+            *held++ = stream_load(weight, step);
+    }
+}
+
+// Rows are concluded a batch at a time, so that their folds, roots and divisions overlap. Until
+// then a row's tally stands in for its factor.
 KERNEL_INLINE int row_kernel(const RowTiling *tiling, void *const args[], void *scratch,
                              int64_t block) {
     const Sweep *sweep = &tiling->sweep;
-    int64_t first = block * sweep->items_per_block, lag = tiling->lag;
+    int64_t first = block * sweep->items_per_block, batch = tiling->batch;
     int64_t end = lesser(first + sweep->items_per_block, sweep->items);
-    for (int64_t item = first; item < end + lag; item++) {
-        RowSlot *slot = (RowSlot *)((Pair *)scratch + (item & (lag - 1)) * tiling->slot_steps);
-        RowPass pass = {sweep_strip(sweep, args, lesser(item, end - 1)),
-                        sweep_strip(sweep, args, greater(item - lag, first)), item < end,
-                        item - lag >= first};
-        Pair tally = row_pass(tiling, pass, slot);
-        if (pass.reads)
-            row_conclude(tiling, pass.incoming, slot, tally);
+    Pair *weights = row_slot(tiling, scratch, batch)->held;
+    if (ROW_HOLDS_ANY(tiling, ROW_HOLDS_WEIGHT))
+        row_hold_weight(tiling, sweep_strip(sweep, args, first), weights);
+    for (int64_t base = first; base < end + batch; base += batch) {
+        int64_t count = batch == 1 ? 1 : lesser(batch, end + batch - base);
+        for (int64_t i = 0, item = base; i < count; i++, item++) {
+            RowPass pass = {sweep_strip(sweep, args, lesser(item, end - 1)),
+                            sweep_strip(sweep, args, greater(item - batch, first)),
+                            item<end, base> first};
+            RowSlot *slot = row_slot(tiling, scratch, i);
+            slot->factor = row_pass(tiling, pass, slot, weights);
+        }
+        for (int64_t i = 0; i < batch && base + i < end; i++)
+            row_conclude(tiling, sweep_strip(sweep, args, base + i), row_slot(tiling, scratch, i));
     }
     return 0;
 }

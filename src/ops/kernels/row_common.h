@@ -7,14 +7,15 @@
 #ifdef ROW_KIND
 #define ROW_KIND_IS(tiling, which) (ROW_KIND == (which))
 #define ROW_HAS(tiling, operand) ((ROW_OPERANDS >> (operand)) & 1)
-#define ROW_IS_HELD(tiling) ROW_HOLDS
+#define ROW_HOLDS_ANY(tiling, what) (ROW_HOLDS & (what))
 #define ROW_MAY_BE(which) (ROW_KIND == (which))
 #else
 #define ROW_KIND_IS(tiling, which) ((tiling)->kind == (which))
 #define ROW_HAS(tiling, operand) ((tiling)->operands[operand].run.argument >= 0)
-#define ROW_IS_HELD(tiling) ((tiling)->holds)
+#define ROW_HOLDS_ANY(tiling, what) ((tiling)->holds & (what))
 #define ROW_MAY_BE(which) 1
 #endif
+#define ROW_IS_HELD(tiling) ROW_HOLDS_ANY(tiling, ROW_HOLDS_X)
 #define ROW_IS_SOFTMAX(tiling) \
     (ROW_KIND_IS(tiling, ROW_SOFTMAX) || ROW_KIND_IS(tiling, ROW_LOG_SOFTMAX))
 

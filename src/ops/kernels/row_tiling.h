@@ -25,6 +25,9 @@ enum {
     ROW_OPERAND_COUNT,
 };
 
+// What waits in scratch as floats, and is otherwise read again: bits of the macro ROW_HOLDS.
+enum { ROW_HOLDS_X = 1, ROW_HOLDS_WEIGHT = 2 };
+
 // A row's slot in scratch has this many steps of its own, and then the row if that is held.
 enum { ROW_HEADER_STEPS = 2 };
 
@@ -33,8 +36,8 @@ typedef struct {
     int64_t length;  // elements in a row
     int64_t epsilon; // a real
     int64_t nibbles; // y is int4, and is described by its bytes
-    int64_t holds;   // the macro ROW_HOLDS: a row waits in scratch as floats, or else is read twice
-    int64_t lag;     // rows between the one being read and the one being written; a power of 2
+    int64_t holds;
+    int64_t batch; // rows between the one being read and the one being written
     int64_t slot_steps;
     Sweep sweep;
     SweepOperand operands[ROW_OPERAND_COUNT];
