@@ -28,20 +28,24 @@ KERNEL_INLINE VFloat vector_exp(VFloat x) {
            (VFloat)((n - half + 127) << 23);
 }
 
+// e^r for x = r + n ln 2. The polynomial is a minimax one, within 2e-9, and is summed in pairs to
+// keep the chain of dependent instructions short.
+KERNEL_INLINE VFloat exponential_paired(VFloat x, VFloat n) {
+    VFloat r = x - n * 0x1.62e4p-1F - n * 0x1.7f7d1cp-20F, square = r * r;
+    VFloat high = square * 0x1.6ae71p-10F + (r * 0x1.1267a4p-7F + 0x1.555822p-5F);
+    return (high * square + (r * 0x1.55541ap-3F + 0x1.fffffcp-2F)) * square + (r + 1.0F);
+}
+
 // Quicker, for x <= 0, as in a softmax. Results below 1e-38 become 0.
 KERNEL_INLINE VFloat vector_exp_negative(VFloat x) {
     x = vector_max(vector_of(-88.0F), x);
     VFloat biased = x * 0x1.715476p0F + (ROUNDING_BIAS + 127);
-    return exponential_reduced(x, biased - (ROUNDING_BIAS + 127)) * (VFloat)((VBits)biased << 23);
+    return exponential_paired(x, biased - (ROUNDING_BIAS + 127)) * (VFloat)((VBits)biased << 23);
 }
 
-// numerator / (1 + e^x). The polynomial is a minimax one, within 2e-9, and is summed in pairs to
-// keep the chain of dependent instructions short. From x = 88.4 on, the result is 0.
+// numerator / (1 + e^x). From x = 88.4 on, the result is 0.
 KERNEL_INLINE VFloat vector_logistic(VFloat numerator, VFloat x) {
     x = vector_min(vector_of(89.0F), vector_max(vector_of(-88.0F), x));
     VFloat biased = x * 0x1.715476p0F + (ROUNDING_BIAS + 127), n = biased - (ROUNDING_BIAS + 127);
-    VFloat r = x - n * 0x1.62e4p-1F - n * 0x1.7f7d1cp-20F, square = r * r;
-    VFloat high = square * 0x1.6ae71p-10F + (r * 0x1.1267a4p-7F + 0x1.555822p-5F);
-    VFloat sum = (high * square + (r * 0x1.55541ap-3F + 0x1.fffffcp-2F)) * square + (r + 1.0F);
-    return numerator / (sum * (VFloat)((VBits)biased << 23) + 1.0F);
+    return numerator / (exponential_paired(x, n) * (VFloat)((VBits)biased << 23) + 1.0F);
 }

@@ -15,8 +15,9 @@ KERNEL_INLINE VFloat row_exp(const RowTiling *tiling, VFloat x) {
     x = vector_max(vector_of(-88.0F), x);
     VFloat biased = x * 0x1.715476p0F + (ROUNDING_BIAS + 127);
     VFloat r = x * 0x1.715476p0F - (biased - (ROUNDING_BIAS + 127));
-    VFloat power = (((r * 0.009582856F + 0.05590644F) * r + 0.24024099F) * r + 0.6931242F) * r + 1;
-    return power * (VFloat)((VBits)biased << 23);
+    VFloat scale = (VFloat)((VBits)biased << 23);
+    VFloat slope = ((r * 0.009582856F + 0.05590644F) * r + 0.24024099F) * r + 0.6931242F;
+    return slope * (r * scale) + scale;
 }
 
 // Returns the sum of e^(x - largest). Each held x becomes its term, or for a log-softmax that
