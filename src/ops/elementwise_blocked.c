@@ -246,12 +246,12 @@ static void piece_add_part(Lowering *lowering, ElementwisePlan plan, Blocking bl
         view->stride[view->rank++] = distance_to(view, blocking.axis, blocking.small);
         view->shape[blocking.axis] = elements;
     }
-    plan.has_siblings = true;
     elementwise_add_part(lowering, &plan);
 }
 
-static void pieces_add_parts(Lowering *lowering, const ElementwisePlan *plan, Blocking blocking) {
+static void pieces_add_parts(Lowering *lowering, ElementwisePlan *plan, Blocking blocking) {
     int64_t extent = plan->outputs[0].shape[blocking.axis];
+    plan->has_siblings |= extent % blocking.large != 0;
     int64_t small = blocking.small, large = blocking.large;
     piece_add_part(lowering, *plan, blocking, 0, extent / large, large / small, small);
     piece_add_part(lowering, *plan, blocking, extent - extent % large, 1, extent % large / small,

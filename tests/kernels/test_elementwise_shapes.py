@@ -51,6 +51,28 @@ class Walks(KernelTest):
                 self.subtract(view, view, view, static=False)
             self.subtract(plain.but(stride=[0, 1]), plain.but(stride=[0, 0], offset=2), plain)
 
+    def test_transposed_inputs(self):
+        for dtype in ("float", "bfloat16"):
+            for rows, columns in ((16, 32), (32, 33), (33, 64), (150, 301)):
+                plain = Tensor(dtype, [2, rows, columns])
+                turned = plain.but(stride=[(rows + 1) * columns, 1, rows + 1], offset=1)
+                self.subtract(turned, plain, plain, static=rows > 32)
+                self.subtract(turned, turned.but(dtype="float"), plain, static=False)
+
+    def test_short_rows(self):
+        for dtype in ("uint8", "bfloat16", "double"):
+            for small in ([3], [64], [65], [5, 1], [7, 9]):
+                x = Tensor(dtype, [2_001, *small[:-1], max(small[-1], 3)])
+                self.subtract(x, x.but(shape=small), x, static=small == [3])
+            x = Tensor(dtype, [3, 301, 3])
+            self.subtract(x, x.but(shape=[301, 1]), x)
+
+    def test_streaming_stores(self):
+        x = Tensor("float", [2 ** 21 + 3])
+        self.assertEqual(self.knobs("Sub", [x, x], [x])["streaming_stores"], [0, 1])
+        for y in (x, x.but(offset=1)):
+            self.subtract(x, x, y, knobs={"streaming_stores": 1})
+
     def test_in_place(self):
         for x in (Tensor("float", [1003]), Tensor("bfloat16", [7, 67], [140, 2], 1)):
             self.subtract(x, x.but(shape=x.shape[-1:], stride=None), x, in_place={0: 0})

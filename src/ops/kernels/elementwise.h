@@ -7,8 +7,15 @@
 #if ELEMENTWISE_SHARING == SHARING_PAIRS
 #include "pairs.h"
 #endif
+#if ELEMENTWISE_STREAMS
+#include "streaming.h"
+#endif
+
 // The points that the vector loop must take together.
 #define ELEMENTWISE_GRAIN ((int64_t)LANES * ELEMENTWISE_SHARING)
+// Whether a pair of vectors holds the even and the odd elements, rather than consecutive ones.
+#define ELEMENTWISE_INTERLEAVES (ELEMENTWISE_SHARING == SHARING_PAIRS && KERNEL_ELEMENTS == 1 << 27)
+_Static_assert(ELEMENT_BFLOAT16 == 27, "the preprocessor cannot read an enumerator");
 
 // Whether any span is shorter than the grain, and the counts of operands. These are macros since
 // many parts may share one copy of the code, and then their tilings are not constant.
@@ -18,19 +25,9 @@
 #define ELEMENTWISE_OPERANDS (tiling->operand_count)
 #endif
 
-// Fills a grain's worth of `buffer` with one element. All targets are little-endian.
-KERNEL_INLINE void elementwise_repeat(char *buffer, const char *element, int64_t size) {
-    uint64_t bits = 0;
-    elementwise_copy((char *)&bits, element, size);
-    VLongBits copies = (VLongBits){0} + bits * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * size)));
-    __builtin_memcpy(buffer, &copies, sizeof copies);
-    if (size == 8)
-        __builtin_memcpy(buffer + sizeof copies, &copies, sizeof copies);
-}
-
 // Where the vector loop is to find input n: in its tensor, or else in scratch.
-KERNEL_INLINE char *elementwise_open_input(const ElementwiseTiling *tiling,
-                                           const ElementwiseSpan *span, int64_t n) {
+KERNEL_INLINE char *elementwise_open_input(const ElementwiseTiling *tiling, ElementwiseSpan *span,
+                                           int64_t n) {
     const Operand *operand = &tiling->operands[n];
     char *buffer = span->scratch + n * ELEMENTWISE_BUFFER_BYTES;
 #if ELEMENTWISE_ACCESSES >> ACCESS_BITS
@@ -39,6 +36,12 @@ KERNEL_INLINE char *elementwise_open_input(const ElementwiseTiling *tiling,
         return buffer;
     }
 #endif
+#if ELEMENTWISE_ACCESSES >> ACCESS_TRANSPOSED & 1
+    if (tiling->access[n] == ACCESS_TRANSPOSED)
+        return elementwise_open_panel(tiling, span, n);
+#endif
+    if (ELEMENTWISE_ACCESS_IS(n, ACCESS_CYCLIC))
+        return buffer + span->first % tiling->cycle[n] * operand->element_size;
     char *start = operand_at(operand, &tiling->nest, span->args, span->first);
     if (ELEMENTWISE_ACCESS_IS(n, ACCESS_REPEATED)) {
         elementwise_repeat(buffer, start, operand->element_size);
@@ -92,7 +95,7 @@ KERNEL_INLINE void elementwise_close_output(const ElementwiseTiling *tiling,
 
 KERNEL_INLINE void elementwise_load(const Operand *input, const char *from, int64_t step,
                                     int64_t domain, Numbers *values, int64_t vectors) {
-#if ELEMENTWISE_SHARING == SHARING_PAIRS
+#if ELEMENTWISE_INTERLEAVES
     pairs_load(from, values[0].part, values[1].part);
 #elif ELEMENTWISE_SHARING == SHARING_BOOLS
     typedef int8_t Bools __attribute__((vector_size(VECTOR_BYTES)));
@@ -100,6 +103,7 @@ KERNEL_INLINE void elementwise_load(const Operand *input, const char *from, int6
 #else
     ELEMENTWISE_TRY_FLOATS(input, values[i].part[0] =
                                       (VBits)floats_load(element, from + i * LANES * step));
+    ELEMENTWISE_UNROLL
     for (int64_t i = 0; i < ELEMENTWISE_VECTORS(vectors); i++)
         values[i] = numbers_load(input, from + i * LANES * step, domain);
 #endif
@@ -107,36 +111,55 @@ KERNEL_INLINE void elementwise_load(const Operand *input, const char *from, int6
 
 KERNEL_INLINE void elementwise_store(const Operand *output, char *to, int64_t domain,
                                      const Numbers *values, int64_t vectors) {
-#if ELEMENTWISE_SHARING == SHARING_PAIRS
+#if ELEMENTWISE_INTERLEAVES
     pairs_store(to, values[0].part[0], values[1].part[0]);
+#elif ELEMENTWISE_SHARING == SHARING_PAIRS
+    pairs_store_in_order(to, (VFloat)values[0].part[0], (VFloat)values[1].part[0]);
 #elif ELEMENTWISE_SHARING == SHARING_BOOLS
     floats_store(ELEMENT_FLOAT, to, (VFloat)values[0].part[0]);
+#elif ELEMENTWISE_STREAMS
+    streaming_store(to, (VFloat)values[0].part[0]);
 #else
     ELEMENTWISE_TRY_FLOATS(output, floats_store(element, to + i * LANES * floats_size(element),
                                                 (VFloat)values[i].part[0]));
+    ELEMENTWISE_UNROLL
     for (int64_t i = 0; i < ELEMENTWISE_VECTORS(vectors); i++)
         numbers_store(output, to + i * LANES * output->element_size, values[i], domain);
 #endif
 }
 
-// Every input is loaded before any output is stored, so they may be the same tensors.
-KERNEL_INLINE void elementwise_step(const ElementwiseTiling *tiling, const ElementwiseSpan *span,
-                                    int64_t first, int64_t vectors) {
-    ElementwiseBatch batch;
-    batch.factors = span->factors;
+// Loads the inputs that repeat one element, or else the others.
+KERNEL_INLINE void elementwise_load_inputs(const ElementwiseTiling *tiling,
+                                           const ElementwiseSpan *span, ElementwiseBatch *batch,
+                                           int64_t first, int64_t vectors, int repeated) {
     ELEMENTWISE_UNROLL
     for (int64_t n = 0; n < ELEMENTWISE_INPUTS; n++) {
         const Operand *input = &tiling->operands[n];
-        int64_t step = ELEMENTWISE_ACCESS_IS(n, ACCESS_REPEATED) ? 0 : input->element_size;
-        elementwise_load(input, span->starts[n] + first * step, step, tiling->domain,
-                         batch.inputs[n], vectors);
+        int64_t step = repeated ? 0 : input->element_size;
+        if (ELEMENTWISE_ACCESS_IS(n, ACCESS_REPEATED) == repeated)
+            elementwise_load(input, span->starts[n] + first * step, step, tiling->domain,
+                             batch->inputs[n], vectors);
     }
-    elementwise_apply(tiling, &batch, vectors);
+}
+
+// Every input is loaded before any output is stored, so they may be the same tensors.
+KERNEL_INLINE void elementwise_step(const ElementwiseTiling *tiling, const ElementwiseSpan *span,
+                                    ElementwiseBatch *batch, int64_t first) {
+    int64_t vectors =
+        ELEMENTWISE_VECTORS(lesser(divide_up(span->count - first, LANES), ELEMENTWISE_BATCH));
+#ifdef ELEMENTWISE_OPERATION
+    elementwise_load_inputs(tiling, span, batch, first, vectors, 0);
+#else
+    // One copy of the code for both kinds.
+    for (int repeated = first == 0; repeated >= 0; repeated--)
+        elementwise_load_inputs(tiling, span, batch, first, vectors, repeated);
+#endif
+    elementwise_apply(tiling, batch, vectors);
     ELEMENTWISE_UNROLL
     for (int64_t n = ELEMENTWISE_INPUTS; n < ELEMENTWISE_OPERANDS; n++) {
         const Operand *output = &tiling->operands[n];
         elementwise_store(output, span->starts[n] + first * output->element_size, tiling->domain,
-                          batch.outputs[n - ELEMENTWISE_INPUTS], vectors);
+                          batch->outputs[n - ELEMENTWISE_INPUTS], vectors);
     }
 }
 
@@ -148,10 +171,13 @@ KERNEL_INLINE void elementwise_span(const ElementwiseTiling *tiling, Elementwise
     for (int64_t n = ELEMENTWISE_INPUTS; n < ELEMENTWISE_OPERANDS; n++)
         span->starts[n] = elementwise_open_output(tiling, span, n);
     int64_t step = greater(ELEMENTWISE_GRAIN, (int64_t)ELEMENTWISE_BATCH * LANES);
+    ElementwiseBatch batch;
+    batch.factors = span->factors;
+#if defined(ELEMENTWISE_OPERATION) && ELEMENTWISE_ACCESSES >> ACCESS_REPEATED & 1
+    elementwise_load_inputs(tiling, span, &batch, 0, ELEMENTWISE_BATCH, 1);
+#endif
     for (int64_t done = 0; done < span->count; done += step)
-        elementwise_step(
-            tiling, span, done,
-            ELEMENTWISE_VECTORS(lesser(divide_up(span->count - done, LANES), ELEMENTWISE_BATCH)));
+        elementwise_step(tiling, span, &batch, done);
     ELEMENTWISE_UNROLL
     for (int64_t n = ELEMENTWISE_INPUTS; n < ELEMENTWISE_OPERANDS; n++)
         elementwise_close_output(tiling, span, n);
@@ -159,6 +185,22 @@ KERNEL_INLINE void elementwise_span(const ElementwiseTiling *tiling, Elementwise
 
 // A span is whole grains, or less than one: a tail is a span of its own, which goes through
 // scratch and needs no second copy of the loop.
+KERNEL_INLINE void elementwise_measure(const ElementwiseTiling *tiling, ElementwiseSpan *span,
+                                       int64_t end) {
+#if defined(ELEMENTWISE_OPERATION) && !ELEMENTWISE_CUTS_ROWS
+    // Knowing this saves most of the arithmetic on addresses, which short rows would feel.
+    span->count = tiling->period;
+    span->first = (int64_t)((uint64_t)span->first / (uint64_t)span->count) * span->count;
+    (void)end;
+#else
+    span->count = lesser(end - span->first, tiling->longest_span);
+    if (tiling->period < tiling->points)
+        span->count = lesser(span->count, tiling->period - span->first % tiling->period);
+    if (ELEMENTWISE_TAILS && span->count > ELEMENTWISE_GRAIN)
+        span->count &= -ELEMENTWISE_GRAIN;
+#endif
+}
+
 KERNEL_INLINE int elementwise_kernel(const ElementwiseTiling *tiling, void *const args[],
                                      void *scratch, int64_t block) {
     ElementwiseSpan span = {args, scratch, block * tiling->block_points};
@@ -168,14 +210,19 @@ KERNEL_INLINE int elementwise_kernel(const ElementwiseTiling *tiling, void *cons
         factors = adam_factors(tiling, args);
     span.factors = &factors;
 #endif
+#if ELEMENTWISE_ACCESSES >> ACCESS_CYCLIC & 1
+    ELEMENTWISE_UNROLL
+    for (int64_t n = 0; n < ELEMENTWISE_INPUTS; n++)
+        if (tiling->access[n] == ACCESS_CYCLIC)
+            elementwise_pack_cycles(tiling, span, n);
+#endif
     int64_t end = lesser(span.first + tiling->block_points, tiling->points);
     for (; span.first < end; span.first += span.count) {
-        span.count = lesser(end - span.first, tiling->longest_span);
-        if (tiling->period < tiling->points)
-            span.count = lesser(span.count, tiling->period - span.first % tiling->period);
-        if (ELEMENTWISE_TAILS && span.count > ELEMENTWISE_GRAIN)
-            span.count &= -ELEMENTWISE_GRAIN;
+        elementwise_measure(tiling, &span, end);
         elementwise_span(tiling, &span);
     }
+#if ELEMENTWISE_STREAMS
+    streaming_finish();
+#endif
     return 0;
 }

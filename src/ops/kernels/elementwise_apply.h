@@ -28,6 +28,7 @@
 #define ELEMENTWISE_SHARING SHARING_NONE
 #define ELEMENTWISE_UNROLL
 #define ELEMENTWISE_OPTIMISES 1
+#define ELEMENTWISE_STREAMS 0
 #endif
 
 // A static kernel takes one vector (or pair) at a time from loading to storing, in registers. The

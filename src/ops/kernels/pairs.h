@@ -3,6 +3,7 @@
 #pragma once
 
 #include "floats.h"
+#include "lanes.h"
 
 typedef int16_t VShort __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint16_t VShortBits __attribute__((vector_size(VECTOR_BYTES)));
@@ -23,10 +24,41 @@ KERNEL_INLINE VShortBits pairs_join(VBits low, VBits high) {
 #endif
 }
 
-// To nearest, ties to even. A NaN's low half must be 0, as it is in those that come from bfloat16
-// and in those that arithmetic makes.
+// Rounds floats, given as their upper and lower halves, to nearest with ties to even.
+KERNEL_INLINE VShortBits pairs_round(VShortBits kept, VShortBits cut) {
+#if VECTOR_BYTES == 32
+    // A saturating step down leaves a tie its top bit only if `kept` is odd.
+    __asm__("vpsubusw %2, %1, %0" : "=x"(cut) : "x"(cut), "x"(~kept & 1));
+    __asm__("vpaddusw %2, %1, %0" : "=x"(kept) : "x"(kept), "x"(cut >> 15));
+    return kept;
+#else
+    return kept - (VShortBits)((VShort)((cut | (kept & 1)) ^ 0x8000) > 0);
+#endif
+}
+
+// A NaN's low half must be 0, as it is in those that come from bfloat16 and in those that
+// arithmetic makes.
 KERNEL_INLINE void pairs_store(void *to, VBits even, VBits odd) {
-    VShortBits kept = pairs_join(even >> 16, odd), cut = pairs_join(even, odd << 16);
-    VShort rounds_up = (VShort)((cut | (kept & 1)) ^ 0x8000) > 0;
-    floats_store(ELEMENT_FLOAT, to, (VFloat)(kept - (VShortBits)rounds_up));
+    VShortBits both = pairs_round(pairs_join(even >> 16, odd), pairs_join(even, odd << 16));
+    floats_store(ELEMENT_FLOAT, to, (VFloat)both);
+}
+
+// As two calls of floats_store, for vectors that hold consecutive elements, and any NaN.
+KERNEL_INLINE void pairs_store_in_order(char *to, VFloat first, VFloat second) {
+#if VECTOR_BYTES == 32
+    // Within 16 bytes: the lower halves and then the upper ones, or the other way round.
+    const uint64_t lower = 0x0d0c090805040100, upper = 0x0f0e0b0a07060302;
+    const VLongBits rising = {lower, upper, lower, upper}, falling = {upper, lower, upper, lower};
+    VShortBits left, right, kept, cut;
+    // A NaN becomes all ones, which the saturating addition in pairs_round leaves alone.
+    __asm__("vpshufb %2, %1, %0" : "=x"(left) : "x"((VInt)first | IS_NAN(first)), "x"(rising));
+    __asm__("vpshufb %2, %1, %0" : "=x"(right) : "x"((VInt)second | IS_NAN(second)), "x"(falling));
+    __asm__("vpblendd $0xcc, %2, %1, %0" : "=x"(cut) : "x"(left), "x"(right));
+    __asm__("vpalignr $8, %1, %2, %0" : "=x"(kept) : "x"(left), "x"(right));
+    __asm__("vpermq $0xd8, %1, %0" : "=x"(first) : "x"(pairs_round(kept, cut)));
+    floats_store(ELEMENT_FLOAT, to, first);
+#else
+    floats_store(ELEMENT_BFLOAT16, to, first);
+    floats_store(ELEMENT_BFLOAT16, to + VECTOR_BYTES / 2, second);
+#endif
 }
