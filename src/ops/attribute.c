@@ -1,5 +1,7 @@
 #include "ops/attribute.h"
 
+#include "ops/operators.h"
+
 #include <string.h>
 
 // The place of `name` among words separated by spaces, or -1.
@@ -11,6 +13,16 @@ static int place_in_prototype(const char *words, const char *name) {
         words += length + (words[length] == ' ');
     }
     return -1;
+}
+
+bool attributes_in_order(const Call *call) {
+    const Operator *row = operator_find(call->type);
+    for (size_t i = 0; row && i < call->attribute_count; i++) {
+        int place = place_in_prototype(row->attributes, call->attributes[i].name);
+        if (place >= 0 && (size_t)place != i)
+            return false;
+    }
+    return true;
 }
 
 static const Attribute *find(const Lowering *lowering, const char *name) {

@@ -7,6 +7,10 @@
 
 #include "ops/lowering.h"
 
+// Whether each attribute that the prototype names is in its place. A key has values but no names,
+// so {transpose_x2: true} alone has the key of {transpose_x1: true}.
+bool attributes_in_order(const Call *call);
+
 bool attribute_present(const Lowering *lowering, const char *name);
 bool attribute_require(Lowering *lowering, const char *name);
 

@@ -1,3 +1,4 @@
+#include "ops/attribute.h"
 #include "runtime/describe.h"
 #include "runtime/runtime.h"
 
@@ -68,24 +69,6 @@ static void kernel_free(SkKernel *kernel) {
     free(kernel);
 }
 
-// A key has the values of attributes but not their names, so {transpose_x2: true} alone would find
-// the kernel of {transpose_x1: true}.
-static bool check_attribute_order(const Call *call, const char *prototype, Error *error) {
-    const char *word = prototype;
-    for (size_t place = 0; word && *word; place++) {
-        size_t length = strcspn(word, " ");
-        for (size_t i = 0; i < call->attribute_count; i++) {
-            const char *name = call->attributes[i].name;
-            if (i != place && strlen(name) == length && memcmp(name, word, length) == 0)
-                return error_set(error, ERROR_INVALID,
-                                 "%s: for a static kernel, give attributes in the order %s",
-                                 call->type, prototype);
-        }
-        word += length + (word[length] == ' ');
-    }
-    return true;
-}
-
 // The fallback is prepared even for a hit: that checks the call, and an uninstall may bring it in.
 // Takes the kernel, whose call is filled if `described`.
 static SkKernel *finish_preparing(SkKernel *kernel, bool described, Error *error, SkError *answer) {
@@ -99,8 +82,10 @@ static SkKernel *finish_preparing(SkKernel *kernel, bool described, Error *error
         kernel_free(kernel);
         return NULL;
     }
-    const Operator *row = kernel->fallback.lowering.operator_row;
-    kernel->has_key = check_attribute_order(&kernel->call, row->attributes, error);
+    kernel->has_key =
+        attributes_in_order(&kernel->call) ||
+        error_set(error, ERROR_INVALID, "%s: for a static kernel, give attributes in the order %s",
+                  kernel->call.type, kernel->fallback.lowering.operator_row->attributes);
     pthread_mutex_lock(&runtime->mutex);
     bool routed = kernel_route(kernel, error);
     kernel->place = runtime->kernels.count;
@@ -133,14 +118,31 @@ SkKernel *sk_prepare_json(SkRuntime *runtime, const char *json, SkError *error) 
     return finish_preparing(kernel, parsed, &fault, error);
 }
 
+static SkStatus run_work(Team *team, const Work *work, void *const args[]) {
+    bool trivial = work->block_count == 1 && work->scratch_size == 0;
+    bool ok =
+        trivial ? work->run_block(work->kernel, args, NULL, 0) == 0 : team_run(team, work, args);
+    return ok ? SK_OK : SK_BAD_DATA;
+}
+
+__attribute__((cold, noinline)) static SkStatus
+run_observed(const SkKernel *kernel, const Route *route, void *const args[]) {
+    SkRuntime *runtime = kernel->runtime;
+    Launch launch = {&kernel->call,
+                     kernel->name && *kernel->name ? kernel->name : kernel->call.type, args,
+                     route->work.block_count, route->loaded.function};
+    observer_before(runtime->observer, &launch);
+    SkStatus status = run_work(&runtime->team, &route->work, args);
+    observer_after(runtime->observer, &launch);
+    return status;
+}
+
 SkStatus sk_launch(SkKernel *kernel, void *const args[]) {
     Route *route = atomic_load_explicit(&kernel->route, memory_order_acquire);
-    const Work *work = &route->work;
     atomic_fetch_add_explicit(&route->launches, 1, memory_order_relaxed);
-    bool trivial = work->block_count == 1 && work->scratch_size == 0;
-    bool ok = trivial ? work->run_block(work->kernel, args, NULL, 0) == 0
-                      : team_run(&kernel->runtime->team, work, args);
-    return ok ? SK_OK : SK_BAD_DATA;
+    if (kernel->runtime->observer)
+        return run_observed(kernel, route, args);
+    return run_work(&kernel->runtime->team, &route->work, args);
 }
 
 bool sk_is_static(const SkKernel *kernel) {

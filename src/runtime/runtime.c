@@ -41,6 +41,7 @@ SkRuntime *sk_open(const SkOptions *options, SkError *error) {
     SkRuntime *runtime = memory_allocate(1, sizeof *runtime);
     size_t threads = options && options->threads > 0 ? (size_t)options->threads : processor_count();
     pthread_mutex_init(&runtime->mutex, NULL);
+    runtime->observer = observer_open();
     team_start(&runtime->team, MIN(threads, MOST_THREADS));
     Error fault;
     const char *folder = environment_value(DUMP_VARIABLE);
@@ -68,6 +69,7 @@ void sk_close(SkRuntime *runtime) {
     Error fault;
     if (runtime->dump.root && !argument_dump_stop(&runtime->dump, &fault))
         complain(&fault);
+    observer_close(runtime->observer);
     team_stop(&runtime->team);
     catalog_free(&runtime->catalog);
     free(runtime->kernels.items);

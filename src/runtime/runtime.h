@@ -4,6 +4,7 @@
 #include "runtime/argument_dump.h"
 #include "runtime/catalog.h"
 #include "runtime/fallback.h"
+#include "runtime/observer.h"
 #include "runtime/team.h"
 #include "static_kernel/static_kernel.h"
 
@@ -29,6 +30,7 @@ struct SkKernel {
 };
 
 struct SkRuntime {
+    Observer *observer; // NULL unless launches are being watched
     Team team;
     pthread_mutex_t mutex; // for the rest, and for all of a kernel but `route`
     Catalog catalog;

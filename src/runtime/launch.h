@@ -1,0 +1,20 @@
+// One launch, as those who watch it see it.
+#pragma once
+
+#include "call/call.h"
+
+typedef struct {
+    const Call *call;
+    const char *name; // the program's for it, or else the type
+    void *const *args;
+    uint32_t block_count;
+    bool is_static;
+    uint64_t stream;     // the number of the runtime within the process
+    uint64_t step, task; // from 0; tasks count through all steps
+    int64_t start, end;  // in nanoseconds since 1970
+} Launch;
+
+// Whether `word` is the launch's name or type.
+static inline bool launch_is(const Launch *launch, const char *word) {
+    return string_equal(word, launch->name) || string_equal(word, launch->call->type);
+}

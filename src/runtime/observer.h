@@ -1,0 +1,19 @@
+// Watches launches for the tensor dump and the profile, which the environment turns on.
+//
+// Programs do not mark their steps, so a step starts whenever the first call that was ever launched
+// comes round again, or the call that STATIC_KERNEL_STEP_START names.
+#pragma once
+
+#include "runtime/launch.h"
+
+typedef struct Observer Observer;
+
+// NULL if nothing is asked for. What goes wrong is said on stderr, and never stops the program.
+Observer *observer_open(void);
+// Takes NULL.
+void observer_close(Observer *observer);
+
+// Around each launch, whose stream, step, task and times they fill in. Launches take turns between
+// the two, so that each is seen whole.
+void observer_before(Observer *observer, Launch *launch);
+void observer_after(Observer *observer, Launch *launch);

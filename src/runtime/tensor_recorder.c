@@ -1,0 +1,153 @@
+#include "runtime/tensor_recorder.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+enum { LONGEST_NAME = 150, PIECE_SIZE = 64 << 10 };
+
+typedef struct {
+    const Tensor *tensor;
+    const char *storage;
+} Operand;
+
+typedef ARRAY(Operand) Operands;
+
+// An optimiser that has no outputs changes its inputs, which are then its results.
+static Operands list_side(const TensorFilter *filter, const Launch *launch, bool outputs) {
+    const Call *call = launch->call;
+    Operands operands = {0};
+    size_t argument = 0;
+    if (!(outputs ? filter->outputs : filter->inputs))
+        return operands;
+    for (size_t place = 0; place < call_slot_count(call); place++) {
+        const Slot *slot = &call->slots[place];
+        bool wanted = call->output_count == 0 || outputs == (place >= call->input_count);
+        for (size_t i = 0; i < slot->count; i++, argument++)
+            if (wanted && slot->tensors[i].present)
+                ARRAY_PUSH(&operands, (Operand){&slot->tensors[i], launch->args[argument]});
+    }
+    return operands;
+}
+
+// A constant input need have no storage, and then nothing of it is saved.
+static uint64_t payload_size(const Operand *operand) {
+    uint64_t count = 0;
+    shape_count_elements(operand->tensor->shape, &count);
+    if (!operand->storage)
+        return 0;
+    return operand->tensor->dtype == DTYPE_INT4
+               ? (count + 1) / 2
+               : count * (uint64_t)dtype_size(operand->tensor->dtype);
+}
+
+static StoredTensor *describe(const Operands *operands) {
+    StoredTensor *stored = memory_allocate(operands->count, sizeof *stored);
+    for (size_t i = 0; i < operands->count; i++) {
+        const Tensor *tensor = operands->items[i].tensor;
+        stored[i] = (StoredTensor){tensor->dtype, (int32_t)tensor->format, tensor->shape,
+                                   tensor->origin_shape, payload_size(&operands->items[i])};
+    }
+    return stored;
+}
+
+static int64_t element_place(const Tensor *tensor, uint64_t index) {
+    int64_t place = tensor->offset;
+    for (size_t axis = tensor->shape.count; axis-- > 0;
+         index /= (uint64_t)tensor->shape.items[axis])
+        place +=
+            (int64_t)(index % (uint64_t)tensor->shape.items[axis]) * tensor->stride.items[axis];
+    return place;
+}
+
+// A dump has no strides, so a view is gathered.
+static bool append_payload(TensorDumpWriter *writer, const Operand *operand, Error *error) {
+    const Tensor *tensor = operand->tensor;
+    size_t size = (size_t)dtype_size(tensor->dtype), total = payload_size(operand);
+    if (total == 0)
+        return true;
+    if (tensor->stride.count == 0 || size == 0)
+        return tensor_dump_append(writer, operand->storage + (size_t)tensor->offset * size, total,
+                                  error);
+    Text piece = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < total / size; i++) {
+        text_append(&piece, operand->storage + (size_t)element_place(tensor, i) * size, size);
+        if (piece.size >= PIECE_SIZE || (i + 1) * size == total) {
+            ok = tensor_dump_append(writer, piece.bytes, piece.size, error);
+            text_truncate(&piece, 0);
+        }
+    }
+    text_free(&piece);
+    return ok;
+}
+
+static bool append_side(TensorRecorder *recorder, const Operands *operands, Error *error) {
+    for (size_t i = 0; i < operands->count; i++)
+        if (!append_payload(&recorder->writer, &operands->items[i], error))
+            return false;
+    return true;
+}
+
+static bool enter_step(TensorRecorder *recorder, const Launch *launch, Error *error) {
+    if (recorder->folder && recorder->folder_step == launch->step)
+        return true;
+    time_t now = (time_t)(launch->start / 1000000000);
+    struct tm local;
+    char stamp[32];
+    strftime(stamp, sizeof stamp, "%Y%m%d%H%M%S", localtime_r(&now, &local));
+    free(recorder->folder);
+    recorder->folder_step = launch->step;
+    recorder->folder = string_format("%s/step%" PRIu64 "/%s/%" PRIu64, recorder->filter.folder,
+                                     launch->step, stamp, recorder->device);
+    return folder_create(recorder->folder, error);
+}
+
+// The header has the whole name.
+static char *dump_path(const TensorRecorder *recorder, const Launch *launch, uint64_t time) {
+    char *name = string_format("%.*s", LONGEST_NAME, launch->name);
+    char *file =
+        tensor_dump_file_name(launch->call->type, name, launch->task, launch->stream, time);
+    char *path = path_join(recorder->folder, file);
+    free(file);
+    free(name);
+    return path;
+}
+
+bool tensor_recorder_before(TensorRecorder *recorder, const Launch *launch, Error *error) {
+    if (!tensor_filter_passes(&recorder->filter, recorder->rank, launch))
+        return true;
+    if (!enter_step(recorder, launch, error))
+        return false;
+    Operands inputs = list_side(&recorder->filter, launch, false);
+    Operands outputs = list_side(&recorder->filter, launch, true);
+    StoredTensor *stored_inputs = describe(&inputs), *stored_outputs = describe(&outputs);
+    TensorDump dump = {launch->name,  (uint64_t)launch->start / 1000,
+                       stored_inputs, stored_outputs,
+                       inputs.count,  outputs.count};
+    char *path = dump_path(recorder, launch, dump.time);
+    recorder->writing = tensor_dump_begin(&recorder->writer, path, &dump, error) &&
+                        append_side(recorder, &inputs, error);
+    free(path);
+    free(stored_outputs);
+    free(stored_inputs);
+    free(outputs.items);
+    free(inputs.items);
+    return recorder->writing;
+}
+
+bool tensor_recorder_after(TensorRecorder *recorder, const Launch *launch, Error *error) {
+    if (!recorder->writing)
+        return true;
+    Operands outputs = list_side(&recorder->filter, launch, true);
+    bool ok =
+        append_side(recorder, &outputs, error) && tensor_dump_finish(&recorder->writer, error);
+    recorder->writing = false;
+    recorder->file_count++;
+    free(outputs.items);
+    return ok;
+}
+
+void tensor_recorder_free(TensorRecorder *recorder) {
+    tensor_filter_free(&recorder->filter);
+    free(recorder->folder);
+}

@@ -1,0 +1,21 @@
+// Writes the tensors of chosen launches as msProbe's kernel-level dumps:
+// `<dump_path>/step<N>/<YYYYMMDDhhmmss>/<device>/<type>.<name>.<task>.<stream>.<time>`.
+#pragma once
+
+#include "formats/tensor_dump.h"
+#include "runtime/tensor_filter.h"
+
+typedef struct {
+    TensorFilter filter;
+    uint64_t rank, device;
+    char *folder; // of the step that was last dumped
+    uint64_t folder_step;
+    size_t file_count;
+    bool writing;
+    TensorDumpWriter writer;
+} TensorRecorder;
+
+// Inputs are written before the launch, which may overwrite them, and outputs after it.
+bool tensor_recorder_before(TensorRecorder *recorder, const Launch *launch, Error *error);
+bool tensor_recorder_after(TensorRecorder *recorder, const Launch *launch, Error *error);
+void tensor_recorder_free(TensorRecorder *recorder);
