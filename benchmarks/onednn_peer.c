@@ -7,10 +7,7 @@
 // From the OpenMP runtime that oneDNN brings along.
 void omp_set_num_threads(int threads);
 
-int onednn_sgemm(void *const args[], void *scratch, uint32_t block);
-int onednn_matmul(void *const args[], void *scratch, uint32_t block);
-
-enum { LEFT, RIGHT, RESULT, OPERANDS };
+Multiply onednn_sgemm, onednn_matmul;
 
 static dnnl_engine_t engine;
 static dnnl_stream_t stream;
@@ -18,9 +15,10 @@ static dnnl_primitive_t matmul;
 static dnnl_exec_arg_t operands[OPERANDS] = {
     {DNNL_ARG_SRC, NULL}, {DNNL_ARG_WEIGHTS, NULL}, {DNNL_ARG_DST, NULL}};
 
+typedef dnnl_memory_desc_t Layout; // a handle since version 3, and a structure before
+
 #if DNNL_VERSION_MAJOR >= 3
 
-typedef dnnl_memory_desc_t Layout;
 #define LAYOUT_POINTER(layout) (layout)
 #define layout_create dnnl_memory_desc_create_with_tag
 #define layout_destroy dnnl_memory_desc_destroy
@@ -32,7 +30,6 @@ static int matmul_describe(dnnl_primitive_desc_t *description, const Layout *lay
 
 #else
 
-typedef dnnl_memory_desc_t Layout;
 #define LAYOUT_POINTER(layout) (&(layout))
 #define layout_create dnnl_memory_desc_init_by_tag
 #define layout_destroy(layout) (void)(layout)
@@ -46,25 +43,25 @@ static int matmul_describe(dnnl_primitive_desc_t *description, const Layout *lay
 
 #endif
 
-static int operand_bind(int operand, void *const args[], Layout *layout) {
-    const Shape *shape = args[OPERANDS];
+static int operand_bind(int operand, const Product *product, Layout *layout) {
+    const Shape *shape = &product->shape;
     dnnl_dims_t dims = {operand == RIGHT ? shape->depth : shape->rows,
                         operand == LEFT ? shape->depth : shape->columns};
     int transposed[OPERANDS] = {shape->transpose_left, shape->transpose_right, 0};
     dnnl_memory_destroy(operands[operand].memory);
     return layout_create(layout, 2, dims, dnnl_f32, transposed[operand] ? dnnl_ba : dnnl_ab) ||
            dnnl_memory_create(&operands[operand].memory, LAYOUT_POINTER(*layout), engine,
-                              args[operand]);
+                              product->operands[operand]);
 }
 
-int peer_prepare(void *const args[], int threads) {
+int peer_prepare(const Product *product, int threads) {
     omp_set_num_threads(threads);
     if (!engine && (dnnl_engine_create(&engine, dnnl_cpu, 0) ||
                     dnnl_stream_create(&stream, engine, dnnl_stream_default_flags)))
         return 1;
     Layout layouts[OPERANDS];
     for (int i = 0; i < OPERANDS; i++)
-        if (operand_bind(i, args, &layouts[i]))
+        if (operand_bind(i, product, &layouts[i]))
             return 1;
     dnnl_primitive_destroy(matmul);
     dnnl_primitive_desc_t description = NULL;
@@ -83,16 +80,15 @@ const char *peer_version(void) {
     return text;
 }
 
-int onednn_sgemm(void *const args[], void *scratch, uint32_t block) {
-    (void)scratch, (void)block;
-    const Shape *shape = args[OPERANDS];
+int onednn_sgemm(const Product *product) {
+    const Shape *shape = &product->shape;
     return dnnl_sgemm(shape->transpose_left ? 'T' : 'N', shape->transpose_right ? 'T' : 'N',
-                      shape->rows, shape->columns, shape->depth, 1, args[LEFT],
-                      shape_left_stride(shape), args[RIGHT], shape_right_stride(shape), 0,
-                      args[RESULT], shape->columns);
+                      shape->rows, shape->columns, shape->depth, 1, product->operands[LEFT],
+                      product->left_stride, product->operands[RIGHT], product->right_stride, 0,
+                      product->operands[RESULT], shape->columns);
 }
 
-int onednn_matmul(void *const args[], void *scratch, uint32_t block) {
-    (void)args, (void)scratch, (void)block;
+int onednn_matmul(const Product *product) {
+    (void)product;
     return dnnl_primitive_execute(matmul, stream, OPERANDS, operands) || dnnl_stream_wait(stream);
 }

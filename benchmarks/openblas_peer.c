@@ -4,10 +4,10 @@
 #include <cblas.h>
 #include <stdio.h>
 
-int openblas_product(void *const args[], void *scratch, uint32_t block);
+Multiply openblas_product;
 
-int peer_prepare(void *const args[], int threads) {
-    (void)args;
+int peer_prepare(const Product *product, int threads) {
+    (void)product;
     openblas_set_num_threads(threads);
     return 0;
 }
@@ -24,19 +24,18 @@ static enum CBLAS_TRANSPOSE transpose_if(int wanted) {
     return wanted ? CblasTrans : CblasNoTrans;
 }
 
-int openblas_product(void *const args[], void *scratch, uint32_t block) {
-    (void)scratch, (void)block;
-    const float *left = args[0], *right = args[1];
-    const Shape *shape = args[3];
-    int right_stride = shape_right_stride(shape);
+int openblas_product(const Product *product) {
+    const float *left = product->operands[LEFT], *right = product->operands[RIGHT];
+    float *result = product->operands[RESULT];
+    const Shape *shape = &product->shape;
+    int right_stride = product->right_stride;
     if (shape->rows == 1)
         cblas_sgemv(CblasRowMajor, transpose_if(!shape->transpose_right),
                     shape->transpose_right ? shape->columns : shape->depth, right_stride, 1, right,
-                    right_stride, left, 1, 0, args[2], 1);
+                    right_stride, left, 1, 0, result, 1);
     else
         cblas_sgemm(CblasRowMajor, transpose_if(shape->transpose_left),
                     transpose_if(shape->transpose_right), shape->rows, shape->columns, shape->depth,
-                    1, left, shape_left_stride(shape), right, right_stride, 0, args[2],
-                    shape->columns);
+                    1, left, product->left_stride, right, right_stride, 0, result, shape->columns);
     return 0;
 }

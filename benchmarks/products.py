@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times float32 products against OpenBLAS and oneDNN, and bfloat16 ones against memmove."""
+"""Times float32 products against OpenBLAS and oneDNN."""
 import argparse
 import ctypes
 import os
@@ -11,11 +11,15 @@ from typing import NamedTuple, Optional
 
 import numpy as np
 
-from common import HERE, PROCESSORS, print_table
-from host_kernels import (DEFAULT_COMPILER, Array, Kernel, Launch, Workbench, aligned, dump,
-                          tensor)
+from common import HERE, argument_parser, print_table
+from decode_dumps import Record, call, tensor
+from host_kernels import Array, aligned
+from launches import (Installation, Rival, add_launch_options, describe_threads, load_source, race,
+                      timed)
 
-RACE_SECONDS = 0.6
+# Idle threads spin for about a millisecond, so that they are asleep for the next rival's turn.
+PEER_ENVIRONMENT = {"OPENBLAS_THREAD_TIMEOUT": "21", "KMP_BLOCKTIME": "1",
+                    "GOMP_SPINCOUNT": "30000"}
 COMPUTE_BOUND_SIDE = 512  # a product at least this long in every dim should scale with threads
 
 
@@ -33,12 +37,18 @@ class Shape(NamedTuple):
                 (self.columns, self.depth) if self.transpose_right else (self.depth, self.columns)]
 
     @property
+    def record(self) -> Record:
+        left, right, result = (tensor(name, *dims, dtype="float") for name, dims in
+                               zip(("x1", "x2", "y"), [*self.factors, self[:2]]))
+        return call("MatMul", [left, right, None], [result], transpose_x1=self.transpose_left,
+                    transpose_x2=self.transpose_right)
+
+    @property
     def cells(self) -> list[str]:
         layouts = ("KM" if self.transpose_left else "MK", "NK" if self.transpose_right else "KN")
         return [*map(str, self[:3]), " x ".join(layouts)]
 
 
-SHAPE_HEADER = ["M", "N", "K", "layouts"]
 SHAPES = [
     *(Shape(rows, 2048, 2048, False, transposed)
       for rows in (1, 4, 16, 64, 256) for transposed in (False, True)),
@@ -46,9 +56,6 @@ SHAPES = [
     Shape(1024, 256, 128, False, True), Shape(1024, 1024, 1024, True), Shape(333, 777, 555),
     *(Shape(side, side, side) for side in (32, 64, 100, 128, 256, 512, 1024, 2048)),
 ]
-STREAMED_SHAPES = [Shape(1, 5120, 2048, False, True), Shape(1, 2048, 4096, False, True),
-                   Shape(1, 2048, 768, False, True), Shape(1, 128, 2048, False, True),
-                   Shape(1, 5120, 2048), Shape(1, 32768, 2048, False, True)]
 
 
 class Rates(NamedTuple):
@@ -65,52 +72,46 @@ class Rates(NamedTuple):
 class Peer:
     """A library behind product_peer.h, with one or more ways to multiply."""
 
-    def __init__(self, library: ctypes.CDLL, *names: str) -> None:
+    def __init__(self, library: ctypes.CDLL, *ways: str) -> None:
         library.peer_version.restype = ctypes.c_char_p
-        self.library, self.version = library, library.peer_version().decode()
-        self.kernels = [Kernel.find(library, name) for name in names]
+        self.library, self.ways, self.version = library, ways, library.peer_version().decode()
 
-    def launches(self, shape: Shape, factors: Sequence[Array], result: Array,
-                 threads: int) -> list[Launch]:
-        arrays = [*factors, result, np.array(shape, np.int32)]
-        launches = [Launch(kernel, arrays, threads) for kernel in self.kernels]
-        if self.library.peer_prepare(launches[0].args, threads) != 0:
+    def rivals(self, shape: Shape, arrays: Sequence[Array], threads: int) -> list[Rival]:
+        """They last until the next call. The caller keeps the arrays alive."""
+        def rival(way: str) -> Rival:
+            def repeat(count: int) -> None:
+                if self.library.peer_repeat(self.library[way], ctypes.c_int64(count)) != 0:
+                    raise SystemExit(f"{way} failed for {shape}")
+            return timed(repeat, threads)
+        addresses = (ctypes.c_void_p * 3)(*(array.ctypes.data for array in arrays))
+        if self.library.peer_start((ctypes.c_int32 * 5)(*shape), addresses, threads) != 0:
             raise SystemExit(f"{self.version} cannot multiply {shape}")
-        return launches
+        return [rival(way) for way in self.ways]
 
 
-def load_peers(bench: Workbench, prefix: Optional[Path]) -> list[Peer]:
+def load_peers(folder: Path, prefix: Optional[Path]) -> list[Peer]:
+    os.environ.update(PEER_ENVIRONMENT)
     flags = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"] if prefix else []
-    os.environ.setdefault("KMP_BLOCKTIME", "20")  # ms that idle threads spin, and we wait
+    flags += [str(HERE / "product_peer.c"), "-Wl,-Bsymbolic"]
     # A private copy of OpenBLAS, since NumPy may have loaded another under the same name.
-    openblas = bench.load_source(HERE / "openblas_peer.c", *flags, "-l:libopenblas.a", "-lm",
-                                 "-pthread", "-Wl,--exclude-libs,ALL")
-    onednn = bench.load_source(HERE / "onednn_peer.c", *flags, "-ldnnl")
+    openblas = load_source(HERE / "openblas_peer.c", folder, *flags, "-l:libopenblas.a", "-lm",
+                           "-pthread", "-Wl,--exclude-libs,ALL")
+    onednn = load_source(HERE / "onednn_peer.c", folder, *flags, "-ldnnl")
     return [Peer(openblas, "openblas_product"), Peer(onednn, "onednn_sgemm", "onednn_matmul")]
 
 
-def install(bench: Workbench, shape: Shape, dtype: str, options: Sequence[str]) -> Kernel:
-    return bench.install(dump(
-        "MatMul", [*(tensor(dtype, *dims) for dims in shape.factors), None],
-        [tensor(dtype, shape.rows, shape.columns)],
-        {"transpose_x1": shape.transpose_left, "transpose_x2": shape.transpose_right}), *options)
-
-
-def random_factors(shape: Shape) -> list[Array]:
-    random = np.random.default_rng(1)
-    return [aligned(random.standard_normal(dims, np.float32)) for dims in shape.factors]
-
-
-def measure(bench: Workbench, peers: Sequence[Peer], shape: Shape, kernel: Kernel,
-            threads: int) -> Rates:
+def measure(installation: Installation, peers: Sequence[Peer], shape: Shape, threads: int,
+            seconds: float) -> Rates:
     """Fails unless the results agree."""
-    factors = random_factors(shape)
+    random = np.random.default_rng(1)
+    left, right = (aligned(random.standard_normal(dims, np.float32)) for dims in shape.factors)
     ours, *theirs = (aligned(np.zeros(shape[:2], np.float32)) for _ in range(1 + len(peers)))
-    launches = [Launch(kernel, [*factors, None, ours], threads)]
+    addresses = [left.ctypes.data, right.ctypes.data, None, ours.ctypes.data]
+    rivals = [installation.rival(shape.record, addresses, threads)]
     for peer, result in zip(peers, theirs):
-        launches += peer.launches(shape, factors, result, threads)
-    first, second, *rest = (2e-9 * shape.rows * shape.columns * shape.depth / seconds
-                            for seconds in bench.race(launches, RACE_SECONDS))
+        rivals += peer.rivals(shape, [left, right, result], threads)
+    first, second, *rest = (2e-9 * shape.rows * shape.columns * shape.depth / time
+                            for time in race(rivals, threads, seconds))
     for result in theirs:
         np.testing.assert_allclose(ours, result, atol=1e-4 * shape.depth ** 0.5)
     return Rates(first, second, max(rest))
@@ -121,61 +122,44 @@ def summary(ratios: Sequence[float]) -> str:
 
 
 def print_rates(rates: Sequence[Rates], threads: int) -> None:
-    print(f"float32 on {threads} thread{'s' * (threads > 1)}, in GFLOP/s: "
+    print(f"\nOn {describe_threads(threads)}, in GFLOP/s: "
           f"{summary([each.ratio for each in rates])}.\n")
-    print_table([*SHAPE_HEADER, "ours", "OpenBLAS", "oneDNN", "against the better"],
+    print_table(["M", "N", "K", "layouts", "ours", "OpenBLAS", "oneDNN", "against the better"],
                 [[*shape.cells, *(f"{rate:.1f}" for rate in each), f"{each.ratio:.2f}"]
                  for shape, each in zip(SHAPES, rates)])
-    print()
 
 
-def print_float32(bench: Workbench, peers: Sequence[Peer], threads: int,
-                  options: Sequence[str]) -> None:
-    kernels = [install(bench, shape, "float", options) for shape in SHAPES]
-    rates = {}
-    for count in sorted({1, threads}):
-        rates[count] = [measure(bench, peers, shape, kernel, count)
-                        for shape, kernel in zip(SHAPES, kernels)]
-        print_rates(rates[count], count)
-    gains = [many.ours / one.ours for shape, one, many in zip(SHAPES, rates[1], rates[threads])
+def print_scaling(alone: Sequence[Rates], together: Sequence[Rates], threads: int) -> None:
+    gains = [many.ours / one.ours for shape, one, many in zip(SHAPES, alone, together)
              if min(shape[:3]) >= COMPUTE_BOUND_SIDE]
-    if threads > 1:
-        print(f"{threads} threads against one, for the {len(gains)} products with every dim at "
-              f"least {COMPUTE_BOUND_SIDE}: {summary(gains)}.\n")
+    print(f"\n{threads} threads against one, for the {len(gains)} products with every dim at "
+          f"least {COMPUTE_BOUND_SIDE}: {summary(gains)}.")
 
 
-def streaming_row(bench: Workbench, shape: Shape, options: Sequence[str]) -> list[str]:
-    """memmove touches as many bytes as the product does, so it copies half of them."""
-    left, right = (aligned((factor.view(np.uint32) >> 16).astype(np.uint16))
-                   for factor in random_factors(shape))
-    result = aligned(np.zeros(shape[:2], np.uint16))
-    size = left.nbytes + right.nbytes + result.nbytes
-    product = Launch(install(bench, shape, "bfloat16", options), [left, right, None, result])
-    ours, move = bench.race([product, bench.memmove(size // 2)], RACE_SECONDS)
-    return [*shape.cells, f"{size / ours / 1e9:.1f}", f"{size / move / 1e9:.1f}",
-            f"{move / ours:.2f}"]
+def parse_options() -> argparse.Namespace:
+    parser = argument_parser(__doc__)
+    add_launch_options(parser, seconds=0.6)
+    parser.add_argument("--peers", type=lambda text: Path(text).resolve(), metavar="PREFIX",
+                        default=os.environ.get("PEER_PREFIX") or None,
+                        help="a folder with the libraries in lib/ and include/ "
+                        "(default: $PEER_PREFIX, or else the system's)")
+    return parser.parse_args()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("compiler", nargs="?", type=Path, default=DEFAULT_COMPILER)
-    parser.add_argument("--peers", type=Path, default=os.environ.get("PEER_PREFIX"),
-                        metavar="PREFIX", help="a folder with the libraries in lib/ and include/ "
-                        "(default: $PEER_PREFIX, or else the system's)")
-    parser.add_argument("--threads", type=int, default=PROCESSORS)
-    parser.add_argument("--tune", type=int, nargs="?", const=5, metavar="SECONDS",
-                        help="tune each kernel first, for this long (default: %(const)s)")
-    options = parser.parse_args()
-    tuning = ["-m", "tune", "--tune-time", str(options.tune)] if options.tune else []
+    options = parse_options()
     with tempfile.TemporaryDirectory() as folder:
-        bench = Workbench(Path(folder), options.compiler.resolve())
-        peers = load_peers(bench, options.peers)
-        print(f"{'Tuned' if tuning else 'Untuned'} kernels, against "
-              f"{' and '.join(peer.version for peer in peers)}.\n")
-        print_float32(bench, peers, options.threads, tuning)
-        print("bfloat16 with one row on 1 thread, in GB/s read and written.\n")
-        print_table([*SHAPE_HEADER, "ours", "`memmove`", "ratio"],
-                    [streaming_row(bench, shape, tuning) for shape in STREAMED_SHAPES])
+        peers = load_peers(Path(folder), options.peers)
+        installation = Installation(Path(folder), options.build,
+                                    [shape.record for shape in SHAPES], options.tune)
+        rates = {threads: [measure(installation, peers, shape, threads, options.seconds)
+                           for shape in SHAPES] for threads in options.threads}
+    print(f"{'Tuned' if options.tune else 'Untuned'} kernels, against "
+          f"{' and '.join(peer.version for peer in peers)}.")
+    for threads, each in rates.items():
+        print_rates(each, threads)
+        if threads > 1 and 1 in rates:
+            print_scaling(rates[1], each, threads)
 
 
 if __name__ == "__main__":
