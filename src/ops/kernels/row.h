@@ -219,8 +219,8 @@ KERNEL_INLINE void row_hold_weight(const RowTiling *tiling, Strip row, Pair *hel
 
 // Rows are concluded a batch at a time, so that their folds, roots and divisions overlap. Until
 // then a row's tally stands in for its factor.
-KERNEL_INLINE int row_kernel(const RowTiling *tiling, void *const args[], void *scratch,
-                             int64_t block) {
+KERNEL_INLINE int row_block(const RowTiling *tiling, void *const args[], void *scratch,
+                            int64_t block) {
     const Sweep *sweep = &tiling->sweep;
     int64_t first = block * sweep->items_per_block, batch = tiling->batch;
     int64_t end = lesser(first + sweep->items_per_block, sweep->items);
@@ -240,4 +240,18 @@ KERNEL_INLINE int row_kernel(const RowTiling *tiling, void *const args[], void *
             row_conclude(tiling, sweep_strip(sweep, args, base + i), row_slot(tiling, scratch, i));
     }
     return 0;
+}
+
+KERNEL_INLINE int row_kernel(const RowTiling *tiling, void *const args[], void *scratch,
+                             int64_t block) {
+#ifndef ROW_KIND
+    // The fallback gets a second loop for whole, adjacent steps. Only in a private copy of the
+    // tiling can the compiler see that those features stay clear.
+    if (!SWEEP_HAS(&tiling->sweep, SWEEP_TAIL | SWEEP_STRIDED)) {
+        RowTiling simple = *tiling;
+        simple.sweep.features &= ~(SWEEP_TAIL | SWEEP_STRIDED);
+        return row_block(&simple, args, scratch, block);
+    }
+#endif
+    return row_block(tiling, args, scratch, block);
 }
