@@ -28,6 +28,15 @@ static void add_kernel(Baseline *baseline, const IndexEntry *entry, bool is_host
               (BaselineEntry){NULL, entry->key, entry->platform, path_name(entry->path), is_host});
 }
 
+static bool has_kernel_of(const Baseline *baseline, const char *type) {
+    for (size_t i = 0; i < baseline->entries.count; i++)
+        if (!baseline->entries.items[i].outcome &&
+            string_equal(baseline->entries.items[i].type, type))
+            return true;
+    return false;
+}
+
+// Add the kernels first: a type that one package excludes can still drift from another's kernels.
 static void add_manifest(Baseline *baseline, const Manifest *manifest) {
     bool is_host = string_equal(manifest->backend, "host");
     for (size_t i = 0; i < manifest->left_out.count; i++) {
@@ -36,13 +45,26 @@ static void add_manifest(Baseline *baseline, const Manifest *manifest) {
                                             .outcome = call->outcome});
     }
     for (size_t i = 0; i < manifest->excluded_types.count; i++)
-        strings_add(&baseline->excluded_types, manifest->excluded_types.items[i]);
+        if (!has_kernel_of(baseline, manifest->excluded_types.items[i]))
+            strings_add(&baseline->excluded_types, manifest->excluded_types.items[i]);
+}
+
+static void warn_of_unusable(Baseline *baseline, const Index *index, const char *path) {
+    if (index->unusable_count > 0)
+        strings_format(&baseline->warnings,
+                       "%s: %zu of the index's entries lack a field, and serve nothing", path,
+                       index->unusable_count);
 }
 
 static bool load_package(Baseline *baseline, Error *error) {
     PackageContents contents;
     baseline->kind = "package";
     bool ok = package_contents_read(&contents, baseline->path, error);
+    if (ok && contents.is_debug)
+        ok = error_set(error, ERROR_USAGE, "%s is a debug package; name a static one",
+                       baseline->path);
+    if (ok)
+        warn_of_unusable(baseline, &contents.index, baseline->path);
     bool is_host = ok && contents.soc && target_find(contents.soc);
     for (size_t i = 0; ok && i < contents.index.entries.count; i++)
         add_kernel(baseline, &contents.index.entries.items[i], is_host);
@@ -65,6 +87,8 @@ static bool add_installed_index(Baseline *baseline, const char *core, const char
             strings_format(&baseline->warnings, "%s: the index names it, but it is gone", object);
         free(object);
     }
+    if (ok)
+        warn_of_unusable(baseline, &index, path);
     index_free(&index);
     return ok;
 }

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "call/key.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -17,10 +18,6 @@
 enum { MOST_CAUSES = 16 };
 
 typedef void Describer(Span field, const void *context, Text *text);
-
-typedef struct {
-    uint64_t before, after;
-} DimChange;
 
 typedef struct {
     const Call *call;
@@ -92,19 +89,6 @@ static void as_format(Span field, const void *context, Text *text) {
     span_describe_format(field, text);
 }
 
-// `context` is the tensor whose constants these are, or NULL.
-static void as_numbers(Span field, const void *context, Text *text) {
-    const Tensor *tensor = context;
-    if (field.size == 0 || (tensor && dtype_is_float(tensor->dtype)))
-        as_text(field, NULL, text);
-    else
-        span_describe_numbers(field,
-                              !tensor                            ? 8
-                              : dtype_is_unsigned(tensor->dtype) ? 0
-                                                                 : dtype_size(tensor->dtype),
-                              text);
-}
-
 static void add_scalar(uint64_t bits, AttributeKind kind, Text *text) {
     float single;
     memcpy(&single, &(uint32_t){(uint32_t)bits}, sizeof single);
@@ -116,20 +100,53 @@ static void add_scalar(uint64_t bits, AttributeKind kind, Text *text) {
         text_format(text, "%" PRId64, (int64_t)bits);
 }
 
+// Rewrites each hex number, and keeps the brackets and commas.
+static void add_scalars(Span field, AttributeKind kind, Text *text) {
+    for (uint64_t number; field.size > 0;) {
+        if (isxdigit((unsigned char)*field.at) && span_next_number(&field, &number)) {
+            add_scalar(number, kind, text);
+        } else if (field.size > 0) {
+            text_append(text, field.at++, 1);
+            field.size--;
+        }
+    }
+}
+
+static void as_offset(Span field, const void *context, Text *text) {
+    uint64_t number;
+    if (span_next_number(&field, &number))
+        text_format(text, "%" PRIu64, number);
+    else
+        as_text((Span){0}, context, text);
+}
+
+// `context` is the tensor whose constants these are, or NULL.
+static void as_numbers(Span field, const void *context, Text *text) {
+    const Tensor *tensor = context;
+    int size = tensor ? dtype_size(tensor->dtype) : 8;
+    if (field.size == 0)
+        as_text(field, NULL, text);
+    else if (tensor && dtype_is_float(tensor->dtype))
+        add_scalars(field, size == 8 ? ATTRIBUTE_DOUBLE : ATTRIBUTE_FLOAT, text);
+    else
+        span_describe_numbers(field, tensor && dtype_is_unsigned(tensor->dtype) ? 0 : size, text);
+}
+
 // `context` is the call's attribute. A key holds a string backwards.
 static void as_attribute(Span field, const void *context, Text *text) {
     const Attribute *attribute = context;
-    bool is_string = attribute->kind == ATTRIBUTE_STRING;
+    if (attribute->kind != ATTRIBUTE_STRING) {
+        if (field.size == 0)
+            as_text(field, NULL, text);
+        add_scalars(field, attribute->kind, text);
+        return;
+    }
     uint64_t number;
-    text_add(text, is_string ? "\"" : attribute->nesting ? "[" : "");
-    for (size_t end = field.size; is_string && end >= 2; end -= 2)
+    text_add(text, "\"");
+    for (size_t end = field.size; end >= 2; end -= 2)
         if (span_next_number(&(Span){field.at + end - 2, 2}, &number) && number != 0)
             text_append(text, &(char){(char)number}, 1);
-    for (bool first = true; !is_string && span_next_number(&field, &number); first = false) {
-        text_add(text, first ? "" : ",");
-        add_scalar(number, attribute->kind, text);
-    }
-    text_add(text, is_string ? "\"" : attribute->nesting ? "]" : "");
+    text_add(text, "\"");
 }
 
 // Dims that scale alike have one cause, as a batch size and its product with a number of heads do.
@@ -158,10 +175,10 @@ static void compare_shapes(Difference *difference, Span before, Span after) {
     bool same_rank = count_numbers(before) == count_numbers(after);
     compare(difference, before, after,
             (Aspect){"shape", same_rank ? 0 : COST_STRUCTURE, true, as_numbers});
-    for (uint64_t old, new;
-         same_rank &&span_next_number(&before, &old) && span_next_number(&after, &new);)
-        if (old != new)
-            note_dim(difference, old, new);
+    uint64_t was, is;
+    while (same_rank && span_next_number(&before, &was) && span_next_number(&after, &is))
+        if (was != is)
+            note_dim(difference, was, is);
 }
 
 static void compare_tensors(Difference *difference, Span before, Span after, const Tensor *tensor) {
@@ -182,7 +199,7 @@ static void compare_tensors(Difference *difference, Span before, Span after, con
                 (Aspect){"strides", COST_VALUE, true, as_numbers});
     if (old.stride.size > 0 && new.stride.size > 0)
         compare(difference, old.offset, new.offset,
-                (Aspect){"offset", COST_VALUE, true, as_numbers});
+                (Aspect){"offset", COST_VALUE, true, as_offset});
     compare(
         difference, old.values, new.values,
         (Aspect){"values", difference->dim_count > 0 ? 0 : COST_VALUE, true, as_numbers, tensor});
@@ -288,8 +305,8 @@ double difference_measure(const Call *call, const char *key, const BaselineEntry
     return difference.distance;
 }
 
-void difference_describe(const Call *call, const char *key, const BaselineEntry *kernel,
-                         Text *details, Text *cause) {
+DimChange difference_describe(const Call *call, const char *key, const BaselineEntry *kernel,
+                              Text *details, Text *cause) {
     Difference difference = {call, .details = details, .subject = ""};
     compare_keys(&difference, key, kernel, INFINITY);
     for (size_t i = 0; i < difference.dim_count; i++)
@@ -301,5 +318,7 @@ void difference_describe(const Call *call, const char *key, const BaselineEntry 
         text_add(cause, "another spelling of the key");
     if (details->size == 0)
         text_format(details, "key %s -> %s", kernel->key, key);
+    bool is_one_dim = difference.dim_count == 1 && difference.cause_texts.count == 1;
     strings_free(&difference.cause_texts);
+    return is_one_dim ? difference.dims[0] : (DimChange){0};
 }

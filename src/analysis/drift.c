@@ -1,6 +1,6 @@
 #include "analysis/drift.h"
 
-#include "analysis/difference.h"
+#include "analysis/key_fields.h"
 #include "analysis/nearest.h"
 #include "base/parallel.h"
 #include "call/key.h"
@@ -21,6 +21,7 @@ typedef struct {
     Arena arena;
     bool *used;
     bool has_host;
+    ARRAY(size_t) twins; // of the call in hand
     Text key, bytes;
     Nearest nearest;
 } Matcher;
@@ -51,7 +52,7 @@ typedef struct {
     bool for_cann, for_host;
 } Lookup;
 
-// A twin is in use even though its level of determinism is not the call's.
+// A twin counts even though its level of determinism is not the call's.
 static void match_link(Matcher *matcher, DriftCall *found, const Link *link) {
     const Call *call = &found->source->call;
     const BaselineEntry *entry = &matcher->drift->baseline->entries.items[link->entry];
@@ -60,10 +61,29 @@ static void match_link(Matcher *matcher, DriftCall *found, const Link *link) {
     built.level = is_twin ? -1 : built.level;
     if (!key_platforms_agree(built, key_platform_of(call)))
         return;
+    if (is_twin && !entry->serves_twin) {
+        ARRAY_PUSH(&matcher->twins, link->entry);
+        return;
+    }
     matcher->used[link->entry] = true;
-    bool is_better = !found->kernel || (found->kernel->outcome && !entry->outcome);
-    if (is_better && (!is_twin || entry->serves_twin))
+    if (!found->kernel || (found->kernel->outcome && !entry->outcome))
         found->kernel = entry;
+}
+
+// What follows the modes, less a final slash.
+static Span key_parameters(const char *key) {
+    Span rest = span_of(key);
+    span_next(&rest, '/');
+    span_next(&rest, '/');
+    rest.size -= rest.size > 0 && rest.at[rest.size - 1] == '/';
+    return rest;
+}
+
+// Our runtime compares text, which unlike the bytes shows where each tensor ends.
+static bool is_reached(const BaselineEntry *entry, const char *key, Lookup lookup) {
+    if (!entry->is_host)
+        return lookup.for_cann;
+    return lookup.for_host && spans_equal(key_parameters(entry->key), key_parameters(key));
 }
 
 static void look_up(Matcher *matcher, DriftCall *found, Lookup lookup) {
@@ -73,11 +93,11 @@ static void look_up(Matcher *matcher, DriftCall *found, Lookup lookup) {
          (!key_write(&found->source->call, lookup.spelling, &matcher->key, &ignored) ||
           string_equal(matcher->key.bytes, found->key))))
         return;
-    twinless_bytes(lookup.spelling ? matcher->key.bytes : found->key, &matcher->bytes);
+    const char *key = lookup.spelling ? matcher->key.bytes : found->key;
+    twinless_bytes(key, &matcher->bytes);
     const Link *link = map_find(&matcher->links, matcher->bytes.bytes, matcher->bytes.size);
     for (; link; link = link->next)
-        if (matcher->drift->baseline->entries.items[link->entry].is_host ? lookup.for_host
-                                                                         : lookup.for_cann)
+        if (is_reached(&matcher->drift->baseline->entries.items[link->entry], key, lookup))
             match_link(matcher, found, link);
 }
 
@@ -117,11 +137,14 @@ static char *excuse(const Matcher *matcher, const DriftCall *found, const Error 
 static DriftCall match(Matcher *matcher, const ScanCall *source) {
     DriftCall found = {source};
     Error error;
+    matcher->twins.count = 0;
     if (key_write(&source->call, 0, &matcher->key, &error)) {
         found.key = string_copy(matcher->key.bytes);
         look_up_all(matcher, &found);
     }
     if (found.kernel && !found.kernel->outcome) {
+        for (size_t i = 0; i < matcher->twins.count; i++)
+            matcher->used[matcher->twins.items[i]] = true;
         found.ran_dynamic = source->notes.ran & RAN_DYNAMIC && !found.kernel->serves_twin;
         return found;
     }
@@ -140,13 +163,42 @@ static void explain(void *context, size_t index) {
     Text details = {0}, cause = {0};
     found->kernel = nearest_find(&matcher->nearest, call, found->key);
     if (found->kernel) {
-        difference_describe(call, found->key, found->kernel, &details, &cause);
+        found->dim = difference_describe(call, found->key, found->kernel, &details, &cause);
     } else {
         call_describe(call, &details);
         text_add(&cause, "no kernel of the type");
     }
     found->details = text_release(&details);
     found->cause = text_release(&cause);
+}
+
+static DimChange lowest_terms(DimChange change) {
+    uint64_t divisor = change.before;
+    for (uint64_t rest = change.after, next; rest > 0; divisor = rest, rest = next)
+        next = divisor % rest;
+    return (DimChange){change.before / divisor, change.after / divisor};
+}
+
+// A call that has the batch size only as a factor of a dim joins those that show it plainly.
+static void merge_scaled_dims(Drift *drift) {
+    Map plainest = {0}; // by ratio
+    DriftCall *calls = drift->calls.items, *end = calls + drift->calls.count;
+    for (int merging = 0; merging < 2; merging++) {
+        for (DriftCall *call = calls; call < end; call++) {
+            if (call->dim.before == 0)
+                continue;
+            DimChange ratio = lowest_terms(call->dim);
+            void **place = map_place(&plainest, &ratio, sizeof ratio);
+            const DriftCall *plain = *place;
+            if (!plain || call->dim.before < plain->dim.before) {
+                *place = call;
+            } else if (merging && plain != call && call->dim.before % plain->dim.before == 0) {
+                free(call->cause);
+                call->cause = string_copy(plain->cause);
+            }
+        }
+    }
+    map_free(&plainest);
 }
 
 static int by_state_and_cause(const void *left, const void *right) {
@@ -174,6 +226,24 @@ static void group_by_cause(Drift *drift) {
     ARRAY_SORT(&drift->calls, by_state_and_cause);
 }
 
+// Second keys give an Ascend kernel several entries. A host's file can hold many kernels.
+static void list_unused(Drift *drift, const bool *used) {
+    const Baseline *baseline = drift->baseline;
+    Map seen = {0};
+    for (int listing = 0; listing < 2; listing++) {
+        for (size_t i = 0; i < baseline->entries.count; i++) {
+            const BaselineEntry *entry = &baseline->entries.items[i];
+            if (entry->outcome || used[i] == listing)
+                continue;
+            void **place = map_place(&seen, entry->name, strlen(entry->name));
+            if (listing && (!*place || entry->is_host))
+                ARRAY_PUSH(&drift->unused, entry);
+            *place = drift;
+        }
+    }
+    map_free(&seen);
+}
+
 void drift_find(Drift *drift, const Scan *scan, const Baseline *baseline,
                 const DriftOptions *options) {
     *drift = (Drift){scan, baseline, .weighed = options->weights};
@@ -190,18 +260,18 @@ void drift_find(Drift *drift, const Scan *scan, const Baseline *baseline,
     }
     double wanted = weights[DRIFT_COVERED] + weights[DRIFT_MISSING];
     drift->coverage = weights[DRIFT_MISSING] > 0 ? 100 * weights[DRIFT_COVERED] / wanted : 100;
-    for (size_t i = 0; i < baseline->entries.count; i++)
-        if (!matcher.used[i] && !baseline->entries.items[i].outcome)
-            ARRAY_PUSH(&drift->unused, &baseline->entries.items[i]);
+    list_unused(drift, matcher.used);
 
     nearest_make(&matcher.nearest, baseline, matcher.used, drift->counts[DRIFT_MISSING]);
     parallel_for(drift->calls.count, options->threads, explain, &matcher);
+    merge_scaled_dims(drift);
     group_by_cause(drift);
     nearest_free(&matcher.nearest);
     map_free(&matcher.links);
     arena_free(&matcher.arena);
     text_free(&matcher.key);
     text_free(&matcher.bytes);
+    free(matcher.twins.items);
     free(matcher.used);
 }
 

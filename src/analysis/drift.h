@@ -1,7 +1,7 @@
 // Which of a network's calls a baseline still serves, matched as the runtime matches them.
 #pragma once
 
-#include "analysis/baseline.h"
+#include "analysis/difference.h"
 #include "formats/scan.h"
 
 typedef enum {
@@ -17,6 +17,7 @@ typedef struct {
     const BaselineEntry *kernel; // the one that serves it, or else the nearest; may be NULL
     char *details;               // how it differs from the nearest, or why it is apart
     char *cause;                 // what missing calls are grouped by
+    DimChange dim;               // if that is the whole cause; else zeros
     size_t group_size;           // the calls that have this cause
     bool ran_dynamic;            // although it is covered
     double weight;               // towards the coverage
