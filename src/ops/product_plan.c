@@ -207,12 +207,11 @@ static void plan_packed(Plan *plan) {
     plan_packed_prefetch(plan);
 }
 
-// Processors foresee whole, long runs well enough, and with one row the loop mostly loads.
+// Processors foresee long runs well enough, and with one row the loop mostly loads.
 static bool prefers_prefetch(const Plan *plan) {
     const ProductTiling *tiling = &plan->tiling;
-    if (tiling->method == PRODUCT_STREAM)
-        return tiling->item_columns < tiling->columns && tiling->rows <= 2;
-    return tiling->right.line_stride == tiling->depth && tiling->pass_steps >= plan->steps &&
+    return tiling->method == PRODUCT_DOTS && tiling->right.line_stride == tiling->depth &&
+           tiling->pass_steps >= plan->steps &&
            (tiling->rows > 1 || tiling->depth * tiling->right.operand.element_size < PAGE_BYTES);
 }
 

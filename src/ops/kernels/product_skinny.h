@@ -28,7 +28,9 @@ KERNEL_INLINE void product_stream_tile(const ProductTiling *tiling, ProductTile 
             vectors[i] = product_load_lines(element, from + i * LANES * right.element_size,
                                             right.depth_stride);
         for (int i = 0; tiling->prefetch && i < PRODUCT_STEP_DEPTH(element); i++)
-            product_prefetch(from, tiling->prefetch + i * right.depth_stride);
+            for (int64_t j = 0; j < tile.width * right.element_size * LANES;
+                 j += PRODUCT_CACHE_LINE)
+                product_prefetch(from, tiling->prefetch + i * right.depth_stride + j);
         product_tile_step(tile, element, sums, left + step, tiling->left_stride, vectors);
     }
     int64_t stride = tiling->sums_stride;
