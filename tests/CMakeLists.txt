@@ -36,3 +36,5 @@ foreach(script IN LISTS scripts)
     set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
         "OP_COMPILER=${PROJECT_BINARY_DIR}/op_compiler;OP_COMPILER_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
+
+add_subdirectory(fuzz)
