@@ -19,6 +19,8 @@ const Options default_options = {
     .most_absolute = -1,
     .most_relative = -1,
     .older_than = -1,
+    .hot_share = -1,
+    .most_rows = 20,
 };
 
 // clang-format off
@@ -87,6 +89,12 @@ const Option option_table[] = {
      "I/N", "compile one share into the cache, and write no package"},
     {"tune-time", 0, VALUE_DURATION, FIELD(tune_seconds), FOR_BUILD, ORIGIN_ENVIRONMENT,
      "SECONDS", "the budget of a whole host tuning run (default: 120)"},
+    {"profile", 0, VALUE_TEXT, FIELD(profile), FOR_BUILD | FOR_DRIFT, ORIGIN_ENVIRONMENT,
+     "PATH", "weigh calls by their time in this profile, a file or a folder"},
+    {"hot", 0, VALUE_PERCENT, FIELD(hot_share), FOR_BUILD, ORIGIN_ENVIRONMENT,
+     "PERCENT", "build only the calls that make up this share of that time"},
+    {"top", 0, VALUE_INTEGER, FIELD(most_rows), FOR_PROFILE, ORIGIN_OURS,
+     "N", "the most rows of a table (default: 20; 0 for all)"},
     {"min-cosine", 0, VALUE_NUMBER, FIELD(least_cosine), FOR_COMPARE, ORIGIN_OURS,
      "X", "fail below this cosine; any threshold replaces the default rule"},
     {"max-absolute", 0, VALUE_NUMBER, FIELD(most_absolute), FOR_COMPARE, ORIGIN_OURS,

@@ -32,6 +32,10 @@ typedef struct {
     double least_cosine, most_absolute, most_relative; // negative if not given
     bool every_tensor;
 
+    const char *profile;
+    double hot_share; // in percent; negative if not given
+    int64_t most_rows;
+
     const char *install_path;
     double older_than; // negative if not given
     Strings reports;
@@ -50,6 +54,7 @@ enum {
     FOR_DRIFT = 1 << 4,
     FOR_BENCH = 1 << 5,
     FOR_COMPARE = 1 << 12,
+    FOR_PROFILE = 1 << 13,
     FOR_ALL = ~0,
 };
 
