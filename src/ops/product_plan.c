@@ -55,8 +55,10 @@ static int64_t skinny_method(const Plan *plan, const ProductFactor *right, int64
 
 // The most rows for which reading in place beats packing.
 static int64_t skinny_rows(const Plan *plan, int64_t method) {
+    if (method == PRODUCT_DOTS && plan->integer)
+        return plan->steps >= 256 ? 12 : 4;
     if (method == PRODUCT_DOTS)
-        return plan->steps >= 512 && !plan->integer ? 48 : plan->steps >= 256 ? 12 : 4;
+        return plan->steps >= 512 ? 56 : plan->steps >= 256 ? 24 : plan->steps >= 128 ? 8 : 4;
     return method == PRODUCT_STREAM ? (plan->integer ? 12 : 16) : 0;
 }
 
