@@ -18,6 +18,8 @@ const Subcommand subcommands[] = {
      "Checks a package's checksum and signature, and that its parts agree."},
     {"drift", FOR_DRIFT, command_drift, 0, 1, "-p DUMPS [BASELINE]",
      "Checks that a .run file, install root or earlier dumps still cover the network."},
+    {"compare", FOR_COMPARE, command_compare, 2, 2, "A B [options]",
+     "Compares the tensor dumps of two runs, and names the first operator that diverges."},
     {"cache", FOR_CACHE, command_cache, 0, 0, "[--trim | --clear]",
      "Shows the size and hit rate of the kernel cache, or shrinks it."},
     {"bench", FOR_BENCH, command_bench, 1, 1, "FILE.run [-o DIR]",

@@ -23,6 +23,7 @@ extern const Subcommand subcommands[];
 int command_build(const Options *options);
 int command_bench(const Options *options);
 int command_cache(const Options *options);
+int command_compare(const Options *options);
 int command_count(const Options *options);
 int command_debug(const Options *options);
 int command_list(const Options *options);

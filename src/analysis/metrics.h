@@ -1,0 +1,34 @@
+// How far a tensor `a` is from a reference `b`, by msProbe's definitions, and whether that passes.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// The first three cover the elements that are finite in both.
+typedef struct {
+    double cosine;             // NaN if just one of the two is all zeros
+    double absolute, relative; // the largest errors
+    uint64_t nan_mismatches, infinity_mismatches;
+} Metrics;
+
+// Empty when zeroed.
+typedef struct {
+    long double product, square_a, square_b; // wide enough for the squares of any doubles
+    uint64_t count;
+    Metrics metrics;
+} MetricSums;
+
+void metrics_add(MetricSums *sums, const double *a, const double *b, size_t count);
+// For 64-bit integers, each given as a double and what rounding took from it.
+void metrics_add_exact(MetricSums *sums, const double *const a[2], const double *const b[2],
+                       size_t count);
+Metrics metrics_finish(const MetricSums *sums);
+
+// Each is negative if it is not set. With none set, msProbe's rule for PyTorch holds.
+typedef struct {
+    double least_cosine, most_absolute, most_relative;
+} Thresholds;
+
+// Why the metrics fail, or NULL if they pass.
+const char *metrics_fault(const Metrics *metrics, const Thresholds *thresholds);
