@@ -74,6 +74,7 @@ add_executable(op_compiler src/cli/main.c)
 target_link_libraries(op_compiler PRIVATE core)
 
 add_subdirectory(examples/decoder)
+include(cmake/install.cmake)
 
 if(OP_COMPILER_TESTS)
     enable_testing()
