@@ -39,14 +39,20 @@ static uint64_t number_from(const char *variable, const char *second, uint64_t o
     return value ? strtoull(value, NULL, 10) : otherwise;
 }
 
+static void start_recorder(Observer *observer, const char *config, uint64_t rank) {
+    TensorFilter *filter = &observer->recorder.filter;
+    Error error;
+    if (tensor_filter_load(filter, config, &error))
+        observer->records = tensor_filter_has_rank(filter, rank);
+    else
+        complain("cannot dump tensors", &error);
+}
+
 static void start_profiler(Observer *observer) {
-    const char *options = environment_value("PROFILING_OPTIONS");
-    const char *parent = environment_value("PROFILING_DIR");
     Error error;
     observer->profiler =
         (Profiler){.device = observer->recorder.device, .stream = observer->stream};
-    observer->profiles = profiler_open(&observer->profiler, parent ? parent : ".",
-                                       options ? options : "task_trace:training_trace", &error);
+    observer->profiles = profiler_open(&observer->profiler, &error);
     if (!observer->profiles)
         complain("cannot profile", &error);
 }
@@ -63,28 +69,41 @@ Observer *observer_open(void) {
     *observer = (Observer){
         PTHREAD_MUTEX_INITIALIZER, .step_start = step_start ? string_copy(step_start) : NULL,
         .stream = streams++, .epoch = nanoseconds(CLOCK_REALTIME) - nanoseconds(CLOCK_MONOTONIC)};
-    observer->recorder.rank = number_from("RANK", "RANK_ID", 0);
-    observer->recorder.device =
-        number_from("ASCEND_DEVICE_ID", "LOCAL_RANK", observer->recorder.rank);
-    Error error;
-    observer->records = config && tensor_filter_load(&observer->recorder.filter, config, &error);
-    if (config && !observer->records)
-        complain("cannot dump tensors", &error);
+    uint64_t rank = number_from("RANK", "RANK_ID", 0);
+    observer->recorder.device = number_from("ASCEND_DEVICE_ID", "LOCAL_RANK", rank);
+    if (config)
+        start_recorder(observer, config, rank);
     if (profiles)
         start_profiler(observer);
     return observer;
 }
 
+// A misspelt name would otherwise give a result that only looks right.
+static void report_unmatched(const Observer *observer) {
+    const Profiler *profiler = &observer->profiler;
+    const struct {
+        const char *setting;
+        bool unmatched;
+    } settings[] = {
+        {"STATIC_KERNEL_DUMP_CONFIG", observer->records && observer->recorder.file_count == 0},
+        {"STATIC_KERNEL_STEP_START", observer->step_start && !observer->step_started},
+        {"FP_POINT",
+         observer->profiles && profiler->options.forward_point && !profiler->saw_forward},
+        {"BP_POINT",
+         observer->profiles && profiler->options.backward_point && !profiler->saw_backward},
+    };
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (settings[i].unmatched)
+            fprintf(stderr, "libstatic_kernel: no launch matched %s\n", settings[i].setting);
+}
+
 void observer_close(Observer *observer) {
     if (!observer)
         return;
+    report_unmatched(observer);
     Error error;
     if (!profiler_close(&observer->profiler, &error))
         complain("cannot profile", &error);
-    if (observer->records && observer->recorder.file_count == 0 &&
-        observer->recorder.filter.ranks.count == 0)
-        fputs("libstatic_kernel: no launch passed the filters of STATIC_KERNEL_DUMP_CONFIG\n",
-              stderr);
     tensor_recorder_free(&observer->recorder);
     text_free(&observer->first_call);
     text_free(&observer->call);

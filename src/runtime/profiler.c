@@ -2,9 +2,7 @@
 
 #include "base/file.h"
 #include "base/json_writer.h"
-#include "base/process.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <time.h>
@@ -44,26 +42,21 @@ static bool open_file(const Profiler *profiler, const char *name, const char *st
     return ok;
 }
 
-static char *point_from(const char *variable) {
-    return environment_value(variable) ? string_copy(environment_value(variable)) : NULL;
-}
-
-bool profiler_open(Profiler *profiler, const char *parent, const char *options, Error *error) {
-    bool tasks = strstr(options, "task_trace"), steps = strstr(options, "training_trace");
-    if (!tasks && !steps)
-        return error_set(error, ERROR_USAGE, "PROFILING_OPTIONS takes task_trace:training_trace");
+bool profiler_open(Profiler *profiler, Error *error) {
+    const ProfilerOptions *options = &profiler->options;
+    if (!profiler_options_read(&profiler->options, error))
+        return false;
     time_t now = time(NULL);
     struct tm local;
     char stamp[32];
     strftime(stamp, sizeof stamp, "%Y%m%d%H%M%S", localtime_r(&now, &local));
-    profiler->forward_point = point_from("FP_POINT");
-    profiler->backward_point = point_from("BP_POINT");
     profiler->folder =
-        string_format("%s/JOB%s_%d_%" PRIu64, parent, stamp, getpid(), profiler->stream);
+        string_format("%s/JOB%s_%d_%" PRIu64, options->parent ? options->parent : ".", stamp,
+                      getpid(), profiler->stream);
     return folder_create(profiler->folder, error) &&
-           (!tasks ||
+           (!options->tasks ||
             open_file(profiler, "op_summary", stamp, TASK_COLUMNS, &profiler->tasks, error)) &&
-           (!steps ||
+           (!options->steps ||
             open_file(profiler, "step_trace", stamp, STEP_COLUMNS, &profiler->steps, error)) &&
            open_file(profiler, "trace", stamp,
                      "[{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":1,\"args\":{\"name\":"
@@ -107,25 +100,37 @@ static void finish_step(Profiler *profiler) {
     free(name);
 }
 
+// A server is often killed, not closed: its finished steps must be on disk by then.
+static void flush_files(const Profiler *profiler) {
+    FILE *files[] = {profiler->tasks, profiler->steps, profiler->trace};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (files[i])
+            fflush(files[i]);
+}
+
 static void advance_step(Profiler *profiler, const Launch *launch) {
     StepTimes *step = &profiler->step;
     if (step->start == 0 || step->number != launch->step) {
         finish_step(profiler);
+        flush_files(profiler);
         *step = (StepTimes){launch->step, launch->start};
     }
-    if (profiler->forward_point && !step->forward_start &&
-        launch_is(launch, profiler->forward_point))
+    const char *forward = profiler->options.forward_point,
+               *backward = profiler->options.backward_point;
+    if (forward && !step->forward_start && launch_is(launch, forward))
         step->forward_start = launch->start;
-    if (profiler->backward_point && launch_is(launch, profiler->backward_point))
+    if (backward && launch_is(launch, backward))
         step->backward_end = launch->end;
+    profiler->saw_forward |= step->forward_start != 0;
+    profiler->saw_backward |= step->backward_end != 0;
     step->end = launch->end;
 }
 
-// msprof's spelling.
+// msprof's spelling. Not with toupper, which in a Turkish locale has no I for an i.
 static void add_dtype(Dtype dtype, Text *text) {
     text_add(text, dtype >= DTYPE_BFLOAT16 ? "DT_" : "");
     for (const char *at = dtype == DTYPE_BFLOAT16 ? "bf16" : dtype_name(dtype); *at; at++)
-        text_append(text, &(char){(char)toupper((unsigned char)*at)}, 1);
+        text_append(text, &(char){(char)(*at >= 'a' ? *at - 'a' + 'A' : *at)}, 1);
 }
 
 // Three cells: shapes, which msprof wraps in a second pair of quotes, dtypes and formats.
@@ -204,8 +209,7 @@ bool profiler_close(Profiler *profiler, Error *error) {
     if (!ok)
         error_set(error, ERROR_FAILED, "%s is incomplete: a write failed", profiler->folder);
     free(profiler->folder);
-    free(profiler->forward_point);
-    free(profiler->backward_point);
+    profiler_options_free(&profiler->options);
     *profiler = (Profiler){0};
     return ok;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "runtime/launch.h"
+#include "runtime/profiler_options.h"
 
 #include <stdio.h>
 
@@ -16,17 +17,18 @@ typedef struct {
 } StepTimes;
 
 typedef struct {
+    ProfilerOptions options;
     char *folder;
-    FILE *tasks, *steps, *trace;          // the first two may be NULL
-    char *forward_point, *backward_point; // may be NULL
+    FILE *tasks, *steps, *trace;    // the first two may be NULL
+    bool saw_forward, saw_backward; // whether each point was ever launched
     uint64_t device, stream;
     int64_t origin; // of the trace's times, which a double could not hold since 1970
     int64_t previous_end;
     StepTimes step;
 } Profiler;
 
-// `options` is PROFILING_OPTIONS. Close the profiler whether or not this succeeds.
-bool profiler_open(Profiler *profiler, const char *parent, const char *options, Error *error);
+// Close the profiler whether or not this succeeds.
+bool profiler_open(Profiler *profiler, Error *error);
 void profiler_record(Profiler *profiler, const Launch *launch);
 // Fails if anything could not be written.
 bool profiler_close(Profiler *profiler, Error *error);

@@ -65,8 +65,8 @@ static bool read_ranges(const cJSON *root, const char *name, NumberRanges *range
 // msProbe calls it `data_mode`.
 static bool read_mode(const cJSON *root, TensorFilter *filter, Error *error) {
     Strings words = {0};
-    bool ok =
-        read_words(root, setting(root, "dump_mode") ? "dump_mode" : "data_mode", &words, error);
+    const char *name = setting(root, "dump_mode") ? "dump_mode" : "data_mode";
+    bool ok = read_words(root, name, &words, error);
     filter->inputs = filter->outputs = words.count == 0;
     for (size_t i = 0; ok && i < words.count; i++) {
         const char *word = words.items[i];
@@ -75,7 +75,7 @@ static bool read_mode(const cJSON *root, TensorFilter *filter, Error *error) {
         filter->inputs |= input || all;
         filter->outputs |= output || all;
         ok = all || input || output ||
-             error_set(error, ERROR_INVALID, "dump_mode takes input, output or all, not \"%.60s\"",
+             error_set(error, ERROR_INVALID, "%s takes input, output or all, not \"%.60s\"", name,
                        word);
     }
     strings_free(&words);
@@ -129,12 +129,17 @@ static bool names_pass(const Strings *patterns, const Launch *launch) {
     bool passes = patterns->count == 0;
     for (size_t i = 0; i < patterns->count && !passes; i++)
         passes = launch_is(launch, patterns->items[i]) ||
+                 fnmatch(patterns->items[i], launch->call->type, 0) == 0 ||
                  fnmatch(patterns->items[i], launch->name, 0) == 0;
     return passes;
 }
 
-bool tensor_filter_passes(const TensorFilter *filter, uint64_t rank, const Launch *launch) {
-    return ranges_pass(&filter->ranks, rank) && ranges_pass(&filter->steps, launch->step) &&
+bool tensor_filter_has_rank(const TensorFilter *filter, uint64_t rank) {
+    return ranges_pass(&filter->ranks, rank);
+}
+
+bool tensor_filter_passes(const TensorFilter *filter, const Launch *launch) {
+    return ranges_pass(&filter->steps, launch->step) &&
            ranges_pass(&filter->tokens, launch->step) && names_pass(&filter->operators, launch) &&
            names_pass(&filter->layers, launch);
 }

@@ -24,4 +24,5 @@ typedef struct {
 // Free the filter whether or not this succeeds.
 bool tensor_filter_load(TensorFilter *filter, const char *path, Error *error);
 void tensor_filter_free(TensorFilter *filter);
-bool tensor_filter_passes(const TensorFilter *filter, uint64_t rank, const Launch *launch);
+bool tensor_filter_has_rank(const TensorFilter *filter, uint64_t rank);
+bool tensor_filter_passes(const TensorFilter *filter, const Launch *launch);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
-enum { LONGEST_NAME = 150, PIECE_SIZE = 64 << 10 };
+enum { LONGEST_NAME = 150, PIECE_ELEMENTS = 16 << 10 };
 
 typedef struct {
     const Tensor *tensor;
@@ -50,13 +50,29 @@ static StoredTensor *describe(const Operands *operands) {
     return stored;
 }
 
-static int64_t element_place(const Tensor *tensor, uint64_t index) {
+static uint64_t element_place(const Tensor *tensor, uint64_t index) {
     int64_t place = tensor->offset;
+    if (tensor->stride.count == 0)
+        return (uint64_t)place + index;
     for (size_t axis = tensor->shape.count; axis-- > 0;
          index /= (uint64_t)tensor->shape.items[axis])
         place +=
             (int64_t)(index % (uint64_t)tensor->shape.items[axis]) * tensor->stride.items[axis];
-    return place;
+    return (uint64_t)place;
+}
+
+// Two int4 elements share a byte, the first in its low half.
+static void gather_element(const Operand *operand, uint64_t index, Text *piece) {
+    size_t size = (size_t)dtype_size(operand->tensor->dtype);
+    uint64_t place = element_place(operand->tensor, index);
+    if (operand->tensor->dtype != DTYPE_INT4) {
+        text_append(piece, operand->storage + place * size, size);
+        return;
+    }
+    if (index % 2 == 0)
+        text_append(piece, "", 1);
+    unsigned nibble = (unsigned char)operand->storage[place / 2] >> place % 2 * 4 & 15;
+    ((unsigned char *)piece->bytes)[piece->size - 1] |= nibble << index % 2 * 4;
 }
 
 // A dump has no strides, so a view is gathered.
@@ -65,14 +81,16 @@ static bool append_payload(TensorDumpWriter *writer, const Operand *operand, Err
     size_t size = (size_t)dtype_size(tensor->dtype), total = payload_size(operand);
     if (total == 0)
         return true;
-    if (tensor->stride.count == 0 || size == 0)
+    if (tensor->stride.count == 0 && tensor->dtype != DTYPE_INT4)
         return tensor_dump_append(writer, operand->storage + (size_t)tensor->offset * size, total,
                                   error);
     Text piece = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < total / size; i++) {
-        text_append(&piece, operand->storage + (size_t)element_place(tensor, i) * size, size);
-        if (piece.size >= PIECE_SIZE || (i + 1) * size == total) {
+    uint64_t count = 0;
+    shape_count_elements(tensor->shape, &count);
+    for (uint64_t i = 0; ok && i < count; i++) {
+        gather_element(operand, i, &piece);
+        if ((i + 1) % PIECE_ELEMENTS == 0 || i + 1 == count) {
             ok = tensor_dump_append(writer, piece.bytes, piece.size, error);
             text_truncate(&piece, 0);
         }
@@ -114,7 +132,7 @@ static char *dump_path(const TensorRecorder *recorder, const Launch *launch, uin
 }
 
 bool tensor_recorder_before(TensorRecorder *recorder, const Launch *launch, Error *error) {
-    if (!tensor_filter_passes(&recorder->filter, recorder->rank, launch))
+    if (!tensor_filter_passes(&recorder->filter, launch))
         return true;
     if (!enter_step(recorder, launch, error))
         return false;

@@ -7,7 +7,7 @@
 
 typedef struct {
     TensorFilter filter;
-    uint64_t rank, device;
+    uint64_t device;
     char *folder; // of the step that was last dumped
     uint64_t folder_step;
     size_t file_count;
