@@ -33,6 +33,10 @@ pkg_check_modules(cjson REQUIRED IMPORTED_TARGET libcjson>=1.7.13)
 pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET libprotobuf-c>=1.3)
+find_library(csv_library csv)
+if(NOT csv_library)
+    message(FATAL_ERROR "libcsv was not found; `scripts/install-packages build` installs it")
+endif()
 
 # Adds a C table of the files in `folder` to the list `sources`.
 function(embed table folder)
@@ -53,7 +57,8 @@ include(cmake/protobuf.cmake)
 # A static archive, so that whatever links it takes only the files that it needs.
 add_library(core STATIC ${sources})
 target_link_libraries(core PUBLIC PkgConfig::cjson PkgConfig::archive PkgConfig::crypto
-                                  PkgConfig::protobuf Threads::Threads m ${CMAKE_DL_LIBS})
+                                  PkgConfig::protobuf ${csv_library} Threads::Threads m
+                                  ${CMAKE_DL_LIBS})
 target_include_directories(core SYSTEM PRIVATE "${protobuf_output}")
 
 include(cmake/fallback.cmake)

@@ -7,6 +7,7 @@
 #include "cli/dry_run.h"
 #include "cli/dumps.h"
 #include "cli/gains.h"
+#include "cli/profile_input.h"
 #include "cli/super_kernel.h"
 #include "driver/compile_log.h"
 #include "driver/pack.h"
@@ -22,6 +23,7 @@ typedef struct {
     Backend *backend;
     Cache cache;
     Scan scan;
+    HotSpots spots;
     Plan plan;
     Build build;
     Error error;
@@ -78,8 +80,11 @@ static bool make_plan(Run *run) {
         return false;
     log_info("read %s: %s", units_count(run->scan.file_count, "dump").text,
              units_count(run->scan.calls.count, "distinct call").text);
-    PlanOptions plan_options = {options->follow_dumps, options->second_keys, options->skip_static,
-                                &options->excluded_types};
+    if (!profile_weigh(&run->spots, &run->scan, options, options->hot_share > 0, &run->error))
+        return false;
+    PlanOptions plan_options = {options->follow_dumps, options->second_keys,
+                                options->skip_static,  &options->excluded_types,
+                                run->spots.weights,    run->spots.cold};
     plan_make(&run->plan, &run->scan, run->backend, &plan_options);
     if (options->shard.count > 0)
         plan_keep_shard(&run->plan, options->shard.index, options->shard.count);
@@ -214,6 +219,7 @@ int command_build(const Options *options) {
     build_free(&run.build);
     cache_close(&run.cache);
     plan_free(&run.plan);
+    hot_spots_free(&run.spots);
     scan_free(&run.scan);
     backend_close(run.backend);
     text_free(&run.super_kernel_options);

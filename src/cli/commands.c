@@ -22,6 +22,8 @@ const Subcommand subcommands[] = {
      "Compares the tensor dumps of two runs, and names the first operator that diverges."},
     {"cache", FOR_CACHE, command_cache, 0, 0, "[--trim | --clear]",
      "Shows the size and hit rate of the kernel cache, or shrinks it."},
+    {"profile", FOR_PROFILE, command_profile, 1, 2, "PATH [AFTER]",
+     "Ranks the calls of a profiler's capture by time, or shows the change between two."},
     {"bench", FOR_BENCH, command_bench, 1, 1, "FILE.run [-o DIR]",
      "Times each kernel of a host package against this machine's roofline."},
     {0},

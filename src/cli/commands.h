@@ -30,6 +30,7 @@ int command_list(const Options *options);
 int command_uninstall(const Options *options);
 int command_inspect(const Options *options);
 int command_verify(const Options *options);
+int command_profile(const Options *options);
 int command_drift(const Options *options);
 int command_help(const Subcommand *command);
 

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/drift_report.h"
 #include "cli/dumps.h"
+#include "cli/profile_input.h"
 
 static void write_report(const DriftVerdict *verdict, ReportFormat format, Text *text) {
     if (format == REPORT_JSON)
@@ -60,17 +61,20 @@ static bool read_inputs(Scan *scan, Baseline *baseline, const Options *options, 
 int command_drift(const Options *options) {
     Scan scan;
     Baseline baseline = {0};
+    HotSpots spots = {0};
     Error error;
     int status;
-    if (read_inputs(&scan, &baseline, options, &error)) {
+    if (read_inputs(&scan, &baseline, options, &error) &&
+        profile_weigh(&spots, &scan, options, true, &error)) {
         Drift drift;
         drift_find(&drift, &scan, &baseline,
-                   &(DriftOptions){&options->excluded_types, NULL, (size_t)options->jobs});
+                   &(DriftOptions){&options->excluded_types, spots.weights, (size_t)options->jobs});
         status = judge(&drift, options);
         drift_free(&drift);
     } else {
         status = command_fail(&error);
     }
+    hot_spots_free(&spots);
     baseline_free(&baseline);
     scan_free(&scan);
     return status;

@@ -4,6 +4,8 @@
 #include "driver/collision.h"
 #include "driver/spelling.h"
 
+#include <string.h>
+
 const char *outcome_name(Outcome outcome) {
     static const char *const names[] = {
         [OUTCOME_PLANNED] = "planned",         [OUTCOME_COMPILED] = "compiled",
@@ -11,7 +13,7 @@ const char *outcome_name(Outcome outcome) {
         [OUTCOME_INVALID] = "invalid",         [OUTCOME_UNSUPPORTED] = "unsupported",
         [OUTCOME_CONFLICT] = "conflict",       [OUTCOME_SKIPPED] = "skipped",
         [OUTCOME_EXCLUDED] = "excluded",       [OUTCOME_DUPLICATE] = "duplicate",
-        [OUTCOME_OTHER_SHARD] = "other shard",
+        [OUTCOME_OTHER_SHARD] = "other shard", [OUTCOME_COLD] = "cold",
     };
     return names[outcome];
 }
@@ -85,6 +87,42 @@ static void give_job(Plan *plan, Item *item, Map *jobs) {
     item->job = *place;
 }
 
+static size_t call_of_item(const Plan *plan, size_t item) {
+    return plan->options.follow_dumps ? item : item / 2;
+}
+
+// After the collisions, since the runtime would give a hot call's kernel to a cold one with its
+// key. A duplicate is served by the call that it repeats, so that one stays if either is hot.
+static void leave_out_cold(Plan *plan) {
+    Map hot_keys = {0};
+    Item *items = plan->items.items;
+    for (size_t i = 0; i < plan->items.count; i++)
+        if (items[i].key && !plan->options.cold[call_of_item(plan, i)])
+            *map_place(&hot_keys, items[i].key, strlen(items[i].key)) = plan;
+    for (size_t i = 0; i < plan->items.count; i++) {
+        Item *item = &items[i];
+        bool is_wanted = item->omission == OUTCOME_PLANNED || item->omission == OUTCOME_DUPLICATE ||
+                         outcome_is_failure(item->omission);
+        if (is_wanted && plan->options.cold[call_of_item(plan, i)] &&
+            !(item->key && map_find(&hot_keys, item->key, strlen(item->key)))) {
+            item->omission = OUTCOME_COLD;
+            item->reason = "--hot keeps only calls that take more of the profile's time";
+        }
+    }
+    map_free(&hot_keys);
+}
+
+// A call's twins may share a job, which then has its time once.
+static void weigh_jobs(Plan *plan) {
+    const Item *items = plan->items.items;
+    for (size_t i = 0; i < plan->items.count; i++) {
+        bool is_counted = i > 0 && items[i - 1].request.source == items[i].request.source &&
+                          items[i - 1].job == items[i].job;
+        if (items[i].job && !is_counted)
+            items[i].job->weight += plan->options.weights[call_of_item(plan, i)];
+    }
+}
+
 void plan_make(Plan *plan, const Scan *scan, const Backend *backend, const PlanOptions *options) {
     *plan = (Plan){scan, backend, *options};
     for (size_t i = 0; i < scan->calls.count; i++) {
@@ -94,11 +132,15 @@ void plan_make(Plan *plan, const Scan *scan, const Backend *backend, const PlanO
             add_item(plan, source, true);
     }
     collisions_resolve(plan);
+    if (options->cold)
+        leave_out_cold(plan);
     Map jobs = {0};
     for (size_t i = 0; i < plan->items.count; i++)
         if (plan->items.items[i].omission == OUTCOME_PLANNED)
             give_job(plan, &plan->items.items[i], &jobs);
     map_free(&jobs);
+    if (options->weights)
+        weigh_jobs(plan);
     spellings_review(plan);
 }
 

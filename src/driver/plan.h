@@ -18,6 +18,7 @@ typedef enum {
     // These do not.
     OUTCOME_SKIPPED,
     OUTCOME_EXCLUDED,
+    OUTCOME_COLD,      // --hot leaves it out
     OUTCOME_DUPLICATE, // another item's kernel serves it
     OUTCOME_OTHER_SHARD,
 } Outcome;
@@ -58,6 +59,9 @@ typedef struct {
     bool second_keys;
     bool skip_static; // leave out calls that only ever ran from a static kernel
     const Strings *excluded_types;
+    // For each call of the scan, from a profile. Either may be NULL.
+    const double *weights;
+    const bool *cold;
 } PlanOptions;
 
 typedef struct {
