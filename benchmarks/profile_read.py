@@ -40,7 +40,8 @@ def write_capture(path: Path, rows: int) -> None:
         print(",".join(HEADER), file=file)
         for row in range(rows):
             head, tail = chance.choice(kernels)
-            file.write(f"13,0,4294967295,{row % 65536},2,{head},{1764000000000000 + 50 * row}.640\t,"
+            start = 1_764_000_000_000_000 + 50 * row
+            file.write(f"13,0,4294967295,{row % 65536},2,{head},{start}.640\t,"
                        f"{chance.uniform(1, 200):.3f},{chance.random():.6f},{tail}\n")
 
 

@@ -38,7 +38,7 @@ static void write_total(const char *label, const Profile *profile, Text *text) {
 }
 
 static void write_ranking(const Profile *profile, const Options *options, Text *text) {
-    Table table = table_start("rrrrrll", "time|share|so far|calls|each||signature");
+    Table table = table_start("rrrrrll", "time|share|so far|calls|each|bar|signature");
     size_t shown = count_shown(profile->signatures.count, options);
     double so_far = 0, most = profile->signatures.items[0]->microseconds;
     for (size_t i = 0; i < shown; i++) {

@@ -84,7 +84,11 @@ static bool read_shape(char *slot, Integers *shape, Arena *arena) {
         int64_t dim = strtoll(slot, &end, 10);
         if (end == slot || rank == CALL_HIGHEST_RANK)
             return false;
-        if (dim != 0)
+        // No dim starts with 0, so `024` is a group of digits, as in `40,961,024`.
+        if (*slot == '0' && end - slot == 3 && rank > 0 && slot[-1] != '.' && dims[rank - 1] > 0 &&
+            dims[rank - 1] < INT32_MAX)
+            dims[rank - 1] = dims[rank - 1] * 1000 + dim;
+        else if (dim != 0)
             dims[rank++] = dim;
     }
     *shape = (Integers){arena_copy(arena, dims, rank * sizeof *dims), rank};
@@ -195,7 +199,11 @@ static bool read_signature(const KernelCells *cells, Signature *signature, Arena
         return error_set(error, ERROR_INVALID, "it has neither a type nor a name");
     const char *type =
         cell_is_missing(cells->type) ? type_of_name(arena_string(arena, cells->name)) : cells->type;
-    signature->type = arena_string(arena, *type ? type : cells->name);
+    char *copy = arena_string(arena, *type ? type : cells->name);
+    // The types of communications end in `_`, which is lost where they are guessed.
+    if (string_starts_with(copy, "hcom_") && string_ends_with(copy, "_"))
+        copy[strlen(copy) - 1] = '\0';
+    signature->type = copy;
     signature->is_communication = strncasecmp(type, "hcom", strlen("hcom")) == 0 ||
                                   (cells->core && (string_equal(cells->core, "HCCL") ||
                                                    string_equal(cells->core, "COMMUNICATION")));

@@ -1,0 +1,169 @@
+"""`profile`: reading captures, ranking them and comparing two."""
+import csv
+import unittest
+
+from captures import SUMMARY, add_launch, job_record, launch, sheet, side, statistic
+from harness import ProgramTest
+
+ADD = "Add(float[8], float[8]) -> float[8]"
+CAST = "Cast(float[4096,1024]) -> float[4096,1024]"
+JOB_LOG = "JOB1/data/hwts.log.data.45.dev.profiler_default_tag.1.slice_"
+
+
+def sample(first="1892.92", second="7.125"):
+    return [launch("Cast", first, "4096,1024", "4096,1024"), add_launch(8, second),
+            add_launch(8, second)]
+
+
+class ProfileTest(ProgramTest):
+    def sums(self, path):
+        return {each["signature"]: (each["calls"], round(each["microseconds"], 6))
+                for each in self.run_json("profile", path)["signatures"]}
+
+    def sums_of(self, content):
+        return self.sums(self.write("capture.csv", content))
+
+
+class Files(ProfileTest):
+    def test_the_table_ranks_with_bars(self):
+        self.write("a.csv", sheet(add_launch(4, 25), add_launch(8, 50), add_launch(8, 50)))
+        lines = self.run_program("profile", "a.csv", "--top", 1).stdout.splitlines()
+        self.assertEqual(lines[1].split(None, 8),
+                         ["100", "us", "80.0%", "80.0%", "2", "50.0", "us", "#" * 20, ADD])
+        self.assertIn("and 1 more", lines[2])
+        self.assertIn("125.000 us", lines[-1])
+
+    def test_a_spreadsheet_changes_no_sum(self):
+        plain = sheet(*sample())
+        forms = {
+            "summary": sheet(*sample(), header=SUMMARY),
+            "bom and crlf": "\ufeff" + plain.replace("\n", "\r\n"),
+            "cr": plain.replace("\n", "\r"),
+            "utf-16 with tabs": sheet(*sample(), delimiter="\t").encode("utf-16"),
+            "utf-16 big": plain.encode("utf-16-be"),
+            "decimal commas": "sep=;\n" + sheet(*sample("1.892,92", "7,125"), delimiter=";"),
+            "groups": sheet(*sample("1,892.92")),
+            "exponents": sheet(*sample("1.89292E+03", "7125e-3")),
+            "all quoted": sheet(*sample(), quoting=csv.QUOTE_ALL),
+            "one pair of quotes": plain.replace('"""', '"'),
+            "no quotes": plain.replace('"', ""),
+            "doubled quotes": plain.replace('"""', '"""""""'),
+            "shape as a number": plain.replace('"""4096,1024"""', "4096.1024"),
+            "title and empty rows": "Run 3\n\n" + plain + ",,,,,,,,,,\n\n",
+            "no last newline": plain.rstrip(),
+            "a note of two lines": plain.replace("kernel", '"two\nlines"'),
+        }
+        for name, content in forms.items():
+            with self.subTest(name):
+                self.assertEqual(self.sums_of(content), {CAST: (1, 1892.92), ADD: (2, 14.25)})
+
+    def test_versions_spell_one_signature(self):
+        rows = [launch("Abs", 1, side("2", dtype, layout)) for dtype, layout in
+                [("FLOAT", "ND"), ("FLOAT", "FORMAT_ND"), ("FLOAT32_", "DEFAULT_"), ("FLOAT", "2")]]
+        self.assertEqual(self.sums_of(sheet(*rows)), {"Abs(float[2])": (4, 4)})
+
+    def test_rows_span_many_reads(self):
+        content = sheet(*[add_launch(8, 0.5)] * 40000)
+        for encoding in ("utf-8", "utf-16"):
+            self.assertEqual(self.sums_of(content.encode(encoding)), {ADD: (40000, 20000)})
+
+    def test_a_repeated_communication_counts_once(self):
+        rows = [launch("hcom_allReduce_", 5, start=start) for start in (1, 1, 9)]
+        self.assertEqual(self.sums_of(sheet(*rows)), {"hcom_allReduce": (2, 10)})
+
+    def test_names_stand_in_for_types(self):
+        names = {"aclnnMatmul_MatMulCommon_MatMulV2": "MatMulV2", "MatMul91": "MatMul",
+                 "GatherV2": "GatherV2", "trans_TransData_0": "TransData", "Conv2D1": "Conv2D",
+                 "atomic_memset-1_67": "MemSet", f"Add_{'5f' * 16}_1": "Add"}
+        self.assertEqual(self.sums_of(sheet(*(launch("N/A", 1, name=name) for name in names))),
+                         {name: (1, 1) for name in names.values()})
+        self.assert_line(self.run_program("profile", "capture.csv").stderr, "no shapes", "guessed")
+
+    def test_bad_rows_are_named_and_cost_only_themselves(self):
+        good = sheet(add_launch(8, 1)).splitlines()[1]
+        self.write("a.csv", sheet(add_launch(8, 1), add_launch(8, "nan"), add_launch(8, -1),
+                                  add_launch("x", 1)) + f'a,"b\n{good}\n{good[:-8]}')
+        errors = self.run_program("profile", "a.csv").stderr
+        for line, cause in [(3, "duration"), (4, "duration"), (5, "shapes"), (6, "quote"),
+                            (8, "cells")]:
+            self.assert_line(errors, f"a.csv: line {line} ", cause)
+        self.assertEqual(self.sums("a.csv"), {ADD: (2, 2)})
+
+    def test_what_is_no_profile_is_refused(self):
+        for content, cause in [("", "empty"), ("a,b\n1,2\n", "no header"), (sheet(), "no timed"),
+                               (b"PK\3\4", "workbook"), ("x" * 300000, "longer than")]:
+            self.write("a.csv", content)
+            self.assert_line(self.run_program("profile", "a.csv", status=1).stderr, "a.csv", cause)
+        self.assertIn("holds no", self.run_program("profile", ".", status=1).stderr)
+        self.run_program("profile", "absent", status=2)
+
+
+class Folders(ProfileTest):
+    def test_each_rank_counts_once(self):
+        summary = sheet(add_launch(8, 10), header=SUMMARY)
+        self.write("c/0_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv", sheet(add_launch(8, 1)))
+        self.write("c/0_pt/ASCEND_PROFILER_OUTPUT/op_statistic.csv", statistic(["Add", 1, 1]))
+        self.write("c/0_pt/PROF_1/mindstudio_profiler_output/op_summary_1.csv", summary)
+        for name in ("slice_0_20250101000000", "slice_1_20250101000000", "slice_1_20250102000000"):
+            self.write(f"c/PROF_2/mindstudio_profiler_output/op_summary_{name}.csv", summary)
+        self.write("c/PROF_3/device_0/summary/op_statistic_1.csv", statistic(["Mul", 3, 7]))
+        self.assertEqual(self.sums("c"), {ADD: (3, 21), "Mul": (3, 7)})
+
+    def test_the_next_best_file_stands_in_for_a_broken_one(self):
+        self.write("c/kernel_details.csv", "")
+        self.write("c/op_statistic.csv", statistic(["Mul", 3, 7]))
+        self.assertEqual(self.sums("c"), {"Mul": (3, 7)})
+
+    def write_job(self):
+        self.write("JOB1/Framework.host.vm.graph_desc_info.1.slice_0",
+                   "op_name:Default/Mul-op1 op_type:Mul input_id:0 input_format:DefaultFormat "
+                   'input_data_type:39 input_shape:"1,2" input_id:1 input_format:DefaultFormat '
+                   'input_data_type:40 input_shape:"" output_id:0 output_format:FRACTAL_NZ '
+                   'output_data_type:39 output_shape:"1,2"\n')
+        self.write("JOB1/Framework.host.vm.task_desc_info.1.slice_0", "Default/Mul-op1 1 30092 3\n")
+        log = b"".join(job_record(*record) for record in [
+            (0, 30092, 100), (0, 7, 150), (3, 30092, 160), (1, 30092, 350), (1, 7, 400),
+            (0, 30092, 1000), (1, 30092, 1100), (0, 30092, 2000)])
+        self.write(JOB_LOG + "0", log[:100])
+        self.write(JOB_LOG + "1", log[100:] + b"cut")
+
+    def test_a_job_folder_joins_its_log_to_its_graph(self):
+        self.write_job()
+        self.assertEqual(self.sums("JOB1"),
+                         {"Mul(float16[1,2], float[]) -> float16[1,2] FRACTAL_NZ": (2, 3.5)})
+        errors = self.run_program("profile", "JOB1").stderr
+        self.assert_line(errors, "damaged", "byte 512")
+        self.assert_line(errors, "does not name", "1, of 2.50 us")
+
+    def test_a_summary_in_a_job_folder_wins(self):
+        self.write_job()
+        self.write("JOB1/op_summary_1.csv", sheet(add_launch(8, 1), header=SUMMARY))
+        self.assertEqual(self.sums("JOB1"), {ADD: (1, 1)})
+
+
+class BeforeAndAfter(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.write("before.csv", sheet(add_launch(8, 10), launch("Mul", 10, "4"),
+                                       launch("Abs", 1, "4"), launch("hcom_send_", 10)))
+
+    def test_single_calls_are_compared(self):
+        self.write("after.csv", sheet(*[add_launch(8, 5)] * 3, launch("Mul", 12, "4"),
+                                      launch("Neg", 1, "4"), launch("hcom_send_", 13)))
+        output = self.run_program("profile", "before.csv", "after.csv").stdout
+        for parts in [("-50.0%", ADD), ("+20.0%", "Mul"), ("gone", "Abs"), ("new", "Neg")]:
+            self.assert_line(output, *parts)
+        self.assertTrue(output.endswith("--exclude Mul\n"), output)
+
+    def test_no_change_suggests_nothing(self):
+        answer = self.run_json("profile", "before.csv", "before.csv")
+        self.assertEqual((answer["ratio"], answer["exclude"]), (1, []))
+
+    def test_without_shapes_types_are_compared(self):
+        self.write("after.csv", statistic(["Add", 2, 40], ["Mul", 2, 10]))
+        answer = self.run_json("profile", "before.csv", "after.csv")
+        self.assertEqual((answer["ratio"], answer["exclude"]), (1.25, ["Add"]))
+
+
+if __name__ == "__main__":
+    unittest.main()
