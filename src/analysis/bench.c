@@ -7,6 +7,7 @@
 #include "base/progress.h"
 #include "call/key.h"
 #include "formats/dump.h"
+#include "jobs/resources.h"
 #include "jobs/scratch.h"
 #include "ops/lowering.h"
 #include "package/contents.h"
@@ -74,6 +75,11 @@ static void index_calls(Session *session) {
     text_free(&key);
 }
 
+static uint64_t spare_memory(void) {
+    Resources resources = resources_read("");
+    return MIN(resources.free_memory, resources.cgroup_memory) / 4 * 3;
+}
+
 static bool time_kernel(const Bench *bench, const Call *call, Racer *racer, BenchResult *result,
                         Error *error) {
     double least = roofline_seconds(&bench->roofline, result->operations, result->bytes);
@@ -81,7 +87,7 @@ static bool time_kernel(const Bench *bench, const Call *call, Racer *racer, Benc
     bool ok = workload_make(&workload, call, error);
     if (ok)
         race_run(&(Race){&workload, MIN(1, LONGEST_SAMPLE / MAX(least, 1e-9)), ROUNDS,
-                         clock_seconds() + TIMEOUT},
+                         clock_seconds() + TIMEOUT, spare_memory()},
                  racer, 1);
     workload_free(&workload);
     if (!ok || !racer->timed)
