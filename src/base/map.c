@@ -23,15 +23,16 @@ uint64_t map_hash(const void *key, size_t size) {
         state = mix(state, word);
     }
     word = 0;
-    memcpy(&word, bytes, size);
+    if (size > 0)
+        memcpy(&word, bytes, size);
     return mix(mix(state, word), 0);
 }
 
 static struct MapSlot *probe(const Map *map, const void *key, size_t size, uint64_t hash) {
     for (size_t at = hash;; at++) {
         struct MapSlot *slot = &map->slots[at & (map->capacity - 1)];
-        if (!slot->key ||
-            (slot->hash == hash && slot->size == size && memcmp(slot->key, key, size) == 0))
+        if (!slot->key || (slot->hash == hash && slot->size == size &&
+                           (size == 0 || memcmp(slot->key, key, size) == 0)))
             return slot;
     }
 }
