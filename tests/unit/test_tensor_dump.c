@@ -83,21 +83,23 @@ TEST(every_truncation_is_refused) {
     text_free(&bytes);
 }
 
-static void flip_every_bit(char *bytes, size_t size, bool is_array) {
+static void flip_every_bit(const char *original, size_t size, bool is_array) {
+    Text copy = {0};
+    text_append(&copy, original, size);
     for (size_t bit = 0; bit < 8 * size; bit++) {
-        uint8_t *byte = (uint8_t *)bytes + bit / 8;
+        uint8_t *byte = (uint8_t *)copy.bytes + bit / 8;
         *byte ^= 1 << bit % 8;
-        is_readable(bytes, size, is_array);
+        is_readable(copy.bytes, size, is_array);
         *byte ^= 1 << bit % 8;
     }
+    text_free(&copy);
 }
 
 TEST(a_flipped_bit_is_read_or_named) {
     Text bytes = written_dump();
     flip_every_bit(bytes.bytes, bytes.size, false);
-    flip_every_bit(memcpy(bytes.bytes, legacy, sizeof legacy), sizeof legacy - 1, false);
-    text_append(&bytes, array, sizeof array);
-    flip_every_bit(bytes.bytes + bytes.size - sizeof array, sizeof array - 1, true);
+    flip_every_bit(legacy, sizeof legacy - 1, false);
+    flip_every_bit(array, sizeof array - 1, true);
     text_free(&bytes);
 }
 
