@@ -7,7 +7,8 @@ import numpy as np
 TYPES = {"float32": 1, "float16": 2, "int8": 3, "uint8": 4, "int16": 5, "uint16": 6, "int32": 7,
          "int64": 8, "uint32": 9, "uint64": 10, "bool": 11, "float64": 12, "complex64": 16,
          "complex128": 17}
-NCHW, NHWC, ND, NC1HWC0, FRACTAL_Z, FRACTAL_NZ, NDC1HWC0 = 0, 1, 2, 3, 4, 29, 32
+NCHW, NHWC, ND, NC1HWC0, FRACTAL_Z, FRACTAL_NZ = 0, 1, 2, 3, 4, 29
+NDC1HWC0, FRACTAL_Z_3D = 32, 33
 
 
 def varint(value):
@@ -81,6 +82,11 @@ def ndc1hwc0(array, c0=16):
 def fractal_z(array, c0=16, origin=None):
     blocks = split(split(array, 1, c0), 0, 16).transpose(2, 4, 5, 0, 1, 3)
     return Stored(blocks.reshape(-1, *blocks.shape[3:]), FRACTAL_Z, origin or array.shape)
+
+
+def fractal_z_3d(array, c0=16):
+    blocks = split(split(array, 1, c0), 0, 16).transpose(4, 2, 5, 6, 0, 1, 3)
+    return Stored(blocks.reshape(-1, *blocks.shape[4:]), FRACTAL_Z_3D, array.shape)
 
 
 def metrics(a, b):

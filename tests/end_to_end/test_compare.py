@@ -136,7 +136,7 @@ class Layouts(FileTest):
     def test_convolution_layouts(self):
         for shape in ((2, 3, 5, 7), (17, 33, 1, 1), (3, 3, 3, 3), (19, 21, 20, 31)):
             self.assert_all_agree(shape, dumps.nc1hwc0, lambda x: dumps.fractal_z(x, 8))
-        self.assert_all_agree((2, 19, 3, 4, 5), dumps.ndc1hwc0)
+        self.assert_all_agree((2, 19, 3, 4, 5), dumps.ndc1hwc0, dumps.fractal_z_3d)
 
     def test_other_orders_of_the_axes(self):
         for x in (noise(2, 19, 4, 5), noise(2, 3, 3, 3)):
