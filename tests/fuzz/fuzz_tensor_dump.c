@@ -1,6 +1,6 @@
 // Every tensor of a dump that is accepted must lie within the file.
 #include "formats/tensor_dump.h"
-#include "fuzz.h"
+#include "self_comparison.h"
 
 static void check_tensors(const StoredTensor *tensors, size_t count, size_t size) {
     for (size_t i = 0; i < count; i++)
@@ -11,9 +11,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     Arena arena = {0};
     TensorDump dump;
     Error error;
-    if (tensor_dump_read(fuzz_file(bytes, size), &arena, &dump, &error)) {
+    const char *path = fuzz_file(bytes, size);
+    if (tensor_dump_read(path, &arena, &dump, &error)) {
         check_tensors(dump.inputs, dump.input_count, size);
         check_tensors(dump.outputs, dump.output_count, size);
+        compare_with_itself(path);
     }
     arena_free(&arena);
     return 0;
