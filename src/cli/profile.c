@@ -40,10 +40,10 @@ static void write_total(const char *label, const Profile *profile, Text *text) {
 static void write_ranking(const Profile *profile, const Options *options, Text *text) {
     Table table = table_start("rrrrrll", "time|share|so far|calls|each|bar|signature");
     size_t shown = count_shown(profile->signatures.count, options);
-    double so_far = 0, most = profile->signatures.items[0]->microseconds;
+    double so_far = 0;
     for (size_t i = 0; i < shown; i++) {
         const Signature *signature = profile->signatures.items[i];
-        double time = signature->microseconds;
+        double time = signature->microseconds, most = profile->signatures.items[0]->microseconds;
         so_far += time;
         table_cell(&table, "%s", time_of(time).text);
         table_cell(&table, "%.1f%%", 100 * share_of(time, profile->microseconds));

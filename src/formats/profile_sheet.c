@@ -108,17 +108,17 @@ void sheet_split(Sheet *sheet) {
 
 // Makes the row of this many lines, and returns its size with the line ending.
 static size_t take_lines(Sheet *sheet, size_t count) {
-    const char *start = sheet->window.bytes + sheet->position, *end = start;
-    size_t left = sheet->window.size - sheet->position;
-    for (; end && count > 0; count--) {
-        end = memchr(end, sheet->newline, left - (size_t)(end - start));
-        end = end ? end + 1 : NULL;
+    const char *start = sheet->window.bytes + sheet->position;
+    size_t left = sheet->window.size - sheet->position, whole = 0, size = 0;
+    for (; count > 0 && whole < left; count--) {
+        const char *end = memchr(start + whole, sheet->newline, left - whole);
+        size = end ? (size_t)(end - start) : left;
+        whole = MIN(size + 1, left);
     }
-    size_t whole = end ? (size_t)(end - start) : left, size = whole - (end != NULL);
+    sheet->is_unended = size == left;
     while (size > 0 && start[size - 1] == '\r')
         size--;
     sheet->row = (Span){start, size};
-    sheet->is_unended = !end;
     sheet_split(sheet);
     return whole;
 }

@@ -3,6 +3,7 @@ import csv
 import unittest
 
 from captures import SUMMARY, add_launch, job_record, launch, sheet, side, statistic
+from evidence import EvidenceTest, read_rows
 from harness import ProgramTest
 
 ADD = "Add(float[8], float[8]) -> float[8]"
@@ -163,6 +164,16 @@ class BeforeAndAfter(ProgramTest):
         self.write("after.csv", statistic(["Add", 2, 40], ["Mul", 2, 10]))
         answer = self.run_json("profile", "before.csv", "after.csv")
         self.assertEqual((answer["ratio"], answer["exclude"]), (1.25, ["Add"]))
+
+
+class Runtime(EvidenceTest):
+    def test_the_runtimes_capture_is_read_whole(self):
+        self.decode(PROFILING_MODE="true", PROFILING_OPTIONS="task_trace:training_trace")
+        (job,) = self.work.glob("JOB*")
+        times = [float(row["Task Duration(us)"]) for row in read_rows(job, "op_summary")]
+        answer = self.run_json("profile", job)
+        self.assertEqual((answer["calls"], answer["problems"]), (len(times), []))
+        self.assertAlmostEqual(answer["microseconds"], sum(times), places=3)
 
 
 if __name__ == "__main__":
