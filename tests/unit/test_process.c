@@ -2,6 +2,10 @@
 #include "checks.h"
 
 #include <signal.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static Error error;
 
@@ -47,6 +51,8 @@ TEST(a_timeout_stops_a_program_that_closed_its_output) {
 }
 
 TEST(no_child_outlives_the_call) {
+    if (prctl(PR_SET_CHILD_SUBREAPER, 0) != 0)
+        skip(); // qemu-user 7 cannot adopt orphans, so a killed one lingers until init reaps it
     ProcessResult result = run_shell((Command){0}, "sleep 600 & echo $!");
     pid_t child = (pid_t)strtol(text_string(&result.output), NULL, 10);
     assert_true(child > 0 && kill(child, 0) != 0);
@@ -62,7 +68,18 @@ TEST(a_flood_keeps_both_ends) {
     text_free(&result.output);
 }
 
+// Under qemu-user, which runs vfork as fork, the child can only exit with 127.
+static bool spawn_reports_failures(void) {
+    pid_t child;
+    if (posix_spawn(&child, "/absent", NULL, NULL, (char *[]){"absent", NULL}, environ) != 0)
+        return true;
+    waitpid(child, NULL, 0);
+    return false;
+}
+
 TEST(a_missing_program_is_named) {
+    if (!spawn_reports_failures())
+        skip();
     Command command = {0};
     ProcessResult result = {0};
     strings_add(&command.arguments, "/absent/cc");

@@ -36,7 +36,7 @@ static const char kernels[] =
 
 static int build_kernels(void **state) {
     Error error;
-    char *compiler = program_find("cc");
+    char *compiler = program_find(TEST_COMPILER);
     if (!compiler)
         return 1;
     Command command = {0};
