@@ -49,6 +49,9 @@ static bool read_field(Cursor *cursor, Field *field, Error *error) {
     uint64_t size;
     if (!read_varint(cursor, &field->tag, error))
         return false;
+    // Fields count from 1. Without this, a run of zeros would be read two bytes at a time.
+    if (field->tag >> 3 == 0)
+        return refuse(cursor, error);
     switch (field->tag & 7) {
     case PROTOBUF_C_WIRE_TYPE_VARINT:
         field->body = cursor->position;
