@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include "base/encoding.h"
 #include "base/file.h"
 
 #include <errno.h>
@@ -36,9 +37,10 @@ static bool skip_string(Cursor *cursor) {
 }
 
 // Checks what cJSON does not, and what it would only report as a syntax error.
-static bool check_outline(Cursor cursor, Error *error) {
+static bool check_outline(Cursor cursor, size_t most_values, Error *error) {
     const char *start = cursor.at;
     int depth = 0;
+    size_t values = 0;
     for (; cursor.at < cursor.end; cursor.at++) {
         char c = *cursor.at;
         if (c == '"' && !skip_string(&cursor))
@@ -48,6 +50,9 @@ static bool check_outline(Cursor cursor, Error *error) {
         depth += (c == '[' || c == '{') - (c == ']' || c == '}');
         if (depth > JSON_DEEPEST)
             return error_at_place(error, start, cursor.at, "nesting beyond the limit of 32 levels");
+        if ((c == ',' || c == '[' || c == '{') && ++values > most_values)
+            return error_set(error, ERROR_INVALID, "more values than the limit of %zu",
+                             most_values);
         if (depth < 0)
             return true;
     }
@@ -57,11 +62,9 @@ static bool check_outline(Cursor cursor, Error *error) {
 static bool check_encoding(const char *bytes, size_t size, Error *error) {
     if (size == 0)
         return error_set(error, ERROR_INVALID, "the file is empty");
-    if (size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0 ||
-                      (bytes[0] == '\0') != (bytes[1] == '\0')))
-        return error_set(error, ERROR_INVALID,
-                         "the text is UTF-16, UTF-32 or binary; save it as UTF-8");
     const char *nul = memchr(bytes, '\0', size);
+    if (nul && nul - bytes < 2)
+        return error_set(error, ERROR_INVALID, "the text is UTF-32 or binary; save it as UTF-8");
     return !nul || error_at_place(error, bytes, nul, "a NUL byte");
 }
 
@@ -101,7 +104,7 @@ static void attach_digits(cJSON *value, Cursor *cursor) {
         attach_digits(child, cursor);
 }
 
-cJSON *json_parse(const char *bytes, size_t size, Error *error) {
+static cJSON *parse_utf8(const char *bytes, size_t size, size_t most_values, Error *error) {
     if (size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0) {
         bytes += 3;
         size -= 3;
@@ -109,7 +112,7 @@ cJSON *json_parse(const char *bytes, size_t size, Error *error) {
     if (!check_encoding(bytes, size, error))
         return NULL;
     Cursor cursor = {bytes, bytes + size};
-    if (!check_outline(cursor, error))
+    if (!check_outline(cursor, most_values, error))
         return NULL;
     const char *stop = bytes;
     cJSON *root = cJSON_ParseWithLengthOpts(bytes, size, &stop, false);
@@ -123,6 +126,20 @@ cJSON *json_parse(const char *bytes, size_t size, Error *error) {
     if (holds_inexact(root))
         attach_digits(root, &cursor);
     return root;
+}
+
+cJSON *json_parse_bounded(const char *bytes, size_t size, size_t most_values, Error *error) {
+    if (!encoding_is_utf16(bytes, size))
+        return parse_utf8(bytes, size, most_values, error);
+    Text text = {0};
+    bool decoded = encoding_add_utf16(&text, bytes, size, error);
+    cJSON *root = decoded ? parse_utf8(text_string(&text), text.size, most_values, error) : NULL;
+    text_free(&text);
+    return root;
+}
+
+cJSON *json_parse(const char *bytes, size_t size, Error *error) {
+    return json_parse_bounded(bytes, size, SIZE_MAX, error);
 }
 
 cJSON *json_load(const char *path, size_t limit, Error *error) {

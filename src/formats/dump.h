@@ -4,7 +4,7 @@
 #include "base/json_writer.h"
 #include "call/call.h"
 
-enum { DUMP_LARGEST = 16 << 20 };
+enum { DUMP_LARGEST = 16 << 20, DUMP_MOST_VALUES = 500000 };
 
 enum { RAN_STATIC = 1, RAN_DYNAMIC = 2 };
 

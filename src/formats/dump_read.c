@@ -132,7 +132,7 @@ static DumpNotes read_notes(const cJSON *root, Arena *arena) {
 
 bool dump_parse(const char *bytes, size_t size, Call *call, DumpNotes *notes, Error *error) {
     *call = (Call){0};
-    cJSON *root = json_parse(bytes, size, error);
+    cJSON *root = json_parse_bounded(bytes, size, DUMP_MOST_VALUES, error);
     DumpReader reader = {&call->arena, error};
     bool ok = root && read_type(&reader, root, call) && read_slots(&reader, root, call) &&
               read_attributes(&reader, root, call) && read_platform(&reader, root, call) &&

@@ -1,5 +1,6 @@
 #include "backend/cann/debug_config.h"
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/process.h"
 
@@ -57,10 +58,23 @@ static bool check_combination(const Strings *words, Error *error) {
                      "oom cannot be used while NPU_COLLECT_PATH is set; unset that, or drop oom");
 }
 
+static bool read_text(const char *path, Text *text, Error *error) {
+    if (!file_read(path, CONFIG_LARGEST, text, error))
+        return false;
+    if (!encoding_is_utf16(text->bytes, text->size))
+        return true;
+    Text saved = *text;
+    *text = (Text){0};
+    bool ok =
+        encoding_add_utf16(text, saved.bytes, saved.size, error) || error_at(error, "%s", path);
+    text_free(&saved);
+    return ok;
+}
+
 bool debug_config_read(const char *path, Strings *words, Error *error) {
     Text content = {0};
     bool ok =
-        file_read(path, CONFIG_LARGEST, &content, error) &&
+        read_text(path, &content, error) &&
         ((parse_words(text_string(&content), words, error) && check_combination(words, error)) ||
          error_at(error, "%s", path));
     text_free(&content);
