@@ -76,12 +76,16 @@ class EvidenceTest(ProgramTest):
         return {"STATIC_KERNEL_DUMP_CONFIG": self.write("config.json", {
             "task": "tensor", "level": "L2", "dump_path": folder, **settings})}
 
+    def steer(self, commands, threads=1, **variables):
+        """Runs runtime_tool, which must carry out each command."""
+        with open(self.write("commands", "\n".join(commands) + "\n")) as file:
+            result = self.run_program("opp", threads, program=TOOL, stdin=file, env=variables)
+        self.assertEqual([line[0] for line in result.stdout.splitlines()],
+                         ["0"] * (len(commands) + 1), result.stdout)
+        return result
+
     def launch(self, calls, order=None, **variables):
         """Prepares the calls, and launches them by number. Argument `a` holds (i + a) % 13."""
         lines = [f"prepare {self.write(f'call{n}.json', call)}" for n, call in enumerate(calls)]
         lines += [f"launch {n}" for n in order or range(len(calls))]
-        with open(self.write("commands", "\n".join(lines) + "\n")) as commands:
-            result = self.run_program("opp", 1, program=TOOL, stdin=commands, env=variables)
-        self.assertEqual([line[0] for line in result.stdout.splitlines()], ["0"] * (len(lines) + 1),
-                         result.stdout)
-        return result
+        return self.steer(lines, **variables)

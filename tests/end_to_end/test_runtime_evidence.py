@@ -191,11 +191,8 @@ class Profiles(EvidenceTest):
             self.assertEqual(len(read_rows(self.job(), kind)), 2)
 
     def test_launches_from_many_threads_are_each_seen_once(self):
-        commands = self.write("commands", f"prepare {self.write('call.json', add())}\nlaunch 0\n"
-                                          "crowd on\ncrowd off\ncounts\n")
-        with open(commands) as file:
-            result = self.run_program("opp", 2, program=TOOL, stdin=file,
-                                      env={"PROFILING_MODE": "true", **self.dumping()})
+        result = self.steer([f"prepare {self.write('call.json', add())}", "launch 0", "crowd on",
+                             "crowd off", "counts"], 2, PROFILING_MODE="true", **self.dumping())
         tasks = list(range(int(result.stdout.splitlines()[-1].split()[2])))
         rows = read_rows(self.job(), "op_summary")
         self.assertEqual([int(row["Task ID"]) for row in rows], tasks)

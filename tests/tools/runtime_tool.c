@@ -6,6 +6,7 @@
 #include "static_kernel/static_kernel.h"
 
 #include <inttypes.h>
+#include <locale.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -100,6 +101,19 @@ static void prepare(Tool *tool, const char *path, SkError *answer) {
     tool->kernels[tool->count++] = sk_prepare_json(tool->runtime, dump.bytes, answer);
 }
 
+// A call in JSON has no name. This one's is the content of a file, so that it can be any bytes.
+static void launch_named(Tool *tool, const char *path) {
+    static Buffers buffers;
+    Text name = {0};
+    Error error;
+    if (!file_read(path, JSON_LARGEST, &name, &error))
+        abort();
+    SkTensor x = {SK_FLOAT, SK_SHAPE(4)};
+    SkCall call = {"Relu", SK_TENSORS(x), SK_TENSORS(x), .name = name.bytes};
+    launch(sk_prepare(tool->runtime, &call, NULL), buffers);
+    text_free(&name);
+}
+
 static void launch_and_tell(Tool *tool, size_t number, SkError *answer) {
     static Buffers buffers;
     size_t before = allocations;
@@ -121,6 +135,8 @@ static void obey(Tool *tool, const char *command, const char *operand, SkError *
         prepare(tool, operand, answer);
     else if (string_equal(command, "launch"))
         launch_and_tell(tool, strtoul(operand, NULL, 10), answer);
+    else if (string_equal(command, "launch_named"))
+        launch_named(tool, operand);
     else if (string_equal(command, "reload"))
         sk_reload(tool->runtime, answer);
     else if (string_equal(command, "start_dump"))
@@ -140,6 +156,7 @@ static void obey(Tool *tool, const char *command, const char *operand, SkError *
 int main(int argc, char **argv) {
     if (argc != 3)
         return 2;
+    setlocale(LC_ALL, ""); // as an interpreter that loads the library does
     SkError answer;
     Tool tool = {sk_open(&(SkOptions){argv[1], (int)strtol(argv[2], NULL, 10)}, &answer)};
     for (char line[4096], command[32], operand[4096];;) {

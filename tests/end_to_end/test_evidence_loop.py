@@ -1,0 +1,41 @@
+"""Did the example's package change the numbers, and did it help? Its own runs say."""
+import json
+
+from evidence import LAUNCHES, EvidenceTest, read_rows
+
+
+class Loop(EvidenceTest):
+    def observe(self, name, **variables):
+        self.decode(2, **self.dumping(f"{name}/tensors", step=[0]), PROFILING_MODE="true",
+                    PROFILING_DIR=f"{name}/profile", ASCEND_OPP_PATH=self.work / "opp", **variables)
+        rows = read_rows(*self.work.glob(f"{name}/profile/JOB*"), "op_summary")
+        return {row["OP State"] for row in rows}
+
+    def install_with_a_spare_subtraction(self):
+        (folder,) = self.work.glob("dumps/*_debug")
+        (addition,) = folder.glob("Add_*")
+        self.write(folder / "Sub.json", dict(json.loads(addition.read_text()), op_type="Sub"))
+        return self.install(self.build("--strict", dumps=folder).package)
+
+    def subtract_instead_of_adding(self, root):
+        (path,) = root.glob("*/*/config/*/binary_info_config.json")
+        index = json.loads(path.read_text())
+        for entry, wrong in zip(index["Add"]["staticList"], index["Sub"]["staticList"]):
+            entry.update(binPath=wrong["binPath"], binDesc=wrong["binDesc"])
+        self.write(path, index)
+
+    def test_before_after_and_with_a_wrong_kernel(self):
+        self.assertEqual(self.observe("before", STATIC_KERNEL_DUMP_ARGS="dumps"), {"dynamic"})
+        root = self.install_with_a_spare_subtraction()
+        self.assertEqual(self.observe("after"), {"static"})
+        same = self.run_json("compare", "before/tensors", "after/tensors")
+        self.assertEqual(same["counts"]["passed"], len(same["tensors"]))
+        self.assertEqual(len({tensor["name"] for tensor in same["tensors"]}), LAUNCHES)
+        shown = self.run_program("profile", "before/profile", "after/profile").stdout
+        for run in ("before:", "after:"):
+            self.assert_line(shown, run, f"in {2 * LAUNCHES} calls of 17 signatures")
+
+        self.subtract_instead_of_adding(root)
+        self.assertEqual(self.observe("wrong"), {"static"})
+        shown = self.run_program("compare", "before/tensors", "wrong/tensors", status=1).stdout
+        self.assertRegex(shown, r"^First divergence: layer0.attention_residual \(Add\), output 0")
