@@ -21,11 +21,17 @@ class Misuse(Failure):
 
 
 def say(line: str, descriptor: int = 2) -> None:
-    """A caller that has stopped listening must not stop the work."""
+    """Text from a file stays text. A caller that has stopped listening must not stop the work."""
+    escapes = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
     try:
-        os.write(descriptor, os.fsencode(line + "\n"))
+        os.write(descriptor, os.fsencode(line.translate(escapes) + "\n"))
     except OSError:
         pass
+
+
+def show(lines: list[str]) -> None:
+    for line in lines:
+        say(line, 1)
 
 
 def warn(line: str) -> None:

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from .console import TYPE_CHECKING, Misuse, parse_options, run, say, warn
+from .console import TYPE_CHECKING, Misuse, parse_options, run, say, show, warn
 from .debug import DEBUG, install_debug
 from .files import names_in, read_file, write_file
 from .payload import Payload
@@ -72,13 +72,13 @@ class Package:
     def manifest(self) -> dict[str, Any]:
         return parse_object(self.payload.find(self.folder + "/manifest.json"), "manifest.json")
 
-    def describe(self) -> str:
+    def describe(self) -> list[str]:
         manifest = self.manifest()
         facts = {"name": self.name, "format_version": self.version, "sha256": self.sha256}
         facts.update((key, manifest[key]) for key in ("backend", "soc", "device", "toolkit", "mode")
                      if manifest.get(key))
         facts["left_out"] = len(manifest.get("left_out") or [])
-        return "\n".join([self.label] + [f"{key:<16}{value}" for key, value in facts.items()])
+        return [self.label] + [f"{key:<16}{value}" for key, value in facts.items()]
 
     def default_root(self) -> str:
         root = toolkit_root()
@@ -122,9 +122,9 @@ class Package:
 def _answer(package: Package, options: dict[str, str]) -> bool:
     """Deals with the options that only ask something. False if there is none."""
     if "--help" in options:
-        say(package.payload.find(package.folder + "/scripts/help.info").decode().rstrip(), 1)
+        show(package.payload.find(package.folder + "/scripts/help.info").decode().splitlines())
     elif "--info" in options:
-        say(package.describe(), 1)
+        show(package.describe())
     elif "--list" in options:
         for name, _, content in package.payload.members():
             say(f"{len(content):>10}  {name}", 1)
@@ -155,7 +155,7 @@ def main() -> None:
     if root:
         package.install(root)
     if "--quiet" not in options:
-        say(f"{VERIFIED}\nUncompressing {package.label}  100%", 1)
+        show([VERIFIED, f"Uncompressing {package.label}  100%"])
         if root:
             say(f"====install  success into {root} ====")
 

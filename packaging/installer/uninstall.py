@@ -4,7 +4,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .console import Failure, Misuse, parse_options, run, say
+from .console import Failure, Misuse, parse_options, run, say, show
 from .debug import DEBUG, uninstall_debug
 from .records import toolkit_root, user_root
 from .tree import CORE, Tree
@@ -40,7 +40,7 @@ def _remove(root: str, names: list[str] | None, options: dict[str, str]) -> list
 def main() -> None:
     options, names = parse_options(sys.argv[1:], "--help --all --nolock --quiet", "--install-path")
     if "--help" in options:
-        return say(USAGE, 1)
+        return show(USAGE.splitlines())
     if names and "--all" in options:
         raise Misuse("give either names or --all")
     parent, own = os.path.split(_own_folder())
