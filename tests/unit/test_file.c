@@ -1,3 +1,4 @@
+#include "base/walk.h"
 #include "checks.h"
 
 #include <sys/stat.h>
@@ -77,6 +78,18 @@ TEST(paths_join_and_split) {
     assert_string_equal(path_name("a/b.c"), "b.c");
 }
 
+TEST(a_walk_stops_at_the_first_file_past_its_limit) {
+    for (char name[] = "a"; *name <= 'e'; ++*name)
+        assert_true(file_write(name, "", 0, &error));
+    Walk roomy = {.most_files = 5}, tight = {.most_files = 2};
+    assert_true(walk_add(&roomy, ".", &error));
+    assert_false(walk_add(&tight, ".", &error));
+    assert_contains(error.message, "more files than the limit of 2");
+    assert_int_equal(tight.paths.count, 3);
+    walk_free(&tight);
+    walk_free(&roomy);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_unit_test(reading_keeps_to_the_limit),
@@ -84,6 +97,7 @@ int main(void) {
         scratch_unit_test(a_draft_appears_whole_and_only_abandoned_ones_are_cleared),
         scratch_unit_test(a_failed_publication_leaves_nothing),
         scratch_unit_test(removing_a_tree_follows_no_link),
+        scratch_unit_test(a_walk_stops_at_the_first_file_past_its_limit),
         cmocka_unit_test(paths_join_and_split),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
