@@ -58,6 +58,7 @@ static void await_work(Team *team) {
 
 static void *serve(void *argument) {
     const Member *member = argument;
+    member->team->started++;
     while (!member->team->stopping) {
         run_blocks(member->team, member);
         await_work(member->team);
@@ -89,6 +90,9 @@ void team_start(Team *team, size_t count) {
             free(member->scratch);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    // Starting a thread may allocate, which must be over before the first launch.
+    while (team->started + 1 < team->member_count)
+        sched_yield();
 }
 
 void team_stop(Team *team) {

@@ -35,7 +35,7 @@ struct Team {
 
     pthread_mutex_t bed;
     pthread_cond_t alarm;
-    atomic_uint sleepers;
+    atomic_uint started, sleepers;
     atomic_bool stopping;
 };
 

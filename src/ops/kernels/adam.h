@@ -20,7 +20,7 @@ KERNEL_INLINE double adam_read(const AdamSetting *setting, void *const args[]) {
     if (ELEMENT_IS(setting->element, ELEMENT_INT32))
         return *(const int32_t *)from;
     if (ELEMENT_IS_HALF(setting->element))
-        return floats_load(setting->element, &(VHalf){*(const uint16_t *)from})[0];
+        return floats_load(setting->element, &(VBits){*(const uint16_t *)from})[0];
     return *(const float *)from;
 }
 
