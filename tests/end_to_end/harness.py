@@ -9,6 +9,8 @@ from pathlib import Path
 PROGRAM = os.path.abspath(os.environ["OP_COMPILER"])
 INHERITED = ("PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "LSAN_OPTIONS", "TSAN_OPTIONS",
              "UBSAN_OPTIONS", "ASAN_SYMBOLIZER_PATH")
+# A sanitizer's own memory makes the program's meaningless.
+SANITIZED = any(name in Path(PROGRAM).read_bytes() for name in (b"__asan_", b"__tsan_"))
 PATIENCE = 120  # seconds; only a hang takes this long
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from backends import OnHost, is_running, wait_until
-from harness import attribute, call, constant, read_index, tensor
+from harness import SANITIZED, attribute, call, constant, read_index, tensor
 
 LENGTH = 100_003
 TUNE = ("-m", "tune")
@@ -134,7 +134,8 @@ class Search(TuningTest):
         _, status, usage = os.wait4(process.pid, 0)
         self.assertEqual(status, 0, messages)
         self.assertRegex(messages, r"SoftmaxV2 +1 +1 ")
-        self.assertLess(usage.ru_maxrss, 1 << 20)  # KiB
+        if not SANITIZED:
+            self.assertLess(usage.ru_maxrss, 1 << 20)  # KiB
 
     def test_a_level_that_cannot_run_here_is_refused(self):
         level = "armv8-a" if platform.machine() == "x86_64" else "x86-64-v3"

@@ -5,7 +5,6 @@ import os
 import resource
 import struct
 import tarfile
-from pathlib import Path
 
 from seeded import helper
 
@@ -13,13 +12,12 @@ harness, archives = helper("end_to_end", "harness"), helper("end_to_end", "archi
 add, attribute, call, tensor = harness.add, harness.attribute, harness.call, harness.tensor
 
 MIB, GIB = 1 << 20, 1 << 30
-SANITIZED = any(name in Path(harness.PROGRAM).read_bytes() for name in (b"__asan_", b"__tsan_"))
 
 
 def cap():
     """Not measures of speed: these stop a program that takes in all of its input."""
     resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
-    if not SANITIZED:  # which reserve terabytes
+    if not harness.SANITIZED:  # which reserve terabytes
         resource.setrlimit(resource.RLIMIT_DATA, (128 * MIB, 128 * MIB))
 
 
