@@ -56,13 +56,33 @@ static void warn_of_unusable(Baseline *baseline, const Index *index, const char 
                        index->unusable_count);
 }
 
-static bool load_package(Baseline *baseline, Error *error) {
+// Ascend910B3 has the kernels of ascend910b. Of two names that start alike, the longer is first.
+static const char *short_name(const char *chip) {
+    static const char *const socs[] = {"ascend910_93", "ascend910_95", "ascend910b", "ascend910",
+                                       "ascend310p",   "ascend310b",   "ascend950",  "ascend350"};
+    for (size_t i = 0; i < COUNT_OF(socs); i++)
+        if (strncasecmp(chip, socs[i], strlen(socs[i])) == 0)
+            return socs[i];
+    return chip;
+}
+
+// "host" is every level that this machine runs.
+static bool is_wanted(const char *soc, const char *wanted) {
+    if (wanted && strcasecmp(wanted, "host") == 0)
+        return target_find(soc) && target_runs_here(target_find(soc));
+    return !wanted || strcasecmp(soc, wanted) == 0 || string_equal(soc, short_name(wanted));
+}
+
+static bool load_package(Baseline *baseline, const char *wanted, Error *error) {
     PackageContents contents;
     baseline->kind = "package";
     bool ok = package_contents_read(&contents, baseline->path, error);
     if (ok && contents.is_debug)
         ok = error_set(error, ERROR_USAGE, "%s is a debug package; name a static one",
                        baseline->path);
+    if (ok && contents.soc && !is_wanted(contents.soc, wanted))
+        ok = error_set(error, ERROR_FAILED, "%s is for %s, and serves nothing on -v %.60s",
+                       baseline->path, contents.soc, wanted);
     if (ok)
         warn_of_unusable(baseline, &contents.index, baseline->path);
     bool is_host = ok && contents.soc && target_find(contents.soc);
@@ -91,13 +111,6 @@ static bool add_installed_index(Baseline *baseline, const char *core, const char
         warn_of_unusable(baseline, &index, path);
     index_free(&index);
     return ok;
-}
-
-// "host" is every level that this machine runs.
-static bool is_wanted(const char *soc, const char *wanted) {
-    if (wanted && strcasecmp(wanted, "host") == 0)
-        return target_find(soc) && target_runs_here(target_find(soc));
-    return !wanted || strcasecmp(soc, wanted) == 0;
 }
 
 static bool add_installed_indexes(Baseline *baseline, const char *core, const char *wanted,
@@ -192,13 +205,15 @@ static char *find_core(const char *folder) {
 bool baseline_load(Baseline *baseline, const BaselineOptions *options, Error *error) {
     const char *path = options->path;
     *baseline = (Baseline){"installed tree", path};
+    if (path && options->install_path)
+        return error_set(error, ERROR_USAGE, "name either a baseline or --install-path, not both");
     if (path && !file_exists(path))
         return error_set(error, ERROR_USAGE,
                          "there is no %s; name a .run file, an install root or "
                          "a folder of dumps",
                          path);
     if (path && !folder_exists(path) && !string_ends_with(path, ".json"))
-        return load_package(baseline, error);
+        return load_package(baseline, options->soc, error);
     char *core = path ? find_core(path) : installed_core(options->install_path);
     if (!core)
         return load_dumps(baseline, options->threads, error);

@@ -29,6 +29,11 @@ static bool save_report(const DriftVerdict *verdict, const char *path, Error *er
 static int judge(const Drift *drift, const Options *options) {
     bool covered = options->least_coverage < 0 ? drift->counts[DRIFT_MISSING] == 0
                                                : drift->coverage >= options->least_coverage;
+    if (options->least_coverage > 0 && options->least_coverage < 1)
+        log_warning("--min-coverage is a percentage: %g asks for under 1%%; did you mean %g?",
+                    options->least_coverage, 100 * options->least_coverage);
+    if (drift->counts[DRIFT_APART] == drift->calls.count)
+        log_warning("every call is listed apart, so nothing was checked");
     DriftVerdict verdict = {drift, options->least_coverage,
                             covered && !(options->strict && drift->scan->problems.count > 0)};
     Text text = {0};

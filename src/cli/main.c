@@ -26,6 +26,9 @@ static const Subcommand *choose_command(const char *word) {
 }
 
 static bool refuse_stray(const char *word, Error *error) {
+    if (string_equal(word, "help") || string_equal(word, "version"))
+        return error_set(error, ERROR_USAGE, "unexpected \"%s\"; type op_compiler --%s", word,
+                         word);
     for (const Subcommand *command = subcommands + 1; command->run; command++)
         if (string_nearest(word, &command->name, 1))
             return error_set(error, ERROR_USAGE,

@@ -110,7 +110,7 @@ const Option option_table[] = {
     {"dry-run", 0, VALUE_NONE, FIELD(dry_run), FOR_UNINSTALL, ORIGIN_OURS,
      NULL, "name the packages, and remove nothing"},
     {"soc_version", 'v', VALUE_TEXT, FIELD(soc_version), FOR_DRIFT, ORIGIN_OURS,
-     "SOC", "of a tree's chips, only this one: ascend910b, host, ..."},
+     "SOC", "of a tree's chips, only this one: Ascend910B3, host, ..."},
     {"min-coverage", 0, VALUE_PERCENT, FIELD(least_coverage), FOR_DRIFT, ORIGIN_OURS,
      "PERCENT", "fail only if less than this is covered"},
     {"strict", 0, VALUE_NONE, FIELD(strict), FOR_DRIFT, ORIGIN_OURS,

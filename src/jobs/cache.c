@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "base/units.h"
 #include "jobs/cache_state.h"
 
 #include <fcntl.h>
@@ -49,6 +50,11 @@ void cache_close(Cache *cache) {
     if (cache->root && cache->state >= 0) {
         if (cache_counters(cache).bytes > cache->most_bytes)
             cache_trim(cache, cache->most_bytes);
+        if (cache->stored_bytes > cache->most_bytes)
+            log_warning(
+                "this run alone made %s of cache entries, beyond --cache-size, so some will "
+                "be made again",
+                units_size(cache->stored_bytes).text);
         close(cache->state);
     }
     free(cache->folder);

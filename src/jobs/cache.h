@@ -33,6 +33,7 @@ typedef struct {
     int state; // -1 if it cannot be written
     pthread_mutex_t state_mutex;
     atomic_bool store_failed;
+    uint64_t stored_bytes; // by this process; under the mutex
 } Cache;
 
 // $XDG_CACHE_HOME/op_compiler or the like; NULL if there is no home. The caller frees it.

@@ -81,6 +81,7 @@ void cache_state_commit(Cache *cache, const CacheCounters *counters) {
 
 void cache_state_grow(Cache *cache, uint64_t bytes) {
     CacheCounters counters = cache_state_begin(cache);
+    cache->stored_bytes += bytes;
     counters.bytes += MIN(bytes, UINT64_MAX - counters.bytes);
     cache_state_commit(cache, &counters);
 }

@@ -45,7 +45,8 @@ class Baselines(Drifting, ArchiveTest):
         calls = [add(8), add(24), unary(tensor([4]))]
         for arguments in ([self.package], [self.makeself("--tar-format", "gnu")], ["dumps"], [],
                           [root], [root / "static_kernel"], [root / "static_kernel/ai_core"],
-                          ["--install-path", root], ["-v", "ascend910b"]):
+                          ["--install-path", root], ["-v", "ascend910b"],
+                          ["-v", "Ascend910B3"], [self.package, "-v", "Ascend910B3"]):
             with self.subTest(arguments):
                 (missing,) = self.check(calls, *arguments, covered=2, missing=1,
                                         unused=1)["missing"]
@@ -60,6 +61,11 @@ class Baselines(Drifting, ArchiveTest):
         self.check([add(8), add(9)], root, "-v", "ascend310p", missing=2)
         self.run_program("uninstall", "p8", "--install-path", root)
         self.check([add(8), add(9)], root, covered=1, missing=1)
+
+    def test_a_package_for_another_chip_fails(self):
+        package = self.package_of([add()])
+        result = self.run_program("drift", "-p", "net", package, "-v", "Ascend310P3", status=1)
+        self.assert_line(result.stderr, "net.run is for ascend910b")
 
     def test_with_nothing_installed_every_call_is_missing(self):
         self.check([add()], missing=1)
