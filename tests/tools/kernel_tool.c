@@ -89,8 +89,14 @@ static int run(char **argv, const Call *call, const Target *target, Error *error
     return status;
 }
 
+// As in the runtime, the host's fallback is the best that was built, which may be below its level.
+static const Target *find_level(const char *verb, const char *name) {
+    return string_equal(verb, "fallback") && string_equal(name, "host") ? fallback_level()
+                                                                        : target_find(name);
+}
+
 int main(int argc, char **argv) {
-    const Target *target = argc < 5 ? NULL : target_find(argv[3]);
+    const Target *target = argc < 5 ? NULL : find_level(argv[1], argv[3]);
     if (!target) {
         fputs("usage: kernel_tool describe|build|fallback DUMP LEVEL KNOBS ...\n", stderr);
         return 2;
