@@ -63,6 +63,15 @@ static int spawn(const Command *command, int output, pid_t *child) {
     return failure;
 }
 
+// Has the kernel kill the child's group if we die, even of SIGKILL; PR_SET_PDEATHSIG would spare
+// the child's own children. Only we hold this pipe, and whichever end closes first makes the other
+// send its signal. Where that is not supported, the group is left to run to its own end.
+static void tie_to_us(pid_t child, const int lifeline[2]) {
+    for (int i = 0; i < 2; i++)
+        if (fcntl(lifeline[i], F_SETOWN, -child) == 0 && fcntl(lifeline[i], F_SETSIG, SIGKILL) == 0)
+            fcntl(lifeline[i], F_SETFL, O_ASYNC);
+}
+
 static void drop_middle(Text *output) {
     static const char gap[] = "\n[output left out]\n";
     char *after_head = mempcpy(output->bytes + OUTPUT_END_SIZE, gap, sizeof gap - 1);
@@ -122,6 +131,17 @@ static void reap(pid_t child, ProcessResult *result) {
         result->peak_memory = MAX(result->peak_memory, (uint64_t)usage.ru_maxrss << 10);
 }
 
+static void supervise(pid_t child, int pipe_end, double deadline, ProcessResult *result) {
+    int lifeline[2];
+    bool tied = pipe2(lifeline, O_CLOEXEC) == 0;
+    if (tied)
+        tie_to_us(child, lifeline);
+    watch(child, pipe_end, deadline, result);
+    reap(child, result);
+    for (int i = 0; tied && i < 2; i++)
+        close(lifeline[i]);
+}
+
 bool process_run(const Command *command, ProcessResult *result, Error *error) {
     text_free(&result->output);
     *result = (ProcessResult){0};
@@ -134,10 +154,8 @@ bool process_run(const Command *command, ProcessResult *result, Error *error) {
     pid_t child;
     int failure = spawn(command, ends[1], &child);
     close(ends[1]);
-    if (!failure) {
-        watch(child, ends[0], command->timeout > 0 ? start + command->timeout : 0, result);
-        reap(child, result);
-    }
+    if (!failure)
+        supervise(child, ends[0], command->timeout > 0 ? start + command->timeout : 0, result);
     close(ends[0]);
     result->seconds = clock_seconds() - start;
     errno = failure;

@@ -22,7 +22,7 @@ typedef struct {
 } ProcessResult;
 
 // Fails if the program cannot start, or if we are interrupted. No process of the group outlives
-// the call. Replaces `result`, whose output the caller frees.
+// the call, or us. Replaces `result`, whose output the caller frees.
 bool process_run(const Command *command, ProcessResult *result, Error *error);
 // Fails unless the status was 0, with how `program` ended and its own likeliest reason.
 bool process_check(const ProcessResult *result, const char *program, Error *error);

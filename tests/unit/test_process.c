@@ -1,6 +1,7 @@
 #include "base/process.h"
 #include "checks.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/prctl.h>
@@ -95,6 +96,24 @@ TEST(only_executable_files_are_found) {
     assert_null(program_find("/etc/passwd"));
 }
 
+// The shell and its child inherit the pipe, which hangs up once both are gone. The shell gets past
+// its flood only after the caller has begun to watch it.
+TEST(a_group_dies_with_a_caller_that_is_killed) {
+    int ends[2], status;
+    assert_int_equal(pipe(ends), 0);
+    pid_t caller = fork();
+    assert_true(caller >= 0);
+    if (caller == 0) {
+        run_shell((Command){0}, "sleep 120 & head -c 2000000 /dev/zero; kill -KILL $PPID; wait");
+        _exit(0);
+    }
+    close(ends[1]);
+    assert_int_equal(waitpid(caller, &status, 0), caller);
+    assert_true(WIFSIGNALED(status));
+    assert_int_equal(poll(&(struct pollfd){ends[0], POLLIN}, 1, 60000), 1);
+    close(ends[0]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_program_gets_its_arguments_folder_and_environment),
@@ -104,6 +123,7 @@ int main(void) {
         cmocka_unit_test(a_flood_keeps_both_ends),
         cmocka_unit_test(a_missing_program_is_named),
         cmocka_unit_test(only_executable_files_are_found),
+        cmocka_unit_test(a_group_dies_with_a_caller_that_is_killed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
