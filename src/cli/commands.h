@@ -17,21 +17,24 @@ typedef struct {
     const char *synopsis, *summary;
 } Subcommand;
 
-// The build comes first. Ends with a NULL `run`.
+// The build comes first, and the others in the order of use, as --help lists them.
+// Ends with a NULL `run`.
 extern const Subcommand subcommands[];
 
 int command_build(const Options *options);
-int command_bench(const Options *options);
-int command_cache(const Options *options);
-int command_compare(const Options *options);
-int command_count(const Options *options);
-int command_debug(const Options *options);
-int command_list(const Options *options);
-int command_uninstall(const Options *options);
+int command_drift(const Options *options);
 int command_inspect(const Options *options);
 int command_verify(const Options *options);
+int command_list(const Options *options);
+int command_uninstall(const Options *options);
+int command_cache(const Options *options);
 int command_profile(const Options *options);
-int command_drift(const Options *options);
+int command_bench(const Options *options);
+int command_compare(const Options *options);
+
+// Reached through options: --count, -d and --help.
+int command_count(const Options *options);
+int command_debug(const Options *options);
 int command_help(const Subcommand *command);
 
 // Prints the error, unless it is only an interrupt, and returns the status that goes with it.

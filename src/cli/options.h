@@ -10,51 +10,65 @@ typedef struct {
 } Shard;
 
 typedef struct {
+    // Every command.
     Strings operands; // the words that are not options
     bool help, version, json;
+    int log_level;
 
+    // What to build, and where to put it. Other commands borrow some of these.
     Strings dump_folders, excluded_types;
     const char *soc_version, *output, *report;
     const char *signing_key, *public_key;
-    int64_t jobs;
-    int log_level, mode;
+    int mode;
     bool count, follow_dumps, strict, dry_run, second_keys, skip_static;
+
+    // Builds for Ascend only: super kernels, and the debug build.
     bool super_kernel;
     const char *super_kernel_options, *super_kernel_optimize, *super_kernel_debug;
     const char *debug_config, *kernel_name, *unused_type;
 
-    const char *cache_folder;
-    uint64_t cache_size, max_memory;
+    // How much of the machine, and of the plan, a build takes.
+    int64_t jobs;
+    uint64_t max_memory;
     double timeout, tune_seconds;
     Shard shard;
+
+    // The cache.
+    const char *cache_folder;
+    uint64_t cache_size;
     bool no_cache, trim, clear;
 
-    double least_cosine, most_absolute, most_relative; // negative if not given
-    bool every_tensor;
+    // `drift`.
+    Strings reports;
+    int report_format;
+    double least_coverage; // negative if not given
 
+    // Installed packages.
+    const char *install_path;
+    double older_than; // negative if not given
+
+    // Profiles.
     const char *profile;
     double hot_share; // in percent; negative if not given
     int64_t most_rows;
 
-    const char *install_path;
-    double older_than; // negative if not given
-    Strings reports;
-    int report_format;
-    double least_coverage; // negative if it is not given
+    // `compare`.
+    double least_cosine, most_absolute, most_relative; // negative if not given
+    bool every_tensor;
 } Options;
 
 // One bit for each command, to say which take an option.
 enum {
     FOR_BUILD = 1 << 0,
-    FOR_CACHE = 1 << 1,
-    FOR_LIST = 1 << 8,
-    FOR_UNINSTALL = 1 << 9,
+    FOR_DRIFT = 1 << 1,
     FOR_INSPECT = 1 << 2,
     FOR_VERIFY = 1 << 3,
-    FOR_DRIFT = 1 << 4,
-    FOR_BENCH = 1 << 5,
-    FOR_COMPARE = 1 << 12,
-    FOR_PROFILE = 1 << 13,
+    FOR_LIST = 1 << 4,
+    FOR_UNINSTALL = 1 << 5,
+    FOR_CACHE = 1 << 6,
+    FOR_PROFILE = 1 << 7,
+    FOR_BENCH = 1 << 8,
+    FOR_COMPARE = 1 << 9,
     FOR_ALL = ~0,
 };
 
