@@ -86,8 +86,11 @@ static bool time_kernel(const Bench *bench, const Call *call, Racer *racer, Benc
     Workload workload;
     bool ok = workload_make(&workload, call, error);
     if (ok)
-        race_run(&(Race){&workload, MIN(1, LONGEST_SAMPLE / MAX(least, 1e-9)), ROUNDS,
-                         clock_seconds() + TIMEOUT, spare_memory()},
+        race_run(&(Race){.workload = &workload,
+                         .share = MIN(1, LONGEST_SAMPLE / MAX(least, 1e-9)),
+                         .rounds = ROUNDS,
+                         .deadline = clock_seconds() + TIMEOUT,
+                         .most_memory = spare_memory()},
                  racer, 1);
     workload_free(&workload);
     if (!ok || !racer->timed)

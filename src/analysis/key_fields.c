@@ -2,6 +2,7 @@
 
 #include "call/dtype.h"
 #include "call/format.h"
+#include "call/key.h"
 
 #include <inttypes.h>
 
@@ -15,8 +16,7 @@ Span span_next(Span *rest, char separator) {
 bool span_next_number(Span *rest, uint64_t *number) {
     bool found = false;
     for (*number = 0; rest->size > 0; rest->at++, rest->size--) {
-        char c = *rest->at;
-        int digit = c >= '0' && c <= '9' ? c - '0' : c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+        int digit = key_digit_value(*rest->at);
         if (digit < 0 && found)
             break;
         if (digit >= 0)

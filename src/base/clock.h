@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdio.h>
 #include <time.h>
 
 static inline double clock_read(clockid_t clock) {
@@ -22,4 +23,18 @@ static inline double clock_thread_seconds(void) {
 static inline void clock_sleep(double seconds) {
     time_t whole = (time_t)seconds;
     nanosleep(&(struct timespec){whole, (long)((seconds - (double)whole) * 1e9)}, NULL);
+}
+
+typedef struct {
+    char text[80];
+} Stamp;
+
+// The local time as YYYYMMDD, `separator` and HHMMSS, for the name of a file.
+static inline Stamp clock_stamp(time_t when, const char *separator) {
+    struct tm local = {0};
+    Stamp stamp;
+    localtime_r(&when, &local);
+    snprintf(stamp.text, sizeof stamp.text, "%04d%02d%02d%s%02d%02d%02d", local.tm_year + 1900,
+             local.tm_mon + 1, local.tm_mday, separator, local.tm_hour, local.tm_min, local.tm_sec);
+    return stamp;
 }

@@ -235,17 +235,13 @@ static void add_word(Text *bytes, uint64_t value) {
     text_append(bytes, little, sizeof little);
 }
 
-static int hex_digit(char c) {
-    return c >= '0' && c <= '9' ? c - '0' : c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
-}
-
 // A long run is cut into words from its right end.
 static void add_run(Text *bytes, const char *run, size_t length) {
     while (length > 0) {
         size_t start = length > 16 ? length - 16 : 0;
         uint64_t value = 0;
         for (size_t i = start; i < length; i++)
-            value = value << 4 | (uint64_t)hex_digit(run[i]);
+            value = value << 4 | (uint64_t)key_digit_value(run[i]);
         add_word(bytes, value);
         length = start;
     }
@@ -260,7 +256,7 @@ void key_bytes(const char *key, Text *bytes) {
             add_word(bytes, (uint64_t)(*at - '0'));
     while (*at) {
         size_t run = 0;
-        while (hex_digit(at[run]) >= 0)
+        while (key_digit_value(at[run]) >= 0)
             run++;
         if (*at == '_')
             add_word(bytes, '_');

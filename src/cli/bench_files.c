@@ -1,26 +1,24 @@
 #include "cli/bench_files.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #include <ctype.h>
 #include <string.h>
 #include <sys/random.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { RANDOM_LETTERS = 16, LONGEST_NAME = 200 };
 
 static char *folder_path(const char *parent) {
-    time_t now = time(NULL);
-    struct tm local;
-    char stamp[32];
     unsigned char letters[RANDOM_LETTERS + 1] = {0};
-    strftime(stamp, sizeof stamp, "%Y%m%d%H%M%S", localtime_r(&now, &local));
+    Stamp stamp = clock_stamp(time(NULL), "");
     if (getrandom(letters, RANDOM_LETTERS, 0) != RANDOM_LETTERS)
         memcpy(letters, &(pid_t){getpid()}, sizeof(pid_t));
     for (size_t i = 0; i < RANDOM_LETTERS; i++)
         letters[i] = 'A' + letters[i] % 26;
-    char *name = string_format("OPPROF_%s_%s", stamp, letters), *path = path_join(parent, name);
+    char *name = string_format("OPPROF_%s_%s", stamp.text, letters),
+         *path = path_join(parent, name);
     free(name);
     return path;
 }

@@ -68,8 +68,9 @@ static bool show_kernels(Run *run) {
 }
 
 static bool compile_and_pack(Run *run) {
-    BuildOptions options = {(size_t)run->options->jobs, run->options->max_memory,
-                            run->options->timeout};
+    BuildOptions options = {.jobs = (size_t)run->options->jobs,
+                            .max_memory = run->options->max_memory,
+                            .timeout = run->options->timeout};
     log_note("rebuilding %s for %s", units_count(run->build.jobs.count, "kernel").text,
              run->build.compiler.toolkit.chip);
     if (!debug_build_run(&run->build, &options, &run->destination, &run->error))

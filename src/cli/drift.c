@@ -49,8 +49,11 @@ static int judge(const Drift *drift, const Options *options) {
 
 // A gate must not pass because the dump step left nothing.
 static bool read_inputs(Scan *scan, Baseline *baseline, const Options *options, Error *error) {
-    BaselineOptions where = {options->operands.count > 0 ? options->operands.items[0] : NULL,
-                             options->install_path, options->soc_version, (size_t)options->jobs};
+    BaselineOptions where = {.path =
+                                 options->operands.count > 0 ? options->operands.items[0] : NULL,
+                             .install_path = options->install_path,
+                             .soc = options->soc_version,
+                             .threads = (size_t)options->jobs};
     if (!dumps_read(scan, &options->dump_folders, options, error))
         return false;
     if (scan->calls.count == 0)
@@ -73,7 +76,9 @@ int command_drift(const Options *options) {
         profile_weigh(&spots, &scan, options, true, &error)) {
         Drift drift;
         drift_find(&drift, &scan, &baseline,
-                   &(DriftOptions){&options->excluded_types, spots.weights, (size_t)options->jobs});
+                   &(DriftOptions){.excluded_types = &options->excluded_types,
+                                   .weights = spots.weights,
+                                   .threads = (size_t)options->jobs});
         status = judge(&drift, options);
         drift_free(&drift);
     } else {

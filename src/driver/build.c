@@ -75,8 +75,10 @@ static void compile_planned(Build *build, History *history) {
         if (plan->jobs.items[i]->outcome == OUTCOME_PLANNED)
             enqueue(&batch, plan->jobs.items[i], history);
     ARRAY_SORT(&batch.queue, longest_first);
-    PoolLimits limits = {build->backend->one_at_a_time ? 1 : build->options.jobs,
-                         build->options.max_memory, batch.assumed_peak, batch.known_peak};
+    PoolLimits limits = {.ceiling = build->backend->one_at_a_time ? 1 : build->options.jobs,
+                         .max_memory = build->options.max_memory,
+                         .assumed_peak = batch.assumed_peak,
+                         .known_peak = batch.known_peak};
     progress_start(&batch.progress, "compiled", batch.queue.count);
     pool_run(&limits, batch.queue.count, run_job, &batch);
     progress_finish(&batch.progress);

@@ -18,12 +18,21 @@ typedef struct {
     Error *error;
 } LogWriter;
 
-static char *log_folder(const Destination *destination) {
+char *compile_log_folder(const Destination *destination) {
     return string_format("%s/%s_compile_log", destination->folder, destination->name);
 }
 
+char *compile_log_path(const char *folder, const char *job_name, bool failed) {
+    return string_format("%s/%s%s", folder, job_name, failed ? FAILURE_SUFFIX : SUCCESS_SUFFIX);
+}
+
+bool compile_log_create(const char *folder, Error *error) {
+    return mkdir(folder, 0750) == 0 || errno == EEXIST ||
+           error_system(error, "cannot create the folder %s", folder);
+}
+
 void compile_log_clear(const Destination *destination) {
-    char *folder = log_folder(destination);
+    char *folder = compile_log_folder(destination);
     Strings names = {0};
     Error ignored;
     folder_list(folder, &names, &ignored);
@@ -41,8 +50,7 @@ void compile_log_clear(const Destination *destination) {
 }
 
 static bool write_log(LogWriter *writer, const char *job_name, bool failed, const Text *log) {
-    char *path = string_format("%s/%s%s", writer->folder, job_name,
-                               failed ? FAILURE_SUFFIX : SUCCESS_SUFFIX);
+    char *path = compile_log_path(writer->folder, job_name, failed);
     if (failed)
         text_format(&writer->failures, "%zu. %s\n", ++writer->failure_count, path_name(path));
     bool ok = file_write(path, text_string(log), log->size, writer->error);
@@ -100,10 +108,9 @@ static bool write_summary(LogWriter *writer) {
 
 bool compile_log_write(const Build *build, const Destination *destination, Error *error) {
     const Plan *plan = build->plan;
-    LogWriter writer = {build, log_folder(destination), .error = error};
+    LogWriter writer = {build, compile_log_folder(destination), .error = error};
     compile_log_clear(destination);
-    bool ok = mkdir(writer.folder, 0750) == 0 || errno == EEXIST ||
-              error_system(error, "cannot create the folder %s", writer.folder);
+    bool ok = compile_log_create(writer.folder, error);
     for (size_t i = 0; ok && i < plan->items.count; i++)
         ok = write_item(&writer, &plan->items.items[i]);
     for (size_t i = 0; ok && i < plan->scan->problems.count; i++)

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/units.h"
+#include "driver/attempt.h"
 #include "driver/debug_log.h"
 #include "driver/debug_pack.h"
 
@@ -87,8 +88,7 @@ static PoolResult run_job(void *context, PoolTurn turn) {
     if (compile(batch->build, job, &attempt, &error)) {
         log_debug("compiled %s in %s", job->kernel.name,
                   units_duration(attempt.result.seconds).text);
-    } else if (!turn.alone && !interrupt_pending() && process_was_killed(&attempt.result)) {
-        log_note("%s: %s; it will be tried again, alone", job->kernel.name, error.message);
+    } else if (!turn.alone && attempt_earns_retry(&attempt, job->kernel.name, &error)) {
         verdict = POOL_AGAIN_ALONE;
     } else {
         job->reason = string_copy(error.message);
@@ -107,8 +107,10 @@ static bool compile_all(DebugBuild *build, const BuildOptions *options, Error *e
         return false;
     Batch batch = {build, options->timeout};
     progress_start(&batch.progress, "compiled", build->jobs.count);
-    pool_run(&(PoolLimits){options->jobs, options->max_memory, OPC_ASSUMED_PEAK}, build->jobs.count,
-             run_job, &batch);
+    PoolLimits limits = {.ceiling = options->jobs,
+                         .max_memory = options->max_memory,
+                         .assumed_peak = OPC_ASSUMED_PEAK};
+    pool_run(&limits, build->jobs.count, run_job, &batch);
     progress_finish(&batch.progress);
     return interrupt_check(error);
 }

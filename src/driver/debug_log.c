@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "driver/attempt.h"
 #include "driver/compile_log.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -12,17 +12,10 @@
 
 enum { MOST_DUMPED_FILES = 100000 };
 
-static char *log_folder(const Destination *destination) {
-    return string_format("%s/%s_compile_log", destination->folder, destination->name);
-}
-
 void debug_log_note(DebugBuild *build, DebugJob *job, const Attempt *attempt) {
     Text log = {0};
     Error ignored;
-    text_format(&log,
-                "op_compiler call opc %s, command is : ", job->reason ? "failed" : "succeeded");
-    strings_join(&attempt->command.arguments, " ", &log);
-    text_format(&log, "\n%s", text_string(&attempt->result.output));
+    attempt_write_log(attempt, "opc", job->reason != NULL, &log);
     if (job->reason)
         text_format(&log, "\nreason: %s\n", job->reason);
     spool_put(&build->spool, &log, &job->log, &ignored);
@@ -55,8 +48,7 @@ static bool copy_tree(const char *from, const char *to, Error *error) {
 static bool write_job(const DebugBuild *build, const DebugJob *job, const char *folder,
                       Error *error) {
     const char *name = job->kernel.name;
-    char *path =
-        string_format("%s/%s_compile_%s.log", folder, name, job->reason ? "error" : "succ");
+    char *path = compile_log_path(folder, name, job->reason != NULL);
     char *files = string_format("%s/" OPC_FOLDER "/%s", folder, name);
     Text log = {0};
     bool ok = spool_get(&build->spool, job->log, &log, error) &&
@@ -69,10 +61,9 @@ static bool write_job(const DebugBuild *build, const DebugJob *job, const char *
 }
 
 bool debug_log_write(const DebugBuild *build, const Destination *destination, Error *error) {
-    char *folder = log_folder(destination);
+    char *folder = compile_log_folder(destination);
     debug_log_clear(destination);
-    bool ok = mkdir(folder, 0750) == 0 || errno == EEXIST ||
-              error_system(error, "cannot create the folder %s", folder);
+    bool ok = compile_log_create(folder, error);
     for (size_t i = 0; ok && i < build->jobs.count; i++)
         ok = write_job(build, &build->jobs.items[i], folder, error);
     free(folder);
@@ -80,7 +71,7 @@ bool debug_log_write(const DebugBuild *build, const Destination *destination, Er
 }
 
 void debug_log_clear(const Destination *destination) {
-    char *folder = log_folder(destination);
+    char *folder = compile_log_folder(destination);
     char *files = path_join(folder, OPC_FOLDER);
     tree_remove(files);
     compile_log_clear(destination);

@@ -25,7 +25,12 @@ static bool add_member(Packer *packer, const char *member) {
 
 static bool add_manifest(Packer *packer) {
     const Toolkit *toolkit = packer->toolkit;
-    Manifest manifest = {"debug", "cann", toolkit->soc, toolkit->chip, toolkit->version, "compile"};
+    Manifest manifest = {.kind = "debug",
+                         .backend = "cann",
+                         .soc = toolkit->soc,
+                         .device = toolkit->chip,
+                         .toolkit = toolkit->version,
+                         .mode = "compile"};
     manifest_write(&manifest, &packer->bytes);
     return add_member(packer, MANIFEST_FILE);
 }

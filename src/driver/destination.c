@@ -1,19 +1,17 @@
 #include "driver/destination.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "package/writer.h"
 
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 static char *default_name(const char *prefix) {
     struct timespec now;
-    struct tm local;
-    char stamp[32];
     clock_gettime(CLOCK_REALTIME, &now);
-    strftime(stamp, sizeof stamp, "%Y%m%d_%H%M%S", localtime_r(&now.tv_sec, &local));
-    return string_format("%s_%s%06ld", prefix, stamp, now.tv_nsec / 1000);
+    Stamp stamp = clock_stamp(now.tv_sec, "_");
+    return string_format("%s_%s%06ld", prefix, stamp.text, now.tv_nsec / 1000);
 }
 
 bool destination_choose(Destination *destination, const char *output, const char *prefix,

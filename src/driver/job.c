@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "driver/attempt.h"
 
 static void fail(Job *job, const Error *error) {
     if (interrupt_pending())
@@ -58,14 +59,10 @@ static bool attempt_compile(Build *build, Job *job, Attempt *attempt, Error *err
     return ok;
 }
 
-// The first line is the vendor's, which users' scripts look for.
 static void keep_log(Build *build, Job *job, const Attempt *attempt) {
     Text log = {0};
     Error ignored;
-    text_format(&log, "op_compiler call %s %s, command is : ", build->backend->program,
-                job->reason ? "failed" : "succeeded");
-    strings_join(&attempt->command.arguments, " ", &log);
-    text_format(&log, "\n%s", text_string(&attempt->result.output));
+    attempt_write_log(attempt, build->backend->program, job->reason != NULL, &log);
     spool_put(&build->spool, &log, &job->log, &ignored);
     text_free(&log);
 }
@@ -78,10 +75,8 @@ static PoolResult compile(Build *build, Job *job, bool last_chance) {
         kernel_cache_store(&build->kernels, &job->recipe, &attempt.files);
         succeed(build, job, OUTCOME_COMPILED, &attempt.files);
         log_debug("compiled %s in %s", job->recipe.name, units_duration(job->seconds).text);
-    } else if (!last_chance && !interrupt_pending() && process_was_killed(&attempt.result)) {
-        // Most likely for want of memory.
-        log_note("%s: %s; it will be tried again, alone", job->request.source->paths[0],
-                 error.message);
+    } else if (!last_chance &&
+               attempt_earns_retry(&attempt, job->request.source->paths[0], &error)) {
         verdict = POOL_AGAIN_ALONE;
     } else {
         fail(job, &error);

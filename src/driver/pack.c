@@ -4,8 +4,6 @@
 #include "package/manifest.h"
 #include "package/writer.h"
 
-#include <string.h>
-
 typedef struct {
     const Build *build;
     const char *name, *soc;
@@ -91,19 +89,8 @@ static bool add_kernels(Packer *packer) {
     return ok;
 }
 
-// The runtime takes the first match, and an entry that states less matches more: it goes last.
-static int by_key_then_strictness(const void *left, const void *right) {
-    const IndexEntry *a = left, *b = right;
-    int order = strcmp(a->type, b->type);
-    if (order == 0)
-        order = strcmp(a->key, b->key);
-    if (order == 0)
-        order = (int)strlen(b->platform) - (int)strlen(a->platform);
-    return order ? order : strcmp(a->platform, b->platform);
-}
-
 static bool add_index(Packer *packer) {
-    ARRAY_SORT(&packer->index.entries, by_key_then_strictness);
+    index_sort(&packer->index);
     index_write(&packer->index, &packer->bytes);
     return add_member(packer, string_format("config/%s/" INDEX_FILE, packer->soc));
 }
@@ -125,8 +112,12 @@ static bool add_dumps(Packer *packer) {
 static bool add_manifest(Packer *packer) {
     const Plan *plan = packer->build->plan;
     const Backend *backend = plan->backend;
-    Manifest manifest = {"static",        backend->name,    backend->soc,
-                         backend->device, backend->toolkit, backend->mode};
+    Manifest manifest = {.kind = "static",
+                         .backend = backend->name,
+                         .soc = backend->soc,
+                         .device = backend->device,
+                         .toolkit = backend->toolkit,
+                         .mode = backend->mode};
     for (size_t i = 0; i < plan->items.count; i++) {
         const Item *item = &plan->items.items[i];
         Outcome outcome = item_outcome(item);

@@ -1,7 +1,10 @@
 #include "formats/dump.h"
 
-const DumpDialect dump_dialect = {"float", "param_type", "const_data", "origin_shape",
-                                  "origin_format"};
+const DumpDialect dump_dialect = {.float32 = "float",
+                                  .param_type = "param_type",
+                                  .const_data = "const_data",
+                                  .origin_shape = "origin_shape",
+                                  .origin_format = "origin_format"};
 
 static void write_dims(JsonWriter *writer, const char *name, Integers dims) {
     json_write_integers(writer, name, dims.items, dims.count);

@@ -13,6 +13,21 @@ static const struct {
     {"MIX_AICORE", 3}, {"MIX_VECTOR_CORE", 4}, {"MIX_AIV", 4},
 };
 
+// The runtime takes the first match, and an entry that states less matches more: it goes last.
+static int by_key_then_strictness(const void *left, const void *right) {
+    const IndexEntry *a = left, *b = right;
+    int order = strcmp(a->type, b->type);
+    if (order == 0)
+        order = strcmp(a->key, b->key);
+    if (order == 0)
+        order = (int)strlen(b->platform) - (int)strlen(a->platform);
+    return order ? order : strcmp(a->platform, b->platform);
+}
+
+void index_sort(Index *index) {
+    ARRAY_SORT(&index->entries, by_key_then_strictness);
+}
+
 static void write_entry(JsonWriter *writer, const IndexEntry *entry) {
     const KernelLaunch *launch = &entry->launch;
     char *platform_key = string_format("%s%s", entry->key, entry->platform);

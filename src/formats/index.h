@@ -32,6 +32,8 @@ typedef struct {
     Arena arena;
 } Index;
 
+// Puts the entries in the order that index_write and a runtime need.
+void index_sort(Index *index);
 void index_write(const Index *index, Text *text);
 // Free the index whether or not these succeed. Only index_load's errors name a file.
 bool index_parse(const char *bytes, size_t size, Index *index, Error *error);

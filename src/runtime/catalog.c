@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "call/key.h"
+#include "formats/elf_file.h"
 
 #include <dlfcn.h>
-#include <elf.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -111,7 +111,7 @@ static bool check_description(const char *object, const KernelLaunch *launch, co
     return ok;
 }
 
-// The loader would die of SIGBUS on a file that is cut short. Its table of sections comes last.
+// The loader would die of SIGBUS on a file that is cut short.
 static bool check_whole(const char *path, Error *error) {
     size_t size;
     Elf64_Ehdr header;
@@ -119,8 +119,7 @@ static bool check_whole(const char *path, Error *error) {
     if (descriptor < 0)
         return false;
     bool whole = file_read_some(descriptor, &header, sizeof header) == sizeof header &&
-                 header.e_shoff <= size &&
-                 (size_t)header.e_shnum * header.e_shentsize <= size - header.e_shoff;
+                 elf_is_whole(&header, size);
     close(descriptor);
     return whole || error_set(error, ERROR_FAILED, "%s: the file is cut short or damaged", path);
 }

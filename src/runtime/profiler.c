@@ -1,11 +1,11 @@
 #include "runtime/profiler.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/json_writer.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #define TASK_COLUMNS                                                                    \
@@ -46,19 +46,16 @@ bool profiler_open(Profiler *profiler, Error *error) {
     const ProfilerOptions *options = &profiler->options;
     if (!profiler_options_read(&profiler->options, error))
         return false;
-    time_t now = time(NULL);
-    struct tm local;
-    char stamp[32];
-    strftime(stamp, sizeof stamp, "%Y%m%d%H%M%S", localtime_r(&now, &local));
+    Stamp stamp = clock_stamp(time(NULL), "");
     profiler->folder =
-        string_format("%s/JOB%s_%d_%" PRIu64, options->parent ? options->parent : ".", stamp,
+        string_format("%s/JOB%s_%d_%" PRIu64, options->parent ? options->parent : ".", stamp.text,
                       getpid(), profiler->stream);
     return folder_create(profiler->folder, error) &&
            (!options->tasks ||
-            open_file(profiler, "op_summary", stamp, TASK_COLUMNS, &profiler->tasks, error)) &&
+            open_file(profiler, "op_summary", stamp.text, TASK_COLUMNS, &profiler->tasks, error)) &&
            (!options->steps ||
-            open_file(profiler, "step_trace", stamp, STEP_COLUMNS, &profiler->steps, error)) &&
-           open_file(profiler, "trace", stamp,
+            open_file(profiler, "step_trace", stamp.text, STEP_COLUMNS, &profiler->steps, error)) &&
+           open_file(profiler, "trace", stamp.text,
                      "[{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":1,\"args\":{\"name\":"
                      "\"static_kernel\"}}",
                      &profiler->trace, error);

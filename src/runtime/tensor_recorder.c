@@ -1,7 +1,8 @@
 #include "runtime/tensor_recorder.h"
 
+#include "base/clock.h"
+
 #include <inttypes.h>
-#include <time.h>
 
 enum { LONGEST_NAME = 150, PIECE_ELEMENTS = 16 << 10 };
 
@@ -109,14 +110,11 @@ static bool append_side(TensorRecorder *recorder, const Operands *operands, Erro
 static bool enter_step(TensorRecorder *recorder, const Launch *launch, Error *error) {
     if (recorder->folder && recorder->folder_step == launch->step)
         return true;
-    time_t now = (time_t)(launch->start / 1000000000);
-    struct tm local;
-    char stamp[32];
-    strftime(stamp, sizeof stamp, "%Y%m%d%H%M%S", localtime_r(&now, &local));
+    Stamp stamp = clock_stamp((time_t)(launch->start / 1000000000), "");
     free(recorder->folder);
     recorder->folder_step = launch->step;
     recorder->folder = string_format("%s/step%" PRIu64 "/%s/%" PRIu64, recorder->filter.folder,
-                                     launch->step, stamp, recorder->device);
+                                     launch->step, stamp.text, recorder->device);
     return folder_create(recorder->folder, error);
 }
 

@@ -32,10 +32,10 @@ bool debug_compiler_open(DebugCompiler *compiler, const char *chip, const char *
 
 // Where opc wrote no `supportInfo`, the static build made one in the words of a dump.
 static const char *opc_member_name(const char *name) {
-    static const char *const renamed[][2] = {{"param_type", "paramType"},
-                                             {"const_data", "const_value"},
-                                             {"origin_shape", "ori_shape"},
-                                             {"origin_format", "ori_format"}};
+    const char *const renamed[][2] = {{dump_dialect.param_type, opc_dialect.param_type},
+                                      {dump_dialect.const_data, opc_dialect.const_data},
+                                      {dump_dialect.origin_shape, opc_dialect.origin_shape},
+                                      {dump_dialect.origin_format, opc_dialect.origin_format}};
     for (size_t i = 0; name && i < COUNT_OF(renamed); i++)
         if (string_equal(name, renamed[i][0]))
             return renamed[i][1];
@@ -50,8 +50,9 @@ static void write_for_opc(JsonWriter *writer, const cJSON *value) {
         for (const cJSON *item = value->child; item; item = item->next)
             write_for_opc(writer, item);
         (is_object ? json_close_object : json_close_array)(writer);
-    } else if (name && string && string_equal(name, "dtype") && string_equal(string, "float")) {
-        json_write_string(writer, name, "float32");
+    } else if (name && string && string_equal(name, "dtype") &&
+               string_equal(string, dump_dialect.float32)) {
+        json_write_string(writer, name, opc_dialect.float32);
     } else {
         json_write_tree(writer, name, value);
     }

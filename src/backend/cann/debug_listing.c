@@ -4,8 +4,6 @@
 #include "base/interrupt.h"
 #include "base/walk.h"
 
-#include <string.h>
-
 enum { MOST_CONFIG_FILES = 100000 };
 
 bool debug_listing_add(DebugListing *listing, const InstalledKernel *kernel,
@@ -114,18 +112,9 @@ static bool add_dynamics(DebugListing *listing, Error *error) {
     return ok;
 }
 
-// As in any index, an entry that states less matches more, and so goes last.
-static int by_key_then_strictness(const void *left, const void *right) {
-    const IndexEntry *a = left, *b = right;
-    int order = strcmp(a->type, b->type);
-    if (order == 0)
-        order = strcmp(a->key, b->key);
-    return order ? order : strcmp(b->platform, a->platform);
-}
-
 bool debug_listing_finish(DebugListing *listing, Error *error) {
     Text text = {0};
-    ARRAY_SORT(&listing->statics.entries, by_key_then_strictness);
+    index_sort(&listing->statics);
     index_write(&listing->statics, &text);
     cJSON *index = json_parse(text.bytes, text.size, error);
     text_free(&text);

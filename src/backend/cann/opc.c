@@ -9,8 +9,11 @@
 
 #define SUPER_KERNEL_FLAG "--op_relocatable_kernel_binary"
 
-static const DumpDialect opc_dialect = {"float32", "paramType", "const_value", "ori_shape",
-                                        "ori_format"};
+const DumpDialect opc_dialect = {.float32 = "float32",
+                                 .param_type = "paramType",
+                                 .const_data = "const_value",
+                                 .origin_shape = "ori_shape",
+                                 .origin_format = "ori_format"};
 
 static bool has_9x_flags(const Toolkit *toolkit) {
     return toolkit->release >= TOOLKIT_RELEASE(9, 0);

@@ -11,6 +11,9 @@
 // Reports put one opc at 0.75 to 1.5 GiB.
 #define OPC_ASSUMED_PEAK (UINT64_C(1) << 30)
 
+// The words of --input_param, where they differ from those of a dump.
+extern const DumpDialect opc_dialect;
+
 // What opc is to compile, apart from where.
 typedef struct {
     const char *name; // of its two files

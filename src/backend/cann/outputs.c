@@ -1,8 +1,8 @@
 #include "backend/cann/outputs.h"
 
 #include "base/file.h"
+#include "formats/elf_file.h"
 
-#include <elf.h>
 #include <string.h>
 #include <strings.h>
 
@@ -34,7 +34,6 @@ static bool read_output(const char *stem, const char *suffix, Text *content, Err
 
 typedef enum { SECTIONS_UNKNOWN, SECTIONS_WHOLE, SECTIONS_CUT } Sections;
 
-// A linker puts the table of sections last, so a file that is cut short loses it first.
 static Sections find_sections(const Text *object) {
     Elf64_Ehdr header;
     if (object->size < sizeof header)
@@ -42,9 +41,7 @@ static Sections find_sections(const Text *object) {
     memcpy(&header, object->bytes, sizeof header);
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ehsize != sizeof header)
         return SECTIONS_UNKNOWN;
-    bool whole = header.e_shoff <= object->size &&
-                 (size_t)header.e_shnum * header.e_shentsize <= object->size - header.e_shoff;
-    return whole ? SECTIONS_WHOLE : SECTIONS_CUT;
+    return elf_is_whole(&header, object->size) ? SECTIONS_WHOLE : SECTIONS_CUT;
 }
 
 // That `sha256` is always of the final file is not known, so a whole file may differ from it.

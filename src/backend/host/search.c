@@ -109,8 +109,11 @@ static double gain_over(const Search *search, const Racer *rival, const Racer *r
 static void race(Search *search, Racer *racers, size_t count, size_t rounds, double deadline) {
     double expected =
         search->usual_seconds > 0 ? search->usual_seconds : search->order->expected_seconds;
-    race_run(&(Race){&search->workload, MIN(1, LONGEST_SAMPLE / expected), rounds, deadline,
-                     MOST_MEMORY},
+    race_run(&(Race){.workload = &search->workload,
+                     .share = MIN(1, LONGEST_SAMPLE / expected),
+                     .rounds = rounds,
+                     .deadline = deadline,
+                     .most_memory = MOST_MEMORY},
              racers, count);
     Racer usual = racers[0];
     if (usual.timed)
