@@ -24,8 +24,10 @@ static void add_entry(Baseline *baseline, BaselineEntry entry) {
 }
 
 static void add_kernel(Baseline *baseline, const IndexEntry *entry, bool is_host) {
-    add_entry(baseline,
-              (BaselineEntry){NULL, entry->key, entry->platform, path_name(entry->path), is_host});
+    add_entry(baseline, (BaselineEntry){.key = entry->key,
+                                        .platform = entry->platform,
+                                        .name = path_name(entry->path),
+                                        .is_host = is_host});
 }
 
 static bool has_kernel_of(const Baseline *baseline, const char *type) {
@@ -41,7 +43,10 @@ static void add_manifest(Baseline *baseline, const Manifest *manifest) {
     bool is_host = string_equal(manifest->backend, "host");
     for (size_t i = 0; i < manifest->left_out.count; i++) {
         const LeftOut *call = &manifest->left_out.items[i];
-        add_entry(baseline, (BaselineEntry){NULL, call->key, call->platform, "", is_host,
+        add_entry(baseline, (BaselineEntry){.key = call->key,
+                                            .platform = call->platform,
+                                            .name = "",
+                                            .is_host = is_host,
                                             .outcome = call->outcome});
     }
     for (size_t i = 0; i < manifest->excluded_types.count; i++)

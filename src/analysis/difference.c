@@ -200,9 +200,12 @@ static void compare_tensors(Difference *difference, Span before, Span after, con
     if (old.stride.size > 0 && new.stride.size > 0)
         compare(difference, old.offset, new.offset,
                 (Aspect){"offset", COST_VALUE, true, as_offset});
-    compare(
-        difference, old.values, new.values,
-        (Aspect){"values", difference->dim_count > 0 ? 0 : COST_VALUE, true, as_numbers, tensor});
+    compare(difference, old.values, new.values,
+            (Aspect){.what = "values",
+                     .cost = difference->dim_count > 0 ? 0 : COST_VALUE,
+                     .vague_cause = true,
+                     .describe = as_numbers,
+                     .context = tensor});
 }
 
 static char *tensor_label(const Call *call, size_t place, size_t member) {
@@ -289,8 +292,11 @@ static void compare_keys(Difference *difference, const char *key, const Baseline
             compare_slots(difference, old, new, i);
         else if (attribute)
             compare(difference, old, new,
-                    (Aspect){*attribute->name ? attribute->name : "attribute", COST_VALUE, false,
-                             as_attribute, attribute});
+                    (Aspect){.what = *attribute->name ? attribute->name : "attribute",
+                             .cost = COST_VALUE,
+                             .vague_cause = false,
+                             .describe = as_attribute,
+                             .context = attribute});
         else
             compare(difference, old, new, (Aspect){"parameters", COST_STRUCTURE, true, as_text});
     }

@@ -74,8 +74,11 @@ static void add_test(Junit *junit, const DriftCall *call, bool passed) {
     JunitVerdict verdict = call->state == DRIFT_COVERED              ? JUNIT_PASSED
                            : call->state == DRIFT_MISSING && !passed ? JUNIT_FAILED
                                                                      : JUNIT_SKIPPED;
-    junit_add(junit,
-              &(JunitCase){call->source->call.type, name.bytes, verdict, call->details, output});
+    junit_add(junit, &(JunitCase){.group = call->source->call.type,
+                                  .name = name.bytes,
+                                  .verdict = verdict,
+                                  .message = call->details,
+                                  .output = output});
     free(output);
     text_free(&name);
 }

@@ -93,9 +93,12 @@ static void add_test(Junit *junit, const Item *item) {
     JunitVerdict verdict = outcome_is_built(outcome)     ? JUNIT_PASSED
                            : outcome_is_failure(outcome) ? JUNIT_FAILED
                                                          : JUNIT_SKIPPED;
-    junit_add(junit, &(JunitCase){source->call.type, name.bytes, verdict,
-                                  item_reason(item) ? item_reason(item) : "not compiled",
-                                  output.bytes, item->job ? item->job->seconds : 0});
+    junit_add(junit, &(JunitCase){.group = source->call.type,
+                                  .name = name.bytes,
+                                  .verdict = verdict,
+                                  .message = item_reason(item) ? item_reason(item) : "not compiled",
+                                  .output = output.bytes,
+                                  .seconds = item->job ? item->job->seconds : 0});
     text_free(&output);
     text_free(&name);
 }

@@ -62,12 +62,12 @@ static StoredTensor *describe(const Wire__Header *header, Arena *arena, TensorDu
         tensors[i] = TENSOR_OF(header->inputs[i], arena);
     for (size_t i = 0; i < outputs; i++)
         tensors[inputs + i] = TENSOR_OF(header->outputs[i], arena);
-    *dump = (TensorDump){arena_string(arena, header->name),
-                         header->time,
-                         tensors,
-                         tensors + inputs,
-                         inputs,
-                         outputs};
+    *dump = (TensorDump){.name = arena_string(arena, header->name),
+                         .time = header->time,
+                         .inputs = tensors,
+                         .outputs = tensors + inputs,
+                         .input_count = inputs,
+                         .output_count = outputs};
     return tensors;
 }
 

@@ -10,7 +10,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #define LINE_FORMAT "hits %20" PRIu64 " misses %20" PRIu64 " bytes %20" PRIu64 "\n"

@@ -128,9 +128,11 @@ static SkStatus run_work(Team *team, const Work *work, void *const args[]) {
 __attribute__((cold, noinline)) static SkStatus
 run_observed(const SkKernel *kernel, const Route *route, void *const args[]) {
     SkRuntime *runtime = kernel->runtime;
-    Launch launch = {&kernel->call,
-                     kernel->name && *kernel->name ? kernel->name : kernel->call.type, args,
-                     route->work.block_count, route->loaded.function};
+    Launch launch = {.call = &kernel->call,
+                     .name = kernel->name && *kernel->name ? kernel->name : kernel->call.type,
+                     .args = args,
+                     .block_count = route->work.block_count,
+                     .is_static = route->loaded.function};
     observer_before(runtime->observer, &launch);
     SkStatus status = run_work(&runtime->team, &route->work, args);
     observer_after(runtime->observer, &launch);

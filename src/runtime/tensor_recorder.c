@@ -45,8 +45,11 @@ static StoredTensor *describe(const Operands *operands) {
     StoredTensor *stored = memory_allocate(operands->count, sizeof *stored);
     for (size_t i = 0; i < operands->count; i++) {
         const Tensor *tensor = operands->items[i].tensor;
-        stored[i] = (StoredTensor){tensor->dtype, (int32_t)tensor->format, tensor->shape,
-                                   tensor->origin_shape, payload_size(&operands->items[i])};
+        stored[i] = (StoredTensor){.dtype = tensor->dtype,
+                                   .format = (int32_t)tensor->format,
+                                   .shape = tensor->shape,
+                                   .origin_shape = tensor->origin_shape,
+                                   .size = payload_size(&operands->items[i])};
     }
     return stored;
 }
@@ -137,9 +140,12 @@ bool tensor_recorder_before(TensorRecorder *recorder, const Launch *launch, Erro
     Operands inputs = list_side(&recorder->filter, launch, false);
     Operands outputs = list_side(&recorder->filter, launch, true);
     StoredTensor *stored_inputs = describe(&inputs), *stored_outputs = describe(&outputs);
-    TensorDump dump = {launch->name,  (uint64_t)launch->start / 1000,
-                       stored_inputs, stored_outputs,
-                       inputs.count,  outputs.count};
+    TensorDump dump = {.name = launch->name,
+                       .time = (uint64_t)launch->start / 1000,
+                       .inputs = stored_inputs,
+                       .outputs = stored_outputs,
+                       .input_count = inputs.count,
+                       .output_count = outputs.count};
     char *path = dump_path(recorder, launch, dump.time);
     recorder->writing = tensor_dump_begin(&recorder->writer, path, &dump, error) &&
                         append_side(recorder, &inputs, error);

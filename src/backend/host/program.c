@@ -66,8 +66,11 @@ static bool read_object(Attempt *attempt, Error *error) {
 
 bool program_compile(const Program *program, const Compiler *compiler, const char *headers,
                      Attempt *attempt, Error *error) {
-    Compilation compilation = {program->source.bytes, program->lowering.needs_libm, headers,
-                               attempt->folder, attempt->timeout};
+    Compilation compilation = {.source = program->source.bytes,
+                               .needs_libm = program->lowering.needs_libm,
+                               .headers = headers,
+                               .folder = attempt->folder,
+                               .timeout = attempt->timeout};
     text_add(&attempt->files.description, program->description.bytes);
     return compiler_run(compiler, &compilation, &attempt->command, &attempt->result, error) &&
            read_object(attempt, error);

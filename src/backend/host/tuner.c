@@ -96,9 +96,12 @@ static void claim(Session *session, Task *task) {
 static void search_task(Session *session, Task *task, double share) {
     double now = clock_seconds(), left = session->deadline - now;
     Settings hints[MOST_HINTS];
-    SearchOrder order = {
-        &task->subject->request,  task->expected_seconds, hints, gather_hints(session, task, hints),
-        now + 0.9 * share * left, session->deadline};
+    SearchOrder order = {.request = &task->subject->request,
+                         .expected_seconds = task->expected_seconds,
+                         .hints = hints,
+                         .hint_count = gather_hints(session, task, hints),
+                         .stop = now + 0.9 * share * left,
+                         .deadline = session->deadline};
     TuningResult found = search_run(&session->workshop, &order);
     // A search that was cut short must not lose what an earlier one found.
     if (found.choices.count == 0 && !found.complete &&
