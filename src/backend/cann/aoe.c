@@ -16,7 +16,8 @@
 // Not under $TMPDIR: every user of the machine must find the same file.
 #define DEVICE_LOCK "/tmp/op_compiler-device0.lock"
 
-void aoe_write_input(const Call *call, const char *name, Text *input) {
+// What aoe is given: the call as a dump, with the name for its kernel.
+static void write_input(const Call *call, const char *name, Text *input) {
     JsonWriter writer = {input};
     json_open_object(&writer, NULL);
     json_write_string(&writer, "bin_filename", name);
@@ -66,7 +67,7 @@ bool aoe_run(const Aoe *aoe, const Call *call, const char *name, Attempt *attemp
     char *dump = string_format("%s/%s.json", dumps, name);
     char *output = path_join(attempt->folder, "output");
     Text input = {0};
-    aoe_write_input(call, name, &input);
+    write_input(call, name, &input);
     make_command(aoe, dumps, output, attempt);
     int lock = open_device_lock();
     bool ok = wait_for_device(lock, error) && folder_create(dumps, error) &&

@@ -8,7 +8,5 @@ typedef struct {
     const char *mode; // for --op_tune_mode
 } Aoe;
 
-// What aoe is given: the call as a dump, with the name for its kernel.
-void aoe_write_input(const Call *call, const char *name, Text *input);
 // Waits for the device, runs aoe in the attempt's folder, and fills the attempt.
 bool aoe_run(const Aoe *aoe, const Call *call, const char *name, Attempt *attempt, Error *error);
