@@ -261,8 +261,10 @@ static void plan_dots(Plan *plan) {
 }
 
 static void plan_skinny(Plan *plan) {
+    // A lane sums a pass in one chain, so narrow vectors need shorter passes to stay as accurate.
+    int64_t usual = plan->lanes < 8 ? 2048 : 8192;
     int64_t steps =
-        lowering_choose(plan->lowering, "pass_steps", 8192, 512, 1024, 2048, 4096, 8192);
+        lowering_choose(plan->lowering, "pass_steps", usual, 512, 1024, 2048, 4096, 8192);
     plan->tiling.pass_steps = pass_size(plan, steps, (int64_t)2 * LINE_WORDS);
     plan->row_unit = strip_unit(&plan->tiling.left, false, plan->tile_rows);
     plan->column_unit = plan->tile_width * plan->lanes;
