@@ -143,8 +143,8 @@ SK_API SkStatus sk_reload(SkRuntime *runtime, SkError *error);
 // Also releases its kernels, and stops its argument dump. Takes NULL.
 SK_API void sk_close(SkRuntime *runtime);
 
-// NULL if the call cannot run at all. If only a static kernel is ruled out, by a damaged file or by
-// attributes out of order, `error` says so and the fallback serves. The call is copied.
+// NULL if the call cannot run at all. If only its installed kernel cannot be loaded, `error` says
+// so and the fallback serves. The call is copied.
 SK_API SkKernel *sk_prepare(SkRuntime *runtime, const SkCall *call, SkError *error);
 // The same for a call in the JSON of a dump.
 SK_API SkKernel *sk_prepare_json(SkRuntime *runtime, const char *json, SkError *error);

@@ -3,8 +3,7 @@
 #include "ops/attribute.h"
 
 void abi_describe_origins(const Call *call, Text *text) {
-    if (!attributes_in_order(call))
-        text_add(text, "attributes out of order");
+    attributes_describe_moves(call, text);
     CALL_EACH_TENSOR (call, tensor) {
         if (tensor->present && !format_is_plain(tensor->format)) {
             text_add(text, format_name(tensor->origin_format));

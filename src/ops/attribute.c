@@ -15,14 +15,13 @@ static int place_in_prototype(const char *words, const char *name) {
     return -1;
 }
 
-bool attributes_in_order(const Call *call) {
+void attributes_describe_moves(const Call *call, Text *text) {
     const Operator *row = operator_find(call->type);
     for (size_t i = 0; row && i < call->attribute_count; i++) {
         int place = place_in_prototype(row->attributes, call->attributes[i].name);
         if (place >= 0 && (size_t)place != i)
-            return false;
+            text_format(text, "attribute %d at %zu;", place, i);
     }
-    return true;
 }
 
 static const Attribute *find(const Lowering *lowering, const char *name) {

@@ -7,9 +7,9 @@
 
 #include "ops/lowering.h"
 
-// Whether each attribute that the prototype names is in its place. A key has values but no names,
-// so {transpose_x2: true} alone has the key of {transpose_x1: true}.
-bool attributes_in_order(const Call *call);
+// Adds the attributes that are not where the prototype has them, as after one that is left out.
+// A key has values but no names, so {transpose_x2: true} alone has the key of {transpose_x1: true}.
+void attributes_describe_moves(const Call *call, Text *text);
 
 bool attribute_present(const Lowering *lowering, const char *name);
 bool attribute_require(Lowering *lowering, const char *name);

@@ -1,4 +1,3 @@
-#include "ops/attribute.h"
 #include "runtime/describe.h"
 #include "runtime/runtime.h"
 
@@ -27,9 +26,8 @@ static Route *add_route(SkKernel *kernel, const LoadedKernel *loaded) {
 }
 
 bool kernel_route(SkKernel *kernel, Error *error) {
-    LoadedKernel loaded = {0};
-    bool ok =
-        !kernel->has_key || catalog_find(&kernel->runtime->catalog, &kernel->call, &loaded, error);
+    LoadedKernel loaded;
+    bool ok = catalog_find(&kernel->runtime->catalog, &kernel->call, &loaded, error);
     Route *route = kernel->routes;
     while (route && route->loaded.function != loaded.function)
         route = route->older;
@@ -51,7 +49,7 @@ void kernel_dump(SkKernel *kernel) {
         DumpNotes notes = {.ran = RAN_DYNAMIC};
         if (route->loaded.function)
             notes = (DumpNotes){.ran = RAN_STATIC, .bin_info = route->loaded.path};
-        if (dump->root && kernel->has_key && launches > route->launches_dumped)
+        if (dump->root && launches > route->launches_dumped)
             argument_dump_add(dump, &kernel->call, &notes);
         route->launches_dumped = launches;
     }
@@ -82,10 +80,6 @@ static SkKernel *finish_preparing(SkKernel *kernel, bool described, Error *error
         kernel_free(kernel);
         return NULL;
     }
-    kernel->has_key =
-        attributes_in_order(&kernel->call) ||
-        error_set(error, ERROR_INVALID, "%s: for a static kernel, give attributes in the order %s",
-                  kernel->call.type, kernel->fallback.lowering.operator_row->attributes);
     pthread_mutex_lock(&runtime->mutex);
     bool routed = kernel_route(kernel, error);
     kernel->place = runtime->kernels.count;
@@ -93,7 +87,7 @@ static SkKernel *finish_preparing(SkKernel *kernel, bool described, Error *error
     pthread_mutex_unlock(&runtime->mutex);
     if (!routed)
         error->kind = ERROR_FAILED;
-    runtime_answer(routed && kernel->has_key, error, answer);
+    runtime_answer(routed, error, answer);
     return kernel;
 }
 

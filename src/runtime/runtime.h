@@ -25,7 +25,6 @@ struct SkKernel {
     Call call;
     char *name;
     Fallback fallback;
-    bool has_key; // otherwise it is neither looked up nor dumped
     size_t place; // among the runtime's kernels
 };
 

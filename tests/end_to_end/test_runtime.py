@@ -135,18 +135,15 @@ class Lookup(RuntimeTest):
         def product(name):
             square = tensor([4, 4])
             return call("MatMul", [square, square], [square], [attribute(name, "bool", True)])
-        self.install(self.package(product("transpose_x1")))
-        client = Client(self)
-        client.ask("start_dump", "recorded")
-        self.assertIn("in the order transpose_x1 transpose_x2",
-                      client.prepare(product("transpose_x2"), status=INVALID))
-        client.ask("reload")
-        misplaced = client.launch()
-        client.ask("stop_dump")
-        self.assertEqual(list(self.work.glob("recorded/*")), [])
-        placed = client.run(product("transpose_x1"))
-        self.assertEqual((misplaced.route, placed.route), ("fallback", "static"))
-        self.assertNotEqual(misplaced.digest, placed.digest)
+        client, names = Client(self), ("transpose_x1", "transpose_x2")
+        before = [client.run(product(name)) for name in names]
+        self.assertNotEqual(before[0].digest, before[1].digest)
+        for built in names:
+            self.install(self.package(product(built), name=built))
+            client.ask("reload")
+            for number, name in enumerate(names):
+                route = "static" if name == built else "fallback"
+                self.assertEqual(client.launch(number), before[number]._replace(route=route))
 
     def test_a_level_that_this_processor_lacks_is_never_loaded(self):
         if platform.machine() != "x86_64" or "avx512vl" in Path("/proc/cpuinfo").read_text():
