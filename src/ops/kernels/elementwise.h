@@ -5,7 +5,7 @@
 #include "elementwise_pack.h"
 
 #if ELEMENTWISE_SHARING == SHARING_PAIRS
-#include "pairs.h"
+#include "interleaved.h"
 #endif
 #if ELEMENTWISE_STREAMS
 #include "streaming.h"
@@ -96,7 +96,7 @@ KERNEL_INLINE void elementwise_close_output(const ElementwiseTiling *tiling,
 KERNEL_INLINE void elementwise_load(const Operand *input, const char *from, int64_t step,
                                     int64_t domain, Numbers *values, int64_t vectors) {
 #if ELEMENTWISE_INTERLEAVES
-    pairs_load(from, values[0].part, values[1].part);
+    interleaved_load(from, values[0].part, values[1].part);
 #elif ELEMENTWISE_SHARING == SHARING_BOOLS
     typedef int8_t Bools __attribute__((vector_size(VECTOR_BYTES)));
     values[0] = NUMBERS_OF(((Bools)floats_load(ELEMENT_FLOAT, from) == 0) + 1);
@@ -112,9 +112,9 @@ KERNEL_INLINE void elementwise_load(const Operand *input, const char *from, int6
 KERNEL_INLINE void elementwise_store(const Operand *output, char *to, int64_t domain,
                                      const Numbers *values, int64_t vectors) {
 #if ELEMENTWISE_INTERLEAVES
-    pairs_store(to, values[0].part[0], values[1].part[0]);
+    interleaved_store(to, values[0].part[0], values[1].part[0]);
 #elif ELEMENTWISE_SHARING == SHARING_PAIRS
-    pairs_store_in_order(to, (VFloat)values[0].part[0], (VFloat)values[1].part[0]);
+    interleaved_store_in_order(to, (VFloat)values[0].part[0], (VFloat)values[1].part[0]);
 #elif ELEMENTWISE_SHARING == SHARING_BOOLS
     floats_store(ELEMENT_FLOAT, to, (VFloat)values[0].part[0]);
 #elif ELEMENTWISE_STREAMS

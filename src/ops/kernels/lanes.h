@@ -17,7 +17,6 @@ typedef int64_t WideLong __attribute__((vector_size(2 * VECTOR_BYTES)));
 typedef uint64_t WideLongBits __attribute__((vector_size(2 * VECTOR_BYTES)));
 
 #define CONVERT(vector, Type) __builtin_convertvector(vector, Type)
-#define IS_NAN(x) ((x) != (x)) // NOLINT(misc-redundant-expression)
 #define SELECT(mask, chosen, otherwise) \
     ((__typeof__(otherwise))vector_select((VInt)(mask), (VFloat)(chosen), (VFloat)(otherwise)))
 

@@ -2,9 +2,7 @@
 // its own bits.
 #pragma once
 
-#include "floats.h"
-
-typedef uint16_t VShorts __attribute__((vector_size(VECTOR_BYTES)));
+#include "interleaved.h"
 
 typedef struct {
     VFloat first, second;
@@ -55,35 +53,9 @@ KERNEL_INLINE Pair pair_load_bytes(const char *from, int64_t size) {
 
 // From bfloat16: the even elements, then the odd ones.
 KERNEL_INLINE Pair pair_load_interleaved(const char *from) {
-    VBits bits;
-    __builtin_memcpy(&bits, from, sizeof bits);
-    return (Pair){(VFloat)(bits << 16), (VFloat)(bits & 0xffff0000)};
-}
-
-#if VECTOR_BYTES == 32
-// The lower half of each lane of `low`, with the upper half of that of `high`.
-KERNEL_INLINE VBits pair_join_halves(VBits low, VBits high) {
-    __asm__("vpblendw $0xaa, %2, %1, %0" : "=x"(low) : "x"(low), "x"(high));
-    return low;
-}
-#endif
-
-// To nearest, ties to even. Arithmetic on bfloat16 only makes NaNs whose lower half is 0, so no
-// carry can turn one into something else.
-KERNEL_INLINE void pair_store_interleaved(char *to, Pair x) {
-    VBits even = (VBits)x.first, odd = (VBits)x.second;
-#if VECTOR_BYTES == 32
-    // Both vectors round at once. What is dropped carries if it is at least a half, after losing 1
-    // where what is kept is even.
-    VShorts kept = (VShorts)pair_join_halves(even >> 16, odd);
-    VShorts dropped = (VShorts)pair_join_halves(even, odd << 16);
-    __asm__("vpsubusw %2, %1, %0" : "=x"(dropped) : "x"(dropped), "x"(~kept & 1));
-    VBits bits = (VBits)(kept + (dropped >> 15));
-#else
-    VBits bits =
-        (even + 0x7fff + (even >> 16 & 1)) >> 16 | ((odd + 0x7fff + (odd >> 16 & 1)) & 0xffff0000);
-#endif
-    __builtin_memcpy(to, &bits, sizeof bits);
+    VBits even, odd;
+    interleaved_load(from, &even, &odd);
+    return (Pair){(VFloat)even, (VFloat)odd};
 }
 
 // A compensated (Kahan) sum, whose error does not grow with the number of terms.

@@ -44,8 +44,7 @@ KERNEL_INLINE VBits row_round_to_byte(VFloat x) {
     __asm__("vcvtps2dq %1, %0" : "=v"(x) : "v"(x));
     return (VBits)x;
 #else
-    VInt number = x == x; // NOLINT(misc-redundant-expression)
-    return (VBits)((VFloat)((VInt)x & number) + 0x1.8p23F);
+    return (VBits)((VFloat)((VInt)x & ~IS_NAN(x)) + 0x1.8p23F);
 #endif
 }
 
@@ -56,7 +55,7 @@ KERNEL_INLINE VHalf row_weave_bytes(VBits even, VBits odd) {
     VHalf bytes;
     __asm__("vpshufb %2, %1, %0\n\tvpermq $8, %0, %0"
             : "=x"(even)
-            : "x"(pair_join_halves(even, odd << 16)), "x"(picks));
+            : "x"(interleaved_join(even, odd << 16)), "x"(picks));
     __builtin_memcpy(&bytes, &even, sizeof bytes);
     return bytes;
 #else

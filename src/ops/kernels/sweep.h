@@ -129,7 +129,7 @@ KERNEL_INLINE Pair stream_load(Stream stream, int64_t step) {
 }
 
 // For a float operand that is the same in every lane. A NaN loses its payload, for the sake of
-// pair_store_interleaved.
+// interleaved_store.
 KERNEL_INLINE Pair stream_load_uniform(Stream stream, int64_t step) {
     float value = *(const float *)stream_at(stream, step);
     return pair_of(vector_of(__builtin_isnan(value) ? __builtin_nanf("") : value));
@@ -150,7 +150,7 @@ KERNEL_INLINE void stream_store(Stream stream, int64_t step, Pair x) {
     int direct = !STREAM_IS_STRIDED(stream) && !STREAM_IS_PARTIAL(stream, step);
     char *to = direct ? stream_at(stream, step) : (char *)&packed;
     if (SWEEP_HAS(stream.sweep, SWEEP_INTERLEAVED))
-        pair_store_interleaved(to, x);
+        interleaved_store(to, (VBits)x.first, (VBits)x.second);
     else
         pair_store(stream.operand->run.element, to, x);
     if (SWEEP_HAS(stream.sweep, SWEEP_STRIDED | SWEEP_TAIL) && __builtin_expect(!direct, 0))

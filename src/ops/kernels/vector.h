@@ -40,6 +40,8 @@
 #define LANE_XOR(lane, x) ((lane) ^ (x))
 #define LANE_SAME(lane, x) (x)
 
+#define IS_NAN(x) ((x) != (x)) // NOLINT(misc-redundant-expression)
+
 typedef float VFloat __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t VInt __attribute__((vector_size(VECTOR_BYTES))); // also masks: -1 or 0
 typedef uint32_t VBits __attribute__((vector_size(VECTOR_BYTES)));
