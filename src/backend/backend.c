@@ -26,9 +26,13 @@ void backend_close(Backend *backend) {
         backend->close(backend);
 }
 
+void kernel_files_free(KernelFiles *files) {
+    text_free(&files->object);
+    text_free(&files->description);
+}
+
 void attempt_free(Attempt *attempt) {
     command_free(&attempt->command);
     text_free(&attempt->result.output);
-    text_free(&attempt->files.object);
-    text_free(&attempt->files.description);
+    kernel_files_free(&attempt->files);
 }

@@ -90,4 +90,5 @@ typedef struct {
 Backend *backend_open(const BackendOptions *options, Error *error);
 // Takes NULL.
 void backend_close(Backend *backend);
+void kernel_files_free(KernelFiles *files);
 void attempt_free(Attempt *attempt);

@@ -33,6 +33,13 @@ bool kernel_cache_load(const KernelCache *kernels, const Recipe *recipe, KernelF
     return hit;
 }
 
+bool kernel_cache_has(const KernelCache *kernels, const Recipe *recipe) {
+    KernelFiles files = {0};
+    bool hit = kernel_cache_load(kernels, recipe, &files);
+    kernel_files_free(&files);
+    return hit;
+}
+
 void kernel_cache_store(const KernelCache *kernels, const Recipe *recipe,
                         const KernelFiles *files) {
     Digest key = kernel_cache_key(kernels, recipe);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/kernel_cache.h"
+#include "jobs/history.h"
 #include "jobs/pool.h"
 #include "jobs/scratch.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     Request request;
     double weight;   // its time in a profile, or 0 to go by the backend's estimate
     TuningGain gain; // the result
+    Effort effort;   // of compiling the chosen kernel, if the search did that
 } TuningSubject;
 
 struct Tuning {

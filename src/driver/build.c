@@ -27,8 +27,9 @@ typedef struct {
 static void fetch_job(void *context, size_t index) {
     Build *build = context;
     Job *job = build->plan->jobs.items[index];
-    if (job->outcome == OUTCOME_PLANNED && !interrupt_pending())
-        job_fetch(build, job);
+    bool hit = job->outcome == OUTCOME_PLANNED && !interrupt_pending() && job_fetch(build, job);
+    if (hit && job->seconds > 0) // this run's tuning put it there
+        job->outcome = OUTCOME_COMPILED;
 }
 
 static PoolResult run_job(void *context, PoolTurn turn) {

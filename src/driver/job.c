@@ -29,8 +29,7 @@ bool job_fetch(Build *build, Job *job) {
     bool hit = kernel_cache_load(&build->kernels, &job->recipe, &files);
     if (hit)
         succeed(build, job, OUTCOME_CACHED, &files);
-    text_free(&files.object);
-    text_free(&files.description);
+    kernel_files_free(&files);
     return hit;
 }
 

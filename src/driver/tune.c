@@ -1,12 +1,14 @@
 #include "driver/tune.h"
 
-static bool adopt(const Backend *backend, Job *job, TuningGain gain, Error *error) {
+static bool adopt(const Backend *backend, Job *job, const TuningSubject *subject, Error *error) {
     Recipe recipe;
     if (!backend->describe(backend, &job->request, &recipe, error))
         return false;
     free(job->recipe.name);
     job->recipe = recipe;
-    job->gain = gain;
+    job->gain = subject->gain;
+    job->seconds = subject->effort.seconds;
+    job->peak_memory = subject->effort.peak_memory;
     return true;
 }
 
@@ -25,7 +27,7 @@ bool tune_jobs(Build *build, Error *error) {
     bool ok = backend->tune(backend, &tuning, error);
     for (size_t i = 0, next = 0; ok && next < tuning.subjects.count; i++)
         if (jobs[i]->outcome == OUTCOME_PLANNED)
-            ok = adopt(backend, jobs[i], tuning.subjects.items[next++].gain, error);
+            ok = adopt(backend, jobs[i], &tuning.subjects.items[next++], error);
     free(tuning.subjects.items);
     return ok;
 }

@@ -69,6 +69,7 @@ class Search(TuningTest):
         first = self.rebuild(*TUNE)
         self.assertGreater(first.compiled, 1)
         self.assertRegex(first.stderr, r"Add +1 +1 .*\dx")
+        self.assertIn("1 compiled, 0 from the cache", first.stderr)
         self.assert_adds(self.kernel())
         again = self.rebuild(*TUNE, "-j1")
         self.assertEqual((again.compiled, again.bytes), (0, first.bytes))

@@ -43,6 +43,7 @@ static PoolResult build_one(void *context, PoolTurn turn) {
     if (fetch_or_compile(batch->workshop, &candidate->program, &attempt, path, &error)) {
         candidate->path = path;
         candidate->files = attempt.files;
+        candidate->effort = (Effort){attempt.result.seconds, attempt.result.peak_memory};
         attempt.files = (KernelFiles){0};
     } else {
         log_debug("%s: %s", candidate->program.recipe.name, error.message);
@@ -52,9 +53,13 @@ static PoolResult build_one(void *context, PoolTurn turn) {
     return (PoolResult){candidate->path ? POOL_DONE : POOL_FAILED, attempt.result.peak_memory};
 }
 
-void candidates_build(const Workshop *workshop, Candidate *const *candidates, size_t count,
+void candidates_build(Workshop *workshop, Candidate *const *candidates, size_t count,
                       double deadline) {
     pool_run(&workshop->tuning->limits, count, build_one, &(Batch){workshop, candidates, deadline});
+    for (size_t i = 0; i < count; i++) {
+        workshop->compile_seconds += candidates[i]->effort.seconds;
+        workshop->compile_count += candidates[i]->effort.seconds > 0;
+    }
 }
 
 Racer candidate_racer(const Candidate *candidate) {
@@ -74,8 +79,7 @@ void candidate_free(Candidate *candidate) {
         tree_remove(candidate->folder);
     free(candidate->folder);
     free(candidate->path);
-    text_free(&candidate->files.object);
-    text_free(&candidate->files.description);
+    kernel_files_free(&candidate->files);
     program_free(&candidate->program);
     free(candidate->variant.choices.items);
     free(candidate);

@@ -10,6 +10,8 @@ typedef struct {
     const Tuning *tuning;
     const Compiler *compiler;
     const char *headers;
+    double compile_seconds; // of all candidates so far
+    size_t compile_count;
 } Workshop;
 
 typedef struct {
@@ -17,6 +19,7 @@ typedef struct {
     Program program;
     char *folder, *path; // the latter is NULL unless it has been built
     KernelFiles files;
+    Effort effort; // zero if it came from the cache
 } Candidate;
 
 typedef ARRAY(Candidate *) Candidates;
@@ -24,7 +27,7 @@ typedef ARRAY(Candidate *) Candidates;
 // Takes the variant's choices. NULL if they do not lower.
 Candidate *candidate_make(const Workshop *workshop, const Request *request, Variant variant);
 // Builds them in the pool. One that fails, or misses the deadline, is left without a path.
-void candidates_build(const Workshop *workshop, Candidate *const *candidates, size_t count,
+void candidates_build(Workshop *workshop, Candidate *const *candidates, size_t count,
                       double deadline);
 Racer candidate_racer(const Candidate *candidate);
 // Puts it in the kernel cache, so that the build need not compile it again.

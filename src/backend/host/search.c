@@ -21,7 +21,7 @@ enum { BATCH_ROUNDS = 5, SMALLEST_BATCH = 6 };
 enum { BATCH_RUNS = BATCH_ROUNDS + 2, FINAL_RUNS = RACE_MOST_ROUNDS + 2 };
 
 typedef struct {
-    const Workshop *workshop;
+    Workshop *workshop;
     const SearchOrder *order;
     Workload workload;
     Candidates all; // the usual one first
@@ -207,7 +207,7 @@ static bool fits(const Search *search) {
            search->order->deadline;
 }
 
-TuningResult search_run(const Workshop *workshop, const SearchOrder *order) {
+TuningResult search_run(Workshop *workshop, const SearchOrder *order, Effort *effort) {
     Search search = {workshop, order};
     TuningResult result = {0};
     Error ignored;
@@ -220,6 +220,7 @@ TuningResult search_run(const Workshop *workshop, const SearchOrder *order) {
         if (search.best != search.all.items[0])
             confirm(&search, &result);
         candidate_keep(workshop, search.all.items[0]);
+        *effort = (result.choices.count > 0 ? search.best : search.all.items[0])->effort;
     }
     for (size_t i = 0; i < search.all.count; i++)
         candidate_free(search.all.items[i]);

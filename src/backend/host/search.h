@@ -17,5 +17,5 @@ typedef struct {
     double deadline; // nothing may
 } SearchOrder;
 
-// The caller frees the result's choices.
-TuningResult search_run(const Workshop *workshop, const SearchOrder *order);
+// The caller frees the result's choices. `effort` is that of compiling the kernel that they give.
+TuningResult search_run(Workshop *workshop, const SearchOrder *order, Effort *effort);

@@ -4,16 +4,21 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/log.h"
+#include "base/parallel.h"
 #include "base/progress.h"
 #include "base/units.h"
 
+#include <math.h>
 #include <string.h>
 
-// A typical core, for ranking kernels before any has been timed.
+// A typical core, for planning before anything has been timed.
 #define OPERATIONS_PER_SECOND 50e9
 #define BYTES_PER_SECOND 20e9
+#define COMPILE_SECONDS 0.1
 // With less than this, a search cannot finish its first batch.
 #define LEAST_SECONDS 0.5
+// The searches get this much of the budget even if plain compiles would need all of it.
+#define LEAST_SHARE 0.25
 
 enum { MOST_HINTS = 3 };
 
@@ -23,15 +28,25 @@ typedef struct {
     Digest key;
     double expected_seconds, worth;
     TuningResult result;
-    bool settled;
+    bool settled, cached; // the latter of its usual kernel
 } Task;
 
 typedef struct {
     Tuner *tuner;
     Workshop workshop;
     ARRAY(Task) tasks; // the worthiest first
-    double deadline;
+    double end;        // of the budget
+    size_t unbuilt;    // kernels that the build will have to compile afterwards
 } Session;
+
+// The searches leave time for those compiles, at the pace of their own.
+static double search_deadline(const Session *session) {
+    const Workshop *workshop = &session->workshop;
+    double each = workshop->compile_seconds / (double)MAX(workshop->compile_count, 1);
+    size_t at_once = MIN(processor_count(), workshop->tuning->limits.ceiling);
+    return session->end - MIN(each * ceil((double)session->unbuilt / (double)at_once),
+                              (1 - LEAST_SHARE) * workshop->tuning->seconds);
+}
 
 // An earlier result stands, so that a rebuild repeats; only a larger budget reopens a search.
 static void recall(Session *session, Task *task) {
@@ -59,6 +74,8 @@ static void add_task(Session *session, TuningSubject *subject, bool weighed) {
                      tuning_result_key(&subject->request, target), expected_seconds(&usual)};
         task.worth = weighed ? subject->weight : task.expected_seconds;
         task.settled = usual.lowering.knobs.count == 0;
+        task.cached = kernel_cache_has(session->workshop.tuning->kernels, &usual.recipe);
+        session->unbuilt += !task.cached;
         recall(session, &task);
         ARRAY_PUSH(&session->tasks, task);
     }
@@ -88,34 +105,38 @@ static size_t gather_hints(const Session *session, const Task *task, Settings *h
 static void claim(Session *session, Task *task) {
     Cache *cache = session->workshop.tuning->kernels->cache;
     while (!cache_claim(cache, &task->key) && !interrupt_pending() &&
-           clock_seconds() < session->deadline)
+           clock_seconds() < search_deadline(session))
         clock_sleep(0.02);
     recall(session, task);
 }
 
 static void search_task(Session *session, Task *task, double share) {
-    double now = clock_seconds(), left = session->deadline - now;
+    double now = clock_seconds(), deadline = search_deadline(session);
     Settings hints[MOST_HINTS];
     SearchOrder order = {.request = &task->subject->request,
                          .expected_seconds = task->expected_seconds,
                          .hints = hints,
                          .hint_count = gather_hints(session, task, hints),
-                         .stop = now + 0.9 * share * left,
-                         .deadline = session->deadline};
-    TuningResult found = search_run(&session->workshop, &order);
+                         .stop = now + 0.9 * share * (deadline - now),
+                         .deadline = deadline};
+    Effort effort = {0};
+    TuningResult found = search_run(&session->workshop, &order, &effort);
+    session->unbuilt -=
+        !task->cached && effort.seconds > 0 && session->workshop.tuning->kernels->cache->root;
     // A search that was cut short must not lose what an earlier one found.
     if (found.choices.count == 0 && !found.complete &&
         (task->result.choices.count > 0 || found.gain.usual_seconds == 0))
         return;
     free(task->result.choices.items);
     task->result = found;
+    task->subject->effort = effort;
 }
 
 // A task that the budget does not reach is recorded too, or a rebuild would tune it and differ.
 static void settle(Session *session, Task *task, double share) {
     const Tuning *tuning = session->workshop.tuning;
     claim(session, task);
-    if (!task->settled && session->deadline - clock_seconds() > LEAST_SECONDS)
+    if (!task->settled && search_deadline(session) - clock_seconds() > LEAST_SECONDS)
         search_task(session, task, share);
     if (!task->settled && !interrupt_pending()) {
         task->result.budget = tuning->seconds;
@@ -137,7 +158,7 @@ static void search_all(Session *session) {
                  units_duration(session->workshop.tuning->seconds).text);
     Progress progress;
     progress_start(&progress, "tuned", open);
-    progress.deadline = session->deadline;
+    progress.deadline = session->end;
     for (size_t i = 0; i < session->tasks.count && !interrupt_pending(); i++) {
         Task *task = &session->tasks.items[i];
         if (task->settled)
@@ -161,8 +182,9 @@ static void adopt(Tuner *tuner, const Task *task) {
 
 bool tuner_run(Tuner *tuner, Tuning *tuning, const Compiler *compiler, const char *headers,
                Error *error) {
-    Session session = {
-        tuner, {tuning, compiler, headers}, .deadline = clock_seconds() + tuning->seconds};
+    Session session = {tuner,
+                       {tuning, compiler, headers, COMPILE_SECONDS, .compile_count = 1},
+                       .end = clock_seconds() + tuning->seconds};
     bool weighed = false;
     for (size_t i = 0; i < tuning->subjects.count; i++)
         weighed |= tuning->subjects.items[i].weight > 0;
