@@ -1,10 +1,14 @@
 #include "cli/options.h"
 
+#include "base/log.h"
 #include "base/process.h"
 #include "jobs/cache.h"
 
 #include <ctype.h>
 #include <string.h>
+#include <unistd.h>
+
+#define VARIABLE_PREFIX "OP_COMPILER_"
 
 typedef struct {
     Options *options;
@@ -14,13 +18,37 @@ typedef struct {
 } Parser;
 
 char *option_variable(const Option *option) {
-    char *name = string_format("OP_COMPILER_%s", option->name);
+    char *name = string_format(VARIABLE_PREFIX "%s", option->name);
     for (char *at = name; *at; at++)
         *at = (char)(*at == '-' ? '_' : toupper((unsigned char)*at));
     return name;
 }
 
+// An unattended run would otherwise never show that its setting does nothing.
+static void warn_of_misspelt_variables(void) {
+    const size_t prefix = strlen(VARIABLE_PREFIX);
+    Strings known = {0};
+    for (const Option *option = option_table; option->name; option++) {
+        char *variable = option_variable(option);
+        if (option->origin == ORIGIN_ENVIRONMENT)
+            strings_add(&known, variable + prefix);
+        free(variable);
+    }
+    for (char **entry = environ; *entry; entry++) {
+        if (!string_starts_with(*entry, VARIABLE_PREFIX))
+            continue;
+        char *name = string_format("%.*s", (int)strcspn(*entry + prefix, "="), *entry + prefix);
+        const char *nearest = string_nearest(name, (const char *const *)known.items, known.count);
+        if (nearest && nearest[0] == name[0] && !string_equal(nearest, name))
+            log_warning(VARIABLE_PREFIX "%s is ignored; did you mean " VARIABLE_PREFIX "%s?", name,
+                        nearest);
+        free(name);
+    }
+    strings_free(&known);
+}
+
 static bool read_environment(Parser *parser) {
+    warn_of_misspelt_variables();
     bool ok = true;
     for (const Option *option = option_table; ok && option->name; option++) {
         if (option->origin != ORIGIN_ENVIRONMENT || !(option->commands & parser->command))

@@ -1,4 +1,5 @@
 // Chooses the packages. Removing them is left to the script that every package carries.
+#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/json_writer.h"
 #include "base/log.h"
@@ -8,14 +9,27 @@
 #include "package/script.h"
 
 #include <stdio.h>
+#include <string.h>
+
+// The name of a package's file is the likeliest mistake.
+static bool refuse_name(const Inventory *inventory, const char *name, Error *error) {
+    char *stem = string_copy(path_name(name));
+    if (string_ends_with(stem, ".run"))
+        stem[strlen(stem) - strlen(".run")] = '\0';
+    char *advice = inventory_find(inventory, stem) ? string_format("did you mean %s?", stem)
+                                                   : string_copy("op_compiler list shows what is");
+    error_set(error, ERROR_FAILED,
+              "\"%.240s\" is not installed under %s, so nothing was removed; %s", name,
+              inventory->root, advice);
+    free(advice);
+    free(stem);
+    return false;
+}
 
 static bool check_names(const Inventory *inventory, const Strings *names, Error *error) {
     for (size_t i = 0; i < names->count; i++)
         if (!inventory_find(inventory, names->items[i]))
-            return error_set(error, ERROR_FAILED,
-                             "\"%.240s\" is not installed under %s, so nothing was removed; "
-                             "op_compiler list shows what is",
-                             names->items[i], inventory->root);
+            return refuse_name(inventory, names->items[i], error);
     return true;
 }
 

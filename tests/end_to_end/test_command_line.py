@@ -99,6 +99,11 @@ class Options(CommandLineTest):
         result = self.build(env={"OP_COMPILER_STRICT": "very"}, status=2)
         self.assert_line(result.stderr, "OP_COMPILER_STRICT", "true or false")
 
+    def test_a_misspelt_variable_is_named(self):
+        result = self.build("--dry-run", env={"OP_COMPILER_CACHEDIR": "x", "OP_COMPILER_ROOT": "y"})
+        self.assert_line(result.stderr, "OP_COMPILER_CACHEDIR is ignored", "OP_COMPILER_CACHE_DIR?")
+        self.assertNotIn("OP_COMPILER_ROOT", result.stderr)
+
 
 class Output(CommandLineTest):
     def test_a_folder_gets_the_default_name(self):

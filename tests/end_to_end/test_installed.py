@@ -107,6 +107,10 @@ class Uninstall(InstalledTest):
         self.run_program("uninstall", "old")
         self.assertFalse(self.core.exists())
 
+    def test_the_name_of_a_file_gets_a_suggestion(self):
+        result = self.run_program("uninstall", "out/new.run", status=1)
+        self.assert_line(result.stderr, "nothing was removed", "did you mean new?")
+
     def test_by_age_and_a_dry_run(self):
         self.edit_record("old", time=time.time() - 3 * DAY)
         for arguments in (["--older-than=4d"], ["--older-than=2d", "new"]):
