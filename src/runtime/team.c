@@ -24,60 +24,79 @@ static void *aligned(void *scratch) {
     return (char *)scratch + -(uintptr_t)scratch % SCRATCH_ALIGNMENT;
 }
 
+static size_t sharer_count(const Team *team, const Work *work) {
+    return MIN(team->member_count, work->block_count);
+}
+
 // The work is read only after a claim: it cannot be replaced while a claimed block is unfinished.
-static void run_blocks(Team *team, const Member *member) {
-    for (unsigned left = team->unclaimed; left > 0;) {
-        if (!atomic_compare_exchange_weak(&team->unclaimed, &left, left - 1))
+static unsigned run_blocks_of(Member *owner, const Member *member) {
+    unsigned count = 0;
+    for (Blocks left = owner->unclaimed; left.first < left.end;) {
+        Blocks rest = left;
+        uint32_t block = owner == member ? rest.first++ : --rest.end;
+        if (!atomic_compare_exchange_weak(&owner->unclaimed, &left, rest))
             continue;
-        const Work *work = team->work;
-        if (work->run_block(work->kernel, team->args, aligned(member->scratch),
-                            work->block_count - left) != 0)
-            team->refused = true;
-        team->unfinished--;
-        left = team->unclaimed;
+        const Work *work = owner->work;
+        if (work->run_block(work->kernel, owner->args, aligned(member->scratch), block) != 0)
+            member->team->refused = true;
+        count++;
+        left = rest;
     }
+    return count;
 }
 
-static bool is_idle(const Team *team) {
-    return team->unclaimed == 0 && !team->stopping;
+static unsigned help_others(const Member *member) {
+    Member *members = member->team->members;
+    size_t sharers = sharer_count(member->team, member->work), place = (size_t)(member - members);
+    unsigned count = 0;
+    for (size_t i = 1; i < sharers; i++)
+        count += run_blocks_of(&members[(place + i) % sharers], member);
+    return count;
 }
 
-static void await_work(Team *team) {
+static bool is_idle(const Member *member) {
+    Blocks left = member->unclaimed;
+    return left.first == left.end && !member->team->stopping;
+}
+
+// Whoever clears `asleep` has ended the sleep, so the alarm is rung once or not at all.
+static void await_work(Member *member) {
     double deadline = clock_seconds() + SPIN_SECONDS;
-    for (unsigned turn = 1; is_idle(team) && clock_seconds() < deadline; turn++)
+    for (unsigned turn = 1; is_idle(member) && clock_seconds() < deadline; turn++)
         spin(turn);
-    if (!is_idle(team))
+    if (!is_idle(member))
         return;
-    pthread_mutex_lock(&team->bed);
-    team->sleepers++;
-    if (is_idle(team))
-        pthread_cond_wait(&team->alarm, &team->bed);
-    team->sleepers--;
-    pthread_mutex_unlock(&team->bed);
+    member->asleep = true;
+    if (is_idle(member) || !atomic_exchange(&member->asleep, false))
+        while (sem_wait(&member->alarm) != 0)
+            continue;
+}
+
+static void wake(Member *member) {
+    if (member->asleep && atomic_exchange(&member->asleep, false))
+        sem_post(&member->alarm);
 }
 
 static void *serve(void *argument) {
-    const Member *member = argument;
+    Member *member = argument;
     member->team->started++;
     while (!member->team->stopping) {
-        run_blocks(member->team, member);
-        await_work(member->team);
+        unsigned count = run_blocks_of(member, member);
+        if (count > 0)
+            member->team->unfinished -= count + help_others(member);
+        await_work(member);
     }
     return NULL;
 }
 
-static void wake(Team *team) {
-    pthread_mutex_lock(&team->bed);
-    pthread_cond_broadcast(&team->alarm);
-    pthread_mutex_unlock(&team->bed);
-}
-
 void team_start(Team *team, size_t count) {
     *team =
-        (Team){memory_allocate(count, sizeof *team->members), 1, .turn = PTHREAD_MUTEX_INITIALIZER,
-               .bed = PTHREAD_MUTEX_INITIALIZER, .alarm = PTHREAD_COND_INITIALIZER};
-    for (size_t i = 0; i < count; i++)
-        team->members[i] = (Member){team, .scratch = memory_allocate(SCRATCH_ALIGNMENT, 1)};
+        (Team){memory_allocate(count, sizeof *team->members), 1, .turn = PTHREAD_MUTEX_INITIALIZER};
+    for (Member *member = team->members; member < team->members + count; member++) {
+        member->team = team;
+        member->scratch = memory_allocate(SCRATCH_ALIGNMENT, 1);
+        sem_init(&member->alarm, 0, 0);
+    }
     // The program's signals are for its own threads.
     sigset_t all, before;
     sigfillset(&all);
@@ -97,10 +116,11 @@ void team_start(Team *team, size_t count) {
 
 void team_stop(Team *team) {
     team->stopping = true;
-    wake(team);
     for (size_t i = 0; i < team->member_count; i++) {
+        wake(&team->members[i]);
         if (i > 0)
             pthread_join(team->members[i].thread, NULL);
+        sem_destroy(&team->members[i].alarm);
         free(team->members[i].scratch);
     }
     free(team->members);
@@ -127,22 +147,30 @@ static bool run_on_stack(const Work *work, void *const args[]) {
     return run_alone(work, args, scratch);
 }
 
+static void deal(Team *team, const Work *work, void *const args[]) {
+    size_t sharers = sharer_count(team, work);
+    for (size_t i = sharers; i-- > 0;) {
+        Member *member = &team->members[i];
+        member->work = work;
+        member->args = args;
+        member->unclaimed = (Blocks){(uint32_t)(work->block_count * i / sharers),
+                                     (uint32_t)(work->block_count * (i + 1) / sharers)};
+        wake(member);
+    }
+}
+
 static bool run_together(Team *team, const Work *work, void *const args[]) {
-    team->work = work;
-    team->args = args;
     team->refused = false;
     team->unfinished = work->block_count;
-    team->unclaimed = work->block_count;
-    if (team->sleepers > 0)
-        wake(team);
-    run_blocks(team, team->members);
+    deal(team, work, args);
+    unsigned count = run_blocks_of(team->members, team->members);
+    team->unfinished -= count + help_others(team->members);
     for (unsigned turn = 1; team->unfinished > 0; turn++)
         spin(turn);
     return !team->refused;
 }
 
-// A launch that finds the team busy runs by itself if its scratch fits on the stack, and else
-// waits.
+// A launch that finds the team busy runs by itself if its scratch fits on the stack, or else waits.
 bool team_run(Team *team, const Work *work, void *const args[]) {
     bool alone = work->block_count == 1 || team->member_count == 1;
     if (work->scratch_size > STACK_SCRATCH_SIZE)

@@ -1,7 +1,11 @@
 // The threads that share the blocks of a launch, each with its own scratch.
+//
+// Each is dealt a run of blocks, the same at every launch, so that their data stays in its cache.
+// One that has finished takes blocks from the far ends of the others' runs.
 #pragma once
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -17,26 +21,36 @@ typedef struct {
 typedef struct Team Team;
 
 typedef struct {
+    uint32_t first, end;
+} Blocks;
+
+// Keeps what different threads write out of one pair of cache lines.
+typedef char Gap[128];
+
+typedef struct {
+    _Atomic Blocks unclaimed;
+    const Work *work;
+    void *const *args;
+    atomic_bool asleep;
+    sem_t alarm;
+
     Team *team;
     pthread_t thread;
     void *scratch;
+    Gap gap;
 } Member;
 
 struct Team {
     Member *members; // the first stands for whichever thread is launching
     size_t member_count;
     size_t scratch_size;
-    pthread_mutex_t turn; // held by the one launch that has the team
-
-    const Work *work;
-    void *const *args;
-    atomic_uint unclaimed, unfinished; // blocks
-    atomic_bool refused;
-
-    pthread_mutex_t bed;
-    pthread_cond_t alarm;
-    atomic_uint started, sleepers;
+    atomic_uint started;
     atomic_bool stopping;
+    Gap gap;
+
+    pthread_mutex_t turn;   // held by the one launch that has the team
+    atomic_uint unfinished; // blocks
+    atomic_bool refused;
 };
 
 // `count` includes the launching thread. There may be fewer, if the system has no more.
