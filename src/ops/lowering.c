@@ -83,6 +83,8 @@ int64_t lowering_items_per_block(Lowering *lowering, int64_t items, int64_t item
     // Each tensor may get a part or two of its own.
     int64_t most_blocks =
         MIN(1024, LOWERING_MOST_BLOCKS / (2 * (int64_t)call_tensor_count(lowering->call) + 1));
-    int64_t blocks = MIN(most_blocks, divide_up(items, divide_up(bytes, MAX(item_bytes, 1))));
+    int64_t blocks = divide_up(items, divide_up(bytes, MAX(item_bytes, 1)));
+    // An even number keeps two threads equally busy.
+    blocks = MIN(most_blocks, blocks > 1 ? round_up(blocks, 2) : blocks);
     return blocks > 0 ? divide_up(items, blocks) : 1;
 }

@@ -2,7 +2,7 @@
 
 enum {
     MOST_BLOCKS = 4096,
-    BLOCK_WORK = 1 << 19, // multiply-adds that are worth a thread's while
+    BLOCK_WORK = 1 << 17, // multiply-adds that are worth a thread's while
     LOADING_ROWS = 4,     // loading the right factor costs about as much as this many rows do
     PAGE_BYTES = 4096,
     LINE_WORDS = 16, // a cache line, and the widest vector
@@ -234,7 +234,8 @@ static int64_t stream_columns(const Plan *plan) {
     const ProductTiling *tiling = &plan->tiling;
     int64_t size = tiling->right.operand.element_size;
     int64_t bytes = lowering_choose(plan->lowering, "run_bytes", 16384, 1024, 4096, 16384, 65536);
-    bool splits = plan->matrices == 1 && tiling->columns * size >= 1024 && tiling->depth > 512;
+    bool splits = plan->matrices == 1 && tiling->columns * size >= 1024 &&
+                  tiling->columns * tiling->depth >= BLOCK_WORK;
     int64_t items = lowering_choose(plan->lowering, "fewest_items", splits ? 2 : 1, 1, 2, 4);
     return MAX(MIN(bytes / size, divide_up(tiling->columns, items)),
                (int64_t)2 * PRODUCT_WIDEST_TILE);

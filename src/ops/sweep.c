@@ -93,6 +93,19 @@ static void plan_operands(const SweepRequest *request, Group *kept, const Group 
     sweep->features |= sweep->nest.rank > 1 ? SWEEP_NESTED : 0;
 }
 
+// Each block has a start-up cost, so x alone sizes them. The other streams only count towards a
+// second block, for a second thread.
+static void plan_blocks(Lowering *lowering, const SweepRequest *request, const Group *reduced,
+                        Sweep *sweep, int64_t item_points) {
+    int64_t own = dtype_size(request->views[0].dtype), all = own, items = sweep->items;
+    for (size_t i = 1; i < request->count; i++)
+        if (request->views[i].tensor && reduced->innermost[i].stride != 0)
+            all += dtype_size(request->views[i].dtype);
+    sweep->items_per_block = lowering_items_per_block(lowering, items, item_points * own);
+    if (lowering_items_per_block(lowering, items, item_points * all) < items)
+        sweep->items_per_block = MIN(sweep->items_per_block, divide_up(items, 2));
+}
+
 int64_t sweep_plan(Lowering *lowering, const SweepRequest *request, Sweep *sweep,
                    SweepOperand *operands) {
     Group kept = {0}, reduced = {0};
@@ -114,9 +127,7 @@ int64_t sweep_plan(Lowering *lowering, const SweepRequest *request, Sweep *sweep
     sweep->runs = view_element_count(&reduced.views[0]);
     plan_steps(lowering, request, sweep, length / sweep->runs);
     sweep->items = view_element_count(&kept.views[0]) * sweep->tiles;
-    sweep->items_per_block = lowering_items_per_block(
-        lowering, sweep->items,
-        length * MIN(sweep->width, sweep->tile_width) * dtype_size(x->dtype));
+    plan_blocks(lowering, request, &reduced, sweep, length * MIN(sweep->width, sweep->tile_width));
     plan_operands(request, &kept, &reduced, sweep, operands);
     lowering_define(lowering, "SWEEP_FEATURES", sweep->features);
     lowering_define(lowering, "SWEEP_LACKS", ~sweep->features & SWEEP_EVERY_FEATURE);

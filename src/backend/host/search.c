@@ -11,7 +11,7 @@
 // A smaller gain is within what the placement of code and data changes from run to run.
 #define LEAST_GAIN 1.03
 // A shorter kernel gains nothing from more threads.
-#define SHORTEST_SHARED 20e-6
+#define SHORTEST_SHARED 5e-6
 
 // For the tensors that a race writes.
 #define MOST_MEMORY (UINT64_C(1) << 30)
