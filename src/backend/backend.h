@@ -61,7 +61,8 @@ struct Backend {
     bool one_at_a_time;    // its compiler needs the device
     uint64_t assumed_peak; // the memory of one compile, until it has been measured
 
-    // Fails with ERROR_INVALID or ERROR_UNSUPPORTED for a request that cannot be compiled.
+    // Fails with ERROR_INVALID or ERROR_UNSUPPORTED for a request that cannot be compiled. Called
+    // from many threads at once.
     bool (*describe)(const Backend *backend, const Request *request, Recipe *recipe, Error *error);
     // Adds all that decides a kernel's bytes and is not in its recipe.
     void (*fingerprint)(const Backend *backend, Fingerprint *fingerprint);

@@ -52,7 +52,8 @@ bool build_setup(BuildRun *run) {
              units_count(run->scan.calls.count, "distinct call").text);
     if (!profile_weigh(&run->spots, &run->scan, options, options->hot_share > 0, &run->error))
         return false;
-    PlanOptions plan_options = {.follow_dumps = options->follow_dumps,
+    PlanOptions plan_options = {.threads = options->jobs,
+                                .follow_dumps = options->follow_dumps,
                                 .second_keys = options->second_keys,
                                 .skip_static = options->skip_static,
                                 .excluded_types = &options->excluded_types,

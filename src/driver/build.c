@@ -114,7 +114,8 @@ static bool compile_misses(Build *build, Error *error) {
 
 bool build_run(Build *build, Plan *plan, Backend *backend, Cache *cache,
                const BuildOptions *options, Error *error) {
-    *build = (Build){plan, backend, *options, kernel_cache_make(cache, backend)};
+    *build = (Build){plan, backend, *options, kernel_cache_make(cache, backend),
+                     .launches_lock = PTHREAD_MUTEX_INITIALIZER};
     if (!options->dry_run && (!scratch_open(&build->scratch, error) ||
                               !spool_open(&build->spool, build->scratch.path, error)))
         return false;
@@ -131,6 +132,7 @@ bool build_run(Build *build, Plan *plan, Backend *backend, Cache *cache,
 }
 
 void build_free(Build *build) {
+    arena_free(&build->launches);
     spool_close(&build->spool);
     scratch_close(&build->scratch);
 }

@@ -6,6 +6,8 @@
 #include "jobs/pool.h"
 #include "jobs/scratch.h"
 
+#include <pthread.h>
+
 typedef struct {
     size_t jobs;         // -j
     uint64_t max_memory; // 0 for no limit of the user's
@@ -22,6 +24,8 @@ typedef struct {
     bool prepared; // the backend is ready to compile
     Scratch scratch;
     Spool spool;
+    Arena launches;
+    pthread_mutex_t launches_lock;
 } Build;
 
 // A job that fails costs only itself. This fails if no job could work, or on an interrupt.

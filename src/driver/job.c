@@ -24,23 +24,34 @@ static void succeed(Build *build, Job *job, Outcome outcome, const KernelFiles *
         fail(job, &error);
 }
 
+// Here, on the workers, since the package is written by one thread.
+static bool read_launch(Build *build, Job *job, const Text *description, Error *error) {
+    Arena parsed = {0};
+    KernelLaunch launch;
+    bool ok =
+        kernel_launch_parse(text_string(description), description->size, &parsed, &launch, error) ||
+        error_at(error, "the kernel's .json");
+    if (ok) {
+        pthread_mutex_lock(&build->launches_lock);
+        launch.symbol = arena_string(&build->launches, launch.symbol);
+        launch.workspace.items = arena_copy(&build->launches, launch.workspace.items,
+                                            launch.workspace.count * sizeof(int64_t));
+        pthread_mutex_unlock(&build->launches_lock);
+        job->launch = launch;
+    }
+    arena_free(&parsed);
+    return ok;
+}
+
 bool job_fetch(Build *build, Job *job) {
     KernelFiles files = {0};
-    bool hit = kernel_cache_load(&build->kernels, &job->recipe, &files);
+    Error ignored;
+    bool hit = kernel_cache_load(&build->kernels, &job->recipe, &files) &&
+               read_launch(build, job, &files.description, &ignored);
     if (hit)
         succeed(build, job, OUTCOME_CACHED, &files);
     kernel_files_free(&files);
     return hit;
-}
-
-static bool check_description(const Text *description, Error *error) {
-    Arena arena = {0};
-    KernelLaunch launch;
-    bool ok =
-        kernel_launch_parse(text_string(description), description->size, &arena, &launch, error) ||
-        error_at(error, "the kernel's .json");
-    arena_free(&arena);
-    return ok;
 }
 
 static bool attempt_compile(Build *build, Job *job, Attempt *attempt, Error *error) {
@@ -50,7 +61,7 @@ static bool attempt_compile(Build *build, Job *job, Attempt *attempt, Error *err
     *attempt = (Attempt){folder, build->options.timeout};
     bool ok =
         build->backend->compile(build->backend, &job->request, &job->recipe, attempt, error) &&
-        check_description(&attempt->files.description, error);
+        read_launch(build, job, &attempt->files.description, error);
     tree_remove(folder);
     free(folder);
     job->seconds = attempt->result.seconds;

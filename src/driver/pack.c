@@ -33,11 +33,10 @@ static IndexEntry *add_kernel(Packer *packer, const Job *job) {
     const Spool *spool = &packer->build->spool;
     Arena *arena = &packer->index.arena;
     Text *bytes = &packer->bytes;
-    IndexEntry entry = {job->request.source->call.type};
+    IndexEntry entry = {job->request.source->call.type, .launch = job->launch};
     if (!spool_get(spool, job->object, bytes, packer->error) ||
         !add_member(packer, kernel_member(packer, job, ".o")) ||
         !spool_get(spool, job->description, bytes, packer->error) ||
-        !kernel_launch_parse(bytes->bytes, bytes->size, arena, &entry.launch, packer->error) ||
         !add_member(packer, kernel_member(packer, job, ".json")))
         return NULL;
     char *member = kernel_member(packer, job, ".o");

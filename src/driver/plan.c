@@ -1,9 +1,11 @@
 #include "driver/plan.h"
 
+#include "base/parallel.h"
 #include "call/key.h"
 #include "driver/collision.h"
 #include "driver/spelling.h"
 
+#include <pthread.h>
 #include <string.h>
 
 const char *outcome_name(Outcome outcome) {
@@ -70,13 +72,27 @@ static void add_item(Plan *plan, const ScanCall *source, bool deterministic) {
     ARRAY_PUSH(&plan->items, item);
 }
 
-static void give_job(Plan *plan, Item *item, Map *jobs) {
-    Recipe recipe;
+typedef struct {
+    Plan *plan;
+    Recipe *recipes;      // for each item
+    pthread_mutex_t lock; // for the plan's arena
+} Describing;
+
+static void describe_item(void *context, size_t index) {
+    Describing *describing = context;
+    Plan *plan = describing->plan;
+    Item *item = &plan->items.items[index];
     Error error;
-    if (!plan->backend->describe(plan->backend, &item->request, &recipe, &error)) {
-        refuse(plan, item, &error);
+    if (item->omission != OUTCOME_PLANNED ||
+        plan->backend->describe(plan->backend, &item->request, &describing->recipes[index], &error))
         return;
-    }
+    pthread_mutex_lock(&describing->lock);
+    refuse(plan, item, &error);
+    pthread_mutex_unlock(&describing->lock);
+}
+
+// Takes the recipe.
+static void give_job(Plan *plan, Item *item, Recipe recipe, Map *jobs) {
     void **place = map_place(jobs, &recipe.digest, sizeof recipe.digest);
     if (*place) {
         free(recipe.name);
@@ -85,6 +101,18 @@ static void give_job(Plan *plan, Item *item, Map *jobs) {
         ARRAY_PUSH(&plan->jobs, *place);
     }
     item->job = *place;
+}
+
+static void give_jobs(Plan *plan) {
+    Describing describing = {plan, memory_allocate(plan->items.count, sizeof(Recipe)),
+                             PTHREAD_MUTEX_INITIALIZER};
+    parallel_for(plan->items.count, plan->options.threads, describe_item, &describing);
+    Map jobs = {0};
+    for (size_t i = 0; i < plan->items.count; i++)
+        if (plan->items.items[i].omission == OUTCOME_PLANNED)
+            give_job(plan, &plan->items.items[i], describing.recipes[i], &jobs);
+    map_free(&jobs);
+    free(describing.recipes);
 }
 
 static size_t call_of_item(const Plan *plan, size_t item) {
@@ -134,11 +162,7 @@ void plan_make(Plan *plan, const Scan *scan, const Backend *backend, const PlanO
     collisions_resolve(plan);
     if (options->cold)
         leave_out_cold(plan);
-    Map jobs = {0};
-    for (size_t i = 0; i < plan->items.count; i++)
-        if (plan->items.items[i].omission == OUTCOME_PLANNED)
-            give_job(plan, &plan->items.items[i], &jobs);
-    map_free(&jobs);
+    give_jobs(plan);
     if (options->weights)
         weigh_jobs(plan);
     spellings_review(plan);

@@ -38,6 +38,7 @@ typedef struct {
     double weight; // the time of its calls in a profile, or 0
     TuningGain gain;
     Spooled object, description, log;
+    KernelLaunch launch; // what the description says; in the build's arena
 } Job;
 
 // One call at one determinism: an entry of the index, if all goes well.
@@ -55,6 +56,7 @@ Outcome item_outcome(const Item *item);
 const char *item_reason(const Item *item);
 
 typedef struct {
+    size_t threads;
     bool follow_dumps; // one item for each call, instead of both twins
     bool second_keys;
     bool skip_static; // leave out calls that only ever ran from a static kernel
