@@ -16,6 +16,10 @@
 // dozen headers, and keeps no history of macro expansions for diagnostics.
 #define GCC_FLAGS "-ffreestanding -fbuiltin -ftrack-macro-expansion=0"
 
+// These passes take 4% of the compile, and kernels run no faster for them. Turning off -fgcse or
+// -fipa-cp as well would cost speed, in transcendental functions and in products.
+#define GCC_IDLE_PASSES "-fno-tree-pta -fno-thread-jumps"
+
 static bool is_native(const Target *target) {
     struct utsname system;
     return uname(&system) == 0 && string_equal(system.machine, target->machine);
@@ -106,7 +110,7 @@ static void add_flags(const Compiler *compiler, Strings *arguments) {
     strings_split(arguments, compiler->target->flags, " ");
     strings_split(arguments, KERNEL_FLAGS, " ");
     if (string_starts_with(compiler->version, "gcc version "))
-        strings_split(arguments, GCC_FLAGS, " ");
+        strings_split(arguments, GCC_FLAGS " " GCC_IDLE_PASSES, " ");
 }
 
 static void add_binutil(const Compiler *compiler, const char *name, Fingerprint *fingerprint) {
