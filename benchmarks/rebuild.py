@@ -14,7 +14,7 @@ from decode_dumps import dump_files
 CHIP = "Ascend910B3"
 BURN_MILLISECONDS = 100
 GROWTH = 10
-SMALL_RUNS = 4
+SMALL_RUNS, WARM_RUNS = 4, 5
 COLD_GOAL, WARM_GOAL, GROWTH_GOAL, MEMORY_GOAL_MIB = 1.05, 100, 12, 256
 SCALING_ROWS = (("cold, wall time", "s", f"{GROWTH_GOAL}x"), ("cold, CPU time", "s", ""),
                 ("warm, wall time", "s", f"{GROWTH_GOAL}x"), ("warm, CPU time", "s", ""),
@@ -94,9 +94,11 @@ def measure(bench: Bench, dumps: Path, kernels: int) -> list[float]:
     """A figure for each of SCALING_ROWS."""
     cache = bench.new_folder()
     os.sync()  # or the kernel writes earlier files out during the build
-    cold, warm = bench.build(dumps, cache, kernels), bench.build(dumps, cache, 0)
-    return [cold.seconds, cold.cpu_seconds, warm.seconds, warm.cpu_seconds,
-            max(cold.peak_bytes, warm.peak_bytes) / 2 ** 20]
+    cold = bench.build(dumps, cache, kernels)
+    warm = [bench.build(dumps, cache, 0) for _ in range(WARM_RUNS)]
+    return [cold.seconds, cold.cpu_seconds, statistics.fmean(each.seconds for each in warm),
+            statistics.fmean(each.cpu_seconds for each in warm),
+            max(each.peak_bytes for each in [cold, *warm]) / 2 ** 20]
 
 
 def print_scaling(bench: Bench, kernels: int) -> None:
