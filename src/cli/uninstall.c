@@ -1,5 +1,4 @@
 // Chooses the packages. Removing them is left to the script that every package carries.
-#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/json_writer.h"
 #include "base/log.h"
@@ -7,15 +6,13 @@
 #include "cli/commands.h"
 #include "package/inventory.h"
 #include "package/script.h"
+#include "package/writer.h"
 
 #include <stdio.h>
-#include <string.h>
 
 // The name of a package's file is the likeliest mistake.
 static bool refuse_name(const Inventory *inventory, const char *name, Error *error) {
-    char *stem = string_copy(path_name(name));
-    if (string_ends_with(stem, ".run"))
-        stem[strlen(stem) - strlen(".run")] = '\0';
+    char *stem = package_name_of(name);
     char *advice = inventory_find(inventory, stem) ? string_format("did you mean %s?", stem)
                                                    : string_copy("op_compiler list shows what is");
     error_set(error, ERROR_FAILED,

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "package/writer.h"
 
-#include <string.h>
 #include <unistd.h>
 
 static char *default_name(const char *prefix) {
@@ -18,13 +17,10 @@ bool destination_choose(Destination *destination, const char *output, const char
                         Error *error) {
     if (!output || !*output)
         output = ".";
-    if (string_ends_with(output, "/") || folder_exists(output)) {
+    if (string_ends_with(output, "/") || folder_exists(output))
         *destination = (Destination){string_copy(output), default_name(prefix)};
-    } else {
-        *destination = (Destination){path_parent(output), string_copy(path_name(output))};
-        if (string_ends_with(destination->name, ".run"))
-            destination->name[strlen(destination->name) - strlen(".run")] = '\0';
-    }
+    else
+        *destination = (Destination){path_parent(output), package_name_of(output)};
     char *file = string_format("%s.run", destination->name);
     destination->path = path_join(destination->folder, file);
     free(file);

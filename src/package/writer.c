@@ -28,6 +28,12 @@ struct PackageWriter {
     int write_errno;       // of the first write that failed; nothing is written after it
 };
 
+char *package_name_of(const char *path) {
+    const char *file = path_name(path);
+    size_t suffix = string_ends_with(file, ".run") ? strlen(".run") : 0;
+    return string_format("%.*s", (int)(strlen(file) - suffix), file);
+}
+
 bool package_name_check(const char *name, Error *error) {
     static const char *const reserved[] = {"config", "config.ini", "version.info", "uninstall.sh"};
     const char *fault = NULL;
@@ -152,7 +158,7 @@ static char *name_of(const char *path, Error *error) {
         error_set(error, ERROR_USAGE, "%s: the name of a package must end in .run", path);
         return NULL;
     }
-    char *name = string_format("%.*s", (int)(strlen(file) - strlen(".run")), file);
+    char *name = package_name_of(file);
     if (package_name_check(name, error))
         return name;
     free(name);

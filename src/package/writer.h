@@ -22,5 +22,7 @@ bool package_add(PackageWriter *writer, const char *member, const void *bytes, s
 bool package_finish(PackageWriter *writer, SignatureKey *key, Error *error);
 void package_abandon(PackageWriter *writer);
 
+// The file's name, less any `.run`. The caller frees it.
+char *package_name_of(const char *path);
 // Refuses, as ERROR_USAGE, a name (without `.run`) that could not be installed.
 bool package_name_check(const char *name, Error *error);
