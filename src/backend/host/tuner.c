@@ -28,6 +28,7 @@ typedef struct {
     Digest key;
     double expected_seconds, worth;
     TuningResult result;
+    Digest usual_digest;
     bool settled, cached; // the latter of its usual kernel
 } Task;
 
@@ -74,8 +75,7 @@ static void add_task(Session *session, TuningSubject *subject, bool weighed) {
                      tuning_result_key(&subject->request, target), expected_seconds(&usual)};
         task.worth = weighed ? subject->weight : task.expected_seconds;
         task.settled = usual.lowering.knobs.count == 0;
-        task.cached = kernel_cache_has(session->workshop.tuning->kernels, &usual.recipe);
-        session->unbuilt += !task.cached;
+        task.usual_digest = usual.recipe.digest;
         recall(session, &task);
         ARRAY_PUSH(&session->tasks, task);
     }
@@ -145,6 +145,15 @@ static void settle(Session *session, Task *task, double share) {
     cache_release(tuning->kernels->cache, &task->key);
 }
 
+static void count_unbuilt(Session *session) {
+    for (size_t i = 0; i < session->tasks.count; i++) {
+        Task *task = &session->tasks.items[i];
+        task->cached = kernel_cache_has(session->workshop.tuning->kernels,
+                                        &(Recipe){.digest = task->usual_digest});
+        session->unbuilt += !task->cached;
+    }
+}
+
 // Each gets its share, by worth, of the time that is left.
 static void search_all(Session *session) {
     double worth_left = 0;
@@ -153,9 +162,11 @@ static void search_all(Session *session) {
         worth_left += session->tasks.items[i].settled ? 0 : session->tasks.items[i].worth;
         open += !session->tasks.items[i].settled;
     }
-    if (open > 0)
-        log_note("tuning %s for up to %s", units_count(open, "kernel").text,
-                 units_duration(session->workshop.tuning->seconds).text);
+    if (open == 0)
+        return;
+    log_note("tuning %s for up to %s", units_count(open, "kernel").text,
+             units_duration(session->workshop.tuning->seconds).text);
+    count_unbuilt(session);
     Progress progress;
     progress_start(&progress, "tuned", open);
     progress.deadline = session->end;
