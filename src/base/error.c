@@ -5,6 +5,15 @@
 #include <stdio.h>
 #include <string.h>
 
+bool errno_is_of_machine(int number) {
+    static const int numbers[] = {ENOSPC, EDQUOT, EFBIG,  EMFILE, ENFILE,   ENOMEM,   ENOBUFS,
+                                  EAGAIN, EIO,    ESTALE, EROFS,  ENOTCONN, ETIMEDOUT};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        if (number == numbers[i])
+            return true;
+    return false;
+}
+
 static void append_cause(Error *error, const char *cause) {
     // The cause matters more than the end of a very long path.
     size_t room = sizeof error->message;
@@ -30,7 +39,7 @@ void error_record_system(Error *error, const char *format, ...) {
     va_end(arguments);
     char buffer[128];
     append_cause(error, strerror_r(number, buffer, sizeof buffer));
-    error->kind = ERROR_FAILED;
+    error->kind = errno_is_of_machine(number) ? ERROR_MACHINE : ERROR_FAILED;
     errno = number;
 }
 

@@ -74,7 +74,9 @@ static int walk_folder(Walk *walk, const char *folder) {
     closedir(listing);
     for (size_t i = 0; i < subfolders.count && !interrupt_pending(); i++) {
         int inner = walk_folder(walk, subfolders.items[i]);
-        if (inner)
+        if (errno_is_of_machine(inner))
+            failure = inner;
+        else if (inner)
             strings_format(&walk->problems, "%s: %s", subfolders.items[i], strerror(inner));
     }
     free(subfolders.items);
@@ -89,7 +91,8 @@ bool walk_add(Walk *walk, const char *root, Error *error) {
     else if (!failure && is_first_visit(walk, &status))
         ARRAY_PUSH(&walk->paths, arena_string(&walk->arena, root));
     if (failure)
-        return error_set(error, ERROR_USAGE, "cannot read %s: %s", root, strerror(failure));
+        return error_set(error, errno_is_of_machine(failure) ? ERROR_MACHINE : ERROR_USAGE,
+                         "cannot read %s: %s", root, strerror(failure));
     if (walk->paths.count > walk->most_files)
         return error_set(error, ERROR_INVALID, "%s: more files than the limit of %zu", root,
                          walk->most_files);

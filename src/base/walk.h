@@ -17,6 +17,6 @@ typedef struct {
 } Walk;
 
 // Adds to the walk. A root that is a file is taken whatever its name. Fails with ERROR_USAGE if
-// the root cannot be read.
+// the root cannot be read, and with ERROR_MACHINE if the machine keeps any folder from being read.
 bool walk_add(Walk *walk, const char *root, Error *error);
 void walk_free(Walk *walk);
