@@ -11,6 +11,13 @@ else()
 endif()
 set(OP_COMPILER_FALLBACK_LEVELS "${levels}" CACHE STRING "Levels that the fallback is built for")
 
+# These change the fallback's results, and link in code that flushes its host's subnormals.
+string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
+if("${CMAKE_C_COMPILER_ARG1} ${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${type}} ${CMAKE_SHARED_LINKER_FLAGS}"
+   MATCHES "-Ofast|-f(fast|unsafe|finite|associative|reciprocal)-math|-fno-signed-zeros")
+    message(FATAL_ERROR "${CMAKE_MATCH_0} gives wrong results; take it out of CC, CFLAGS and LDFLAGS")
+endif()
+
 file(GLOB tilings CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/src/ops/kernels"
      "${PROJECT_SOURCE_DIR}/src/ops/kernels/*_tiling.h")
 set(folder "${PROJECT_BINARY_DIR}/generated")

@@ -86,16 +86,18 @@ static bool time_kernel(const Bench *bench, const Call *call, Racer *racer, Benc
     Workload workload;
     bool ok = workload_make(&workload, call, error);
     if (ok)
-        race_run(&(Race){.workload = &workload,
-                         .share = MIN(1, LONGEST_SAMPLE / MAX(least, 1e-9)),
-                         .rounds = ROUNDS,
-                         .deadline = clock_seconds() + TIMEOUT,
-                         .most_memory = spare_memory()},
-                 racer, 1);
+        ok = race_run(&(Race){.workload = &workload,
+                              .share = MIN(1, LONGEST_SAMPLE / MAX(least, 1e-9)),
+                              .rounds = ROUNDS,
+                              .deadline = clock_seconds() + TIMEOUT,
+                              .most_memory = spare_memory()},
+                      racer, 1, error);
     workload_free(&workload);
-    if (!ok || !racer->timed)
-        return ok &&
-               error_set(error, ERROR_FAILED, "it did not load, crashed, or refused its data");
+    if (!ok)
+        return false;
+    if (!racer->timed)
+        return error_set(error, ERROR_FAILED, "it did not finish in time");
+
     result->seconds = quantile(racer->seconds, ROUNDS, 0.5);
     result->roofline_share = least / result->seconds;
     return true;

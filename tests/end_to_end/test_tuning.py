@@ -170,6 +170,17 @@ class Budget(TuningTest):
         self.assertEqual(self.rebuild(*TUNE).compiled, 0)
 
 
+class Faults(TuningTest):
+    def test_a_search_that_could_not_run_is_said_and_repeated(self):
+        unloadable = plant("extern void nowhere(void); nowhere();")
+        for number, (hook, cause) in enumerate(((unloadable, "nowhere"),
+                                                (plant("__builtin_trap();"), "crashed"))):
+            self.hook(hook)
+            result = self.rebuild(*TUNE, f"--cache-dir=cache{number}")
+            self.assert_line(result.stderr, "1 kernel", "untuned", "dumps/0.json", cause)
+            self.assertEqual(list(self.work.glob("cache*/v1/tuning/*/*")), [])
+
+
 class StoredResults(TuningTest):
     def store(self, value):
         self.rebuild(*TUNE, "--tune-time=0")
@@ -194,6 +205,11 @@ class StoredResults(TuningTest):
         self.store(VERSION_1.replace(b"32768", b"-1"))
         self.rebuild(*TUNE)
         self.assertEqual(self.kernel()["binDesc"]["blockDim"], self.usual["blockDim"])
+
+    def test_an_entry_of_a_search_that_may_never_have_run_is_searched_again(self):
+        self.store(b"""{"format_version": 1, "choices": {}, "usual_seconds": 0, "tuned_seconds": 0,
+            "complete": false, "budget_seconds": 120}""")
+        self.assertIn("tuning 1 kernel ", self.rebuild(*TUNE).stderr)
 
     def test_another_version_is_searched_again(self):
         self.store(json.dumps({**json.loads(VERSION_1), "format_version": 2}).encode())

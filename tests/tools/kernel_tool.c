@@ -36,7 +36,7 @@ static bool compile(const Lowering *lowering, const char *source, const char *re
     Command command = {0};
     ProcessResult result = {0};
     char *folder = path_absolute(relative_folder);
-    Compilation compilation = {source, lowering->needs_libm, folder, folder};
+    Compilation compilation = {source, lowering->needs_libm, ".", folder};
     bool ok = compiler_find(&compiler, lowering->target, error) && folder_create(folder, error) &&
               compiler_write_headers(folder, error) &&
               compiler_run(&compiler, &compilation, &command, &result, error);

@@ -70,9 +70,12 @@ static char *finishers(const char *entrants, Terms terms) {
     for (size_t i = 0; i < names.count; i++)
         racers[i] = (Racer){"./kernels.so", names.items[i], BLOCKS,
                             string_equal(names.items[i], "hoards") ? 64 << 20 : 0};
-    race_run(&(Race){&workload, terms.sampled ? 0.25 : 1, ROUNDS,
-                     clock_seconds() + (terms.seconds > 0 ? terms.seconds : 120), 48 << 20},
-             racers, names.count);
+    Error fault;
+    bool ran =
+        race_run(&(Race){&workload, terms.sampled ? 0.25 : 1, ROUNDS,
+                         clock_seconds() + (terms.seconds > 0 ? terms.seconds : 120), 48 << 20},
+                 racers, names.count, &fault);
+    assert_true(ran || (!racers->timed && *fault.message));
     assert_true(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
     Text timed = {0};
     text_add(&timed, "");

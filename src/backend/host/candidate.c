@@ -26,18 +26,19 @@ static bool fetch_or_compile(const Workshop *workshop, const Program *program, A
     const Text *object = &attempt->files.object;
     if (kernel_cache_load(workshop->tuning->kernels, &program->recipe, &attempt->files))
         return file_write(path, object->bytes, object->size, error);
-    return program_compile(program, workshop->compiler, workshop->headers, attempt, error);
+    return program_compile(program, workshop->compiler, attempt, error);
 }
 
 static PoolResult build_one(void *context, PoolTurn turn) {
     const Batch *batch = context;
     Candidate *candidate = batch->candidates[turn.index];
     double left = batch->deadline - clock_seconds();
-    Error error;
-    candidate->folder =
-        left > 0 ? scratch_add_folder(batch->workshop->tuning->scratch, &error) : NULL;
+    if (left > 0)
+        candidate->folder = scratch_add_folder(batch->workshop->tuning->scratch, &candidate->fault);
     if (!candidate->folder)
         return (PoolResult){POOL_FAILED};
+
+    Error error;
     Attempt attempt = {candidate->folder, left};
     char *path = path_join(candidate->folder, COMPILER_OUTPUT);
     if (fetch_or_compile(batch->workshop, &candidate->program, &attempt, path, &error)) {
@@ -47,6 +48,8 @@ static PoolResult build_one(void *context, PoolTurn turn) {
         attempt.files = (KernelFiles){0};
     } else {
         log_debug("%s: %s", candidate->program.recipe.name, error.message);
+        if (!attempt.result.timed_out)
+            candidate->fault = error;
         free(path);
     }
     attempt_free(&attempt);

@@ -9,7 +9,6 @@
 typedef struct {
     const Tuning *tuning;
     const Compiler *compiler;
-    const char *headers;
     double compile_seconds; // of all candidates so far
     size_t compile_count;
 } Workshop;
@@ -20,6 +19,7 @@ typedef struct {
     char *folder, *path; // the latter is NULL unless it has been built
     KernelFiles files;
     Effort effort; // zero if it came from the cache
+    Error fault;   // zeroed, unless its build failed with time to spare
 } Candidate;
 
 typedef ARRAY(Candidate *) Candidates;

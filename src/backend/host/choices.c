@@ -51,14 +51,21 @@ static double number_member(const cJSON *json, const char *name) {
     return cJSON_IsNumber(member) ? member->valuedouble : 0;
 }
 
+// Without "out_of_time", an entry with no times may be of a search that could not run at all.
+static bool is_conclusive(const cJSON *json) {
+    return number_member(json, "usual_seconds") > 0 ||
+           cJSON_IsTrue(json_member(json, "complete")) ||
+           cJSON_IsTrue(json_member(json, "out_of_time"));
+}
+
 bool tuning_result_load(Cache *cache, const Digest *key, Arena *arena, TuningResult *result) {
     Text entry = {0};
     Error ignored;
     bool found = cache_load(cache, SHELF_TUNING, key, &entry);
     cJSON *json = found ? json_parse(entry.bytes, entry.size, &ignored) : NULL;
     const cJSON *choices = json_member(json, "choices");
-    found =
-        number_member(json, "format_version") == TUNING_RESULT_VERSION && cJSON_IsObject(choices);
+    found = number_member(json, "format_version") == TUNING_RESULT_VERSION &&
+            cJSON_IsObject(choices) && is_conclusive(json);
     if (found) {
         *result = (TuningResult){
             .gain = {number_member(json, "usual_seconds"), number_member(json, "tuned_seconds")},
@@ -87,6 +94,7 @@ void tuning_result_store(Cache *cache, const Digest *key, const TuningResult *re
     json_write_double(&writer, "usual_seconds", result->gain.usual_seconds);
     json_write_double(&writer, "tuned_seconds", result->gain.tuned_seconds);
     json_write_bool(&writer, "complete", result->complete);
+    json_write_bool(&writer, "out_of_time", !result->complete);
     json_write_double(&writer, "budget_seconds", result->budget);
     json_close_object(&writer);
     cache_store(cache, SHELF_TUNING, key, &entry);

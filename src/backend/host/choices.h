@@ -1,7 +1,7 @@
 // Tuning results in the cache, by processor model, level and call. An entry is JSON:
 //
 //     {"format_version": 1, "choices": {"tile_rows": 4}, "usual_seconds": 0.002,
-//      "tuned_seconds": 0.001, "complete": true, "budget_seconds": 120}
+//      "tuned_seconds": 0.001, "complete": true, "out_of_time": false, "budget_seconds": 120}
 //
 // Knobs go by name, and one that a release no longer has is ignored, so results outlive releases.
 #pragma once

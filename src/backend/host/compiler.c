@@ -12,6 +12,19 @@
     "-fno-asynchronous-unwind-tables -fno-stack-protector -fno-ident -fPIC -shared "   \
     "-nostdlib -s -Wl,--build-id=none,-z,noseparate-code"
 
+// Kernels rely on infinities, NaNs and the order of their sums, so these undo any liberties that
+// $CC takes. The -O2 above undoes -Ofast, and -nostdlib keeps out the start-up code that would
+// flush subnormals in the process that loads the kernel.
+#define EXACT_FLAGS "-fno-fast-math"
+#define GCC_EXACT_FLAGS "-fno-single-precision-constant"
+
+// For a wrapper that puts its own flags after ours.
+#define EXACT_GUARD                                                                 \
+    "#if __FAST_MATH__ || __FINITE_MATH_ONLY__ || __ASSOCIATIVE_MATH__ || "         \
+    "__RECIPROCAL_MATH__ || __NO_SIGNED_ZEROS__\n"                                  \
+    "#error the C compiler forces -ffast-math or a part of it; set CC to another\n" \
+    "#endif\n"
+
 // The same machine code, sooner: gcc reads its own <stdint.h> rather than the C library's two
 // dozen headers, and keeps no history of macro expansions for diagnostics.
 #define GCC_FLAGS "-ffreestanding -fbuiltin -ftrack-macro-expansion=0"
@@ -108,9 +121,11 @@ bool compiler_write_headers(const char *folder, Error *error) {
 
 static void add_flags(const Compiler *compiler, Strings *arguments) {
     strings_split(arguments, compiler->target->flags, " ");
-    strings_split(arguments, KERNEL_FLAGS, " ");
+    strings_split(arguments, EXACT_FLAGS " " KERNEL_FLAGS, " ");
+    if (string_equal(compiler->target->machine, "x86_64"))
+        strings_add(arguments, "-mfpmath=sse");
     if (string_starts_with(compiler->version, "gcc version "))
-        strings_split(arguments, GCC_FLAGS " " GCC_IDLE_PASSES, " ");
+        strings_split(arguments, GCC_EXACT_FLAGS " " GCC_FLAGS " " GCC_IDLE_PASSES, " ");
 }
 
 static void add_binutil(const Compiler *compiler, const char *name, Fingerprint *fingerprint) {
@@ -157,9 +172,11 @@ bool compiler_run(const Compiler *compiler, const Compilation *compilation, Comm
     strings_format(&command->environment, "TMPDIR=%s", compilation->folder);
 
     char *path = path_join(compilation->folder, "kernel.c");
-    bool ok = file_write(path, compilation->source, strlen(compilation->source), error) &&
+    char *source = string_format(EXACT_GUARD "%s", compilation->source);
+    bool ok = file_write(path, source, strlen(source), error) &&
               process_run(command, result, error) &&
               process_check(result, path_name(compiler->words.items[0]), error);
+    free(source);
     free(path);
     return ok;
 }

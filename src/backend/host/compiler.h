@@ -25,8 +25,10 @@ void compiler_fingerprint(const Compiler *compiler, Fingerprint *fingerprint);
 typedef struct {
     const char *source;
     bool needs_libm;
-    const char *headers; // where compiler_write_headers wrote
-    const char *folder;  // an empty one, for this compilation alone
+    // From `folder` to where compiler_write_headers wrote. Relative, since gcc copies a header's
+    // path into its assembly without escaping it.
+    const char *headers;
+    const char *folder; // an empty one, for this compilation alone
     double timeout;
 } Compilation;
 

@@ -7,7 +7,6 @@
 typedef struct {
     Backend backend;
     Compiler compiler;
-    const char *headers;
     Tuner tuner;
 } Host;
 
@@ -38,13 +37,13 @@ static void host_fingerprint(const Backend *backend, Fingerprint *fingerprint) {
 }
 
 static bool host_prepare(Backend *backend, const char *folder, Error *error) {
-    ((Host *)backend)->headers = folder;
+    (void)backend;
     return compiler_write_headers(folder, error);
 }
 
 static bool host_tune(Backend *backend, Tuning *tuning, Error *error) {
     Host *host = (Host *)backend;
-    return tuner_run(&host->tuner, tuning, &host->compiler, host->headers, error);
+    return tuner_run(&host->tuner, tuning, &host->compiler, error);
 }
 
 static bool host_compile(const Backend *backend, const Request *request, const Recipe *recipe,
@@ -53,7 +52,7 @@ static bool host_compile(const Backend *backend, const Request *request, const R
     const Host *host = (const Host *)backend;
     Program program;
     bool ok = chosen_program(&program, host, request, error) &&
-              program_compile(&program, &host->compiler, host->headers, attempt, error);
+              program_compile(&program, &host->compiler, attempt, error);
     program_free(&program);
     return ok;
 }

@@ -2,6 +2,7 @@
 
 #include "backend/host/emit.h"
 #include "base/file.h"
+#include "formats/elf_file.h"
 #include "ops/abi.h"
 
 static void describe(Program *program, const Target *target, const Text *origins) {
@@ -57,18 +58,27 @@ void program_free(Program *program) {
 }
 
 static bool read_object(Attempt *attempt, Error *error) {
+    Text *object = &attempt->files.object;
     char *path = path_join(attempt->folder, COMPILER_OUTPUT);
-    bool ok = file_read(path, KERNEL_FILE_LARGEST, &attempt->files.object, error) &&
-              string_starts_with(text_string(&attempt->files.object), "\177ELF");
+    bool written = file_exists(path);
+    bool read = written && file_read(path, KERNEL_FILE_LARGEST, object, error);
     free(path);
-    return ok || error_set(error, ERROR_FAILED, "the C compiler wrote no shared object");
+    if (written && !read)
+        return false;
+
+    if (!string_starts_with(text_string(object), ELFMAG))
+        return error_set(error, ERROR_FAILED, "the C compiler wrote no shared object");
+    if (!elf_image_is_whole(object->bytes, object->size))
+        return error_set(error, ERROR_MACHINE, "the C compiler's output is cut short, at %zu bytes",
+                         object->size);
+    return true;
 }
 
-bool program_compile(const Program *program, const Compiler *compiler, const char *headers,
-                     Attempt *attempt, Error *error) {
+bool program_compile(const Program *program, const Compiler *compiler, Attempt *attempt,
+                     Error *error) {
     Compilation compilation = {.source = program->source.bytes,
                                .needs_libm = program->lowering.needs_libm,
-                               .headers = headers,
+                               .headers = "..",
                                .folder = attempt->folder,
                                .timeout = attempt->timeout};
     text_add(&attempt->files.description, program->description.bytes);

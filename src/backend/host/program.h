@@ -21,6 +21,6 @@ typedef struct {
 bool program_make(Program *program, const Request *request, const Target *target,
                   const Variant *variant, Error *error);
 void program_free(Program *program);
-// `headers` is where compiler_write_headers wrote.
-bool program_compile(const Program *program, const Compiler *compiler, const char *headers,
-                     Attempt *attempt, Error *error);
+// The attempt's folder must lie directly within the one that compiler_write_headers wrote.
+bool program_compile(const Program *program, const Compiler *compiler, Attempt *attempt,
+                     Error *error);

@@ -37,6 +37,7 @@ typedef struct {
     size_t current;  // whose kernel is running, and so is to blame for a crash
     double patience; // processor seconds for one sample; 0 while that is not known
     bool finished;
+    Error fault; // why the first lane is out, if it is
     Lane lanes[];
 } Track;
 
@@ -89,8 +90,12 @@ static Lane *enter_lane(Track *track, size_t index) {
 static void qualify(Track *track, size_t count, double share, const Frame *reference,
                     const Frame *trial) {
     double start = clock_thread_seconds();
-    if (!compute(track->lanes, share, reference))
+    if (!compute(track->lanes, share, reference)) {
+        const char *refusal = dlerror();
+        if (refusal)
+            error_set(&track->fault, ERROR_FAILED, "%s", refusal);
         _exit(1);
+    }
     track->patience = PATIENCE_SECONDS + PATIENCE_FACTOR * (clock_thread_seconds() - start);
     for (size_t i = 1; i < count; i++) {
         Lane *lane = enter_lane(track, i);
@@ -141,10 +146,9 @@ static void detach_child(void) {
 static void run_child(Track *track, size_t count, const Race *race) {
     detach_child();
     Frame reference, trial;
-    Error ignored;
     track->current = 0;
-    if (!frame_make(&reference, race->workload, &ignored) ||
-        !frame_make(&trial, race->workload, &ignored))
+    if (!frame_make(&reference, race->workload, &track->fault) ||
+        !frame_make(&trial, race->workload, &track->fault))
         _exit(1);
     qualify(track, count, race->share, &reference, &trial);
     frame_free(&reference);
@@ -181,19 +185,26 @@ static bool await_child(pid_t child, const Race *race) {
     return true;
 }
 
-void race_run(const Race *race, Racer *racers, size_t count) {
+bool race_run(const Race *race, Racer *racers, size_t count, Error *error) {
     size_t size = sizeof(Track) + count * sizeof(Lane);
     Track *track = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     for (size_t i = 0; i < count; i++)
         racers[i].timed = false;
     if (track == MAP_FAILED)
-        return;
+        return error_system(error, "cannot map memory");
     for (size_t i = 0; i < count; i++)
         track->lanes[i].racer = racers[i];
+    error_set(&track->fault, ERROR_FAILED,
+              "the kernel crashed, refused its data, or ran out of memory");
+
     while (!track->finished && !track->lanes->out) {
         pid_t child = fork();
         if (child == 0)
             run_child(track, count, race);
+        if (child < 0) {
+            error_system(&track->fault, "cannot start a process");
+            track->lanes->out = true;
+        }
         if (child < 0 || !await_child(child, race))
             break;
         if (!track->finished)
@@ -203,7 +214,12 @@ void race_run(const Race *race, Racer *racers, size_t count) {
         racers[i] = track->lanes[i].racer;
         racers[i].timed = !track->lanes[i].out;
     }
+
+    bool ran = !track->lanes->out;
+    if (!ran)
+        *error = track->fault;
     munmap(track, size);
+    return ran;
 }
 
 static int by_value(const void *left, const void *right) {

@@ -23,8 +23,8 @@ typedef struct {
     uint64_t most_memory; // a kernel that takes the child beyond this is out
 } Race;
 
-// Call it with no other thread running. None is timed at the deadline, on an interrupt, or if the
-// first racer fails.
-void race_run(const Race *race, Racer *racers, size_t count);
+// Call it with no other thread running. Fails if the first racer cannot be run. None is timed then,
+// nor at the deadline or on an interrupt.
+bool race_run(const Race *race, Racer *racers, size_t count, Error *error);
 // The value that a share of these lie below. Sorts them.
 double quantile(double *values, size_t count, double share);

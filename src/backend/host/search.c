@@ -30,6 +30,7 @@ typedef struct {
     size_t cursor; // how many neighbours have been offered
     double usual_seconds;
     double final_seconds; // what the final race should take
+    Error fault;          // as in SearchOutcome
 } Search;
 
 // Takes the choices. Adds nothing for a tiling that has been tried.
@@ -114,7 +115,7 @@ static void race(Search *search, Racer *racers, size_t count, size_t rounds, dou
                      .rounds = rounds,
                      .deadline = deadline,
                      .most_memory = MOST_MEMORY},
-             racers, count);
+             racers, count, &search->fault);
     Racer usual = racers[0];
     if (usual.timed)
         search->usual_seconds = quantile(usual.seconds, rounds, 0.5);
@@ -140,8 +141,12 @@ static bool run_batch(Search *search, size_t first) {
     candidates_build(search->workshop, search->all.items + first, search->all.count - first,
                      batch_deadline(search));
     const Candidate *usual = search->all.items[0];
+    for (size_t i = first; i < search->all.count; i++)
+        if (search->all.items[i]->fault.kind)
+            search->fault = search->all.items[i]->fault;
     if (!usual->path)
         return false;
+
     ARRAY(const Candidate *) field = {0};
     ARRAY_PUSH(&field, usual);
     if (search->best != usual)
@@ -207,25 +212,25 @@ static bool fits(const Search *search) {
            search->order->deadline;
 }
 
-TuningResult search_run(Workshop *workshop, const SearchOrder *order, Effort *effort) {
+SearchOutcome search_run(Workshop *workshop, const SearchOrder *order) {
     Search search = {workshop, order};
     TuningResult result = {0};
-    Error ignored;
+    Effort effort = {0};
     offer(&search, (Settings){0});
     if (search.all.count > 0 && fits(&search) &&
-        workload_make(&search.workload, &search.all.items[0]->program.call, &ignored)) {
+        workload_make(&search.workload, &search.all.items[0]->program.call, &search.fault)) {
         search.best = search.all.items[0];
         result.complete = descend(&search);
         result.gain = (TuningGain){search.usual_seconds, search.usual_seconds};
         if (search.best != search.all.items[0])
             confirm(&search, &result);
         candidate_keep(workshop, search.all.items[0]);
-        *effort = (result.choices.count > 0 ? search.best : search.all.items[0])->effort;
+        effort = (result.choices.count > 0 ? search.best : search.all.items[0])->effort;
     }
     for (size_t i = 0; i < search.all.count; i++)
         candidate_free(search.all.items[i]);
     free(search.all.items);
     map_free(&search.tried);
     workload_free(&search.workload);
-    return result;
+    return (SearchOutcome){result, effort, search.fault};
 }

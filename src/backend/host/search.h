@@ -17,5 +17,10 @@ typedef struct {
     double deadline; // nothing may
 } SearchOrder;
 
-// The caller frees the result's choices. `effort` is that of compiling the kernel that they give.
-TuningResult search_run(Workshop *workshop, const SearchOrder *order, Effort *effort);
+typedef struct {
+    TuningResult result; // the caller frees its choices
+    Effort effort;       // of compiling the kernel that they give
+    Error fault;         // zeroed, unless something other than time cut the search short
+} SearchOutcome;
+
+SearchOutcome search_run(Workshop *workshop, const SearchOrder *order);

@@ -10,6 +10,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/statvfs.h>
 
 // A typical core, for planning before anything has been timed.
 #define OPERATIONS_PER_SECOND 50e9
@@ -38,6 +39,8 @@ typedef struct {
     ARRAY(Task) tasks; // the worthiest first
     double end;        // of the budget
     size_t unbuilt;    // kernels that the build will have to compile afterwards
+    size_t faults;     // searches that something other than time cut short
+    Error first_fault;
 } Session;
 
 // The searches leave time for those compiles, at the pace of their own.
@@ -110,7 +113,15 @@ static void claim(Session *session, Task *task) {
     recall(session, task);
 }
 
-static void search_task(Session *session, Task *task, double share) {
+static void note_fault(Session *session, const Task *task, const Error *fault) {
+    if (session->faults++ > 0)
+        return;
+    session->first_fault = *fault;
+    error_at(&session->first_fault, "%s", task->subject->request.source->paths[0]);
+}
+
+// Returns whether the result is fit to be stored.
+static bool search_task(Session *session, Task *task, double share) {
     double now = clock_seconds(), deadline = search_deadline(session);
     Settings hints[MOST_HINTS];
     SearchOrder order = {.request = &task->subject->request,
@@ -119,26 +130,31 @@ static void search_task(Session *session, Task *task, double share) {
                          .hint_count = gather_hints(session, task, hints),
                          .stop = now + 0.9 * share * (deadline - now),
                          .deadline = deadline};
-    Effort effort = {0};
-    TuningResult found = search_run(&session->workshop, &order, &effort);
-    session->unbuilt -=
-        !task->cached && effort.seconds > 0 && session->workshop.tuning->kernels->cache->root;
+    SearchOutcome outcome = search_run(&session->workshop, &order);
+    TuningResult found = outcome.result;
+    bool sound = !outcome.fault.kind;
+    if (!sound)
+        note_fault(session, task, &outcome.fault);
+    session->unbuilt -= !task->cached && outcome.effort.seconds > 0 &&
+                        session->workshop.tuning->kernels->cache->root;
     // A search that was cut short must not lose what an earlier one found.
     if (found.choices.count == 0 && !found.complete &&
         (task->result.choices.count > 0 || found.gain.usual_seconds == 0))
-        return;
+        return sound;
     free(task->result.choices.items);
     task->result = found;
-    task->subject->effort = effort;
+    task->subject->effort = outcome.effort;
+    return sound;
 }
 
 // A task that the budget does not reach is recorded too, or a rebuild would tune it and differ.
 static void settle(Session *session, Task *task, double share) {
     const Tuning *tuning = session->workshop.tuning;
     claim(session, task);
-    if (!task->settled && search_deadline(session) - clock_seconds() > LEAST_SECONDS)
-        search_task(session, task, share);
-    if (!task->settled && !interrupt_pending()) {
+    bool is_news = !task->settled;
+    if (is_news && search_deadline(session) - clock_seconds() > LEAST_SECONDS)
+        is_news = search_task(session, task, share);
+    if (is_news && !interrupt_pending()) {
         task->result.budget = tuning->seconds;
         tuning_result_store(tuning->kernels->cache, &task->key, &task->result);
     }
@@ -154,6 +170,11 @@ static void count_unbuilt(Session *session) {
     }
 }
 
+static bool forbids_code(const char *folder) {
+    struct statvfs mount;
+    return statvfs(folder, &mount) == 0 && mount.f_flag & ST_NOEXEC;
+}
+
 // Each gets its share, by worth, of the time that is left.
 static void search_all(Session *session) {
     double worth_left = 0;
@@ -164,6 +185,13 @@ static void search_all(Session *session) {
     }
     if (open == 0)
         return;
+    if (forbids_code(session->workshop.tuning->scratch->path)) {
+        log_warning("leaving %s untuned: the scratch folder is mounted noexec; set TMPDIR to one "
+                    "that is not",
+                    units_count(open, "kernel").text);
+        return;
+    }
+
     log_note("tuning %s for up to %s", units_count(open, "kernel").text,
              units_duration(session->workshop.tuning->seconds).text);
     count_unbuilt(session);
@@ -180,6 +208,10 @@ static void search_all(Session *session) {
         progress_step(&progress);
     }
     progress_finish(&progress);
+
+    if (session->faults > 0 && !interrupt_pending())
+        log_warning("%s may be untuned, and will be searched again next time: %s",
+                    units_count(session->faults, "kernel").text, session->first_fault.message);
 }
 
 // Takes the task's choices.
@@ -191,10 +223,9 @@ static void adopt(Tuner *tuner, const Task *task) {
     task->subject->gain = task->result.gain;
 }
 
-bool tuner_run(Tuner *tuner, Tuning *tuning, const Compiler *compiler, const char *headers,
-               Error *error) {
+bool tuner_run(Tuner *tuner, Tuning *tuning, const Compiler *compiler, Error *error) {
     Session session = {tuner,
-                       {tuning, compiler, headers, COMPILE_SECONDS, .compile_count = 1},
+                       {tuning, compiler, COMPILE_SECONDS, .compile_count = 1},
                        .end = clock_seconds() + tuning->seconds};
     bool weighed = false;
     for (size_t i = 0; i < tuning->subjects.count; i++)

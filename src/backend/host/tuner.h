@@ -11,9 +11,8 @@ typedef struct {
     Arena arena;
 } Tuner;
 
-// Fails only on an interrupt.
-bool tuner_run(Tuner *tuner, Tuning *tuning, const Compiler *compiler, const char *headers,
-               Error *error);
+// Fails only on an interrupt. A search that cannot run gets a warning, and is not remembered.
+bool tuner_run(Tuner *tuner, Tuning *tuning, const Compiler *compiler, Error *error);
 // NULL if the usual kernel stays.
 const Variant *tuner_find(const Tuner *tuner, const char *usual_name);
 void tuner_free(Tuner *tuner);
