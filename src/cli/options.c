@@ -156,10 +156,21 @@ static bool take_short(Parser *parser, const char *word) {
     return take(parser, option, (char[]){'-', word[1], '\0'}, word[2] ? word + 2 : NULL);
 }
 
+// Any message about such a word would copy the key into a log.
+static bool refuse_private_keys(char **words, Error *error) {
+    for (; *words; words++)
+        if (strstr(*words, "PRIVATE KEY-----"))
+            return error_set(error, ERROR_USAGE,
+                             "an argument is a private key itself; save it in a file, and give "
+                             "--sign that file's path");
+    return true;
+}
+
 bool options_parse(Options *options, int command, char **words, Error *error) {
     *options = default_options;
     Parser parser = {options, command, words, error};
-    bool ok = read_environment(&parser), only_operands = false;
+    bool ok = refuse_private_keys(words, error) && read_environment(&parser);
+    bool only_operands = false;
     while (ok && *parser.rest) {
         const char *word = *parser.rest++;
         if (only_operands || word[0] != '-' || word[1] == '\0')

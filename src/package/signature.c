@@ -2,11 +2,14 @@
 
 #include "base/file.h"
 
-#include <errno.h>
 #include <openssl/pem.h>
-#include <unistd.h>
+#include <string.h>
 
-enum { SIGNATURE_SIZE = 64, KEY_LARGEST = 1 << 16 };
+enum { KEY_LARGEST = 1 << 16 };
+
+// The 32 bytes of a key take at least this many characters, in base64 or in hex.
+enum { ENCODED_KEY_SHORTEST = 43 };
+#define BASE64_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 
 // Ed25519 cannot be streamed, so the file is held in memory.
 #define SIGNED_LARGEST ((size_t)UINT32_MAX)
@@ -35,7 +38,24 @@ static EVP_PKEY *parse_key(const Text *pem, PemReader *reader, const char *kind,
     return NULL;
 }
 
+// CI systems hand out secrets as variables, so a key is easily given in place of its path.
+static bool may_be_key(const char *path) {
+    if (file_exists(path) || string_ends_with(path, ".pem") || string_ends_with(path, ".pub"))
+        return false;
+    for (const char *at = path; *at; at++)
+        if (strspn(at, BASE64_CHARACTERS) >= ENCODED_KEY_SHORTEST)
+            return true;
+    return strstr(path, "-----BEGIN");
+}
+
 static EVP_PKEY *load_key(const char *path, PemReader *reader, const char *kind, Error *error) {
+    if (may_be_key(path)) {
+        error_set(error, ERROR_USAGE,
+                  "no such file; the value looks like a key itself, so it is not shown. Save the "
+                  "key in a file, and give that file's path");
+        return NULL;
+    }
+
     Text pem = {0};
     EVP_PKEY *key = NULL;
     if (file_read(path, KEY_LARGEST, &pem, error)) {
@@ -87,24 +107,11 @@ static bool matches(EVP_PKEY *key, const Text *content, const Text *signature) {
     return ok;
 }
 
-bool signature_write(SignatureKey *key, const char *draft, const char *package, Error *error) {
-    unsigned char signature[SIGNATURE_SIZE];
-    char *path = string_format("%s" SIGNATURE_SUFFIX, package);
+bool signature_make(SignatureKey *key, const char *path, unsigned char *signature, Error *error) {
     Text content = {0};
-    bool ok =
-        file_read(draft, SIGNED_LARGEST, &content, error) &&
-        (sign(key, &content, signature) || error_set(error, ERROR_FAILED, "OpenSSL failed")) &&
-        file_publish(path, signature, sizeof signature, error);
+    bool ok = file_read(path, SIGNED_LARGEST, &content, error) &&
+              (sign(key, &content, signature) || error_set(error, ERROR_FAILED, "OpenSSL failed"));
     text_free(&content);
-    free(path);
-    return ok || error_at(error, "cannot sign %s", package);
-}
-
-bool signature_remove(const char *package, Error *error) {
-    char *path = string_format("%s" SIGNATURE_SUFFIX, package);
-    bool ok = unlink(path) == 0 || errno == ENOENT || folder_exists(path) ||
-              error_system(error, "cannot remove the old signature %s", path);
-    free(path);
     return ok;
 }
 

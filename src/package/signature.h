@@ -5,6 +5,8 @@
 
 #define SIGNATURE_SUFFIX ".sig"
 
+enum { SIGNATURE_SIZE = 64 };
+
 typedef struct evp_pkey_st SignatureKey;
 
 // From a PEM file. Neither ever asks for a passphrase, and their errors are ERROR_USAGE.
@@ -12,8 +14,6 @@ SignatureKey *signature_private_key_load(const char *path, Error *error);
 SignatureKey *signature_public_key_load(const char *path, Error *error);
 void signature_key_free(SignatureKey *key);
 
-// Signs the file `draft`, which is about to become `package`.
-bool signature_write(SignatureKey *key, const char *draft, const char *package, Error *error);
-// It is no failure if there is none.
-bool signature_remove(const char *package, Error *error);
+// Fills the SIGNATURE_SIZE bytes of `signature`.
+bool signature_make(SignatureKey *key, const char *path, unsigned char *signature, Error *error);
 bool signature_check(SignatureKey *key, const char *package, Error *error);

@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/file.h"
+#include "package/publish.h"
 #include "package/script.h"
 
 #include <archive.h>
@@ -220,18 +221,11 @@ static void release(PackageWriter *writer) {
     free(writer);
 }
 
-// The signature goes first, so that a package never appears without it or beside an earlier one's.
-static bool replace_signature(const Draft *draft, SignatureKey *key, Error *error) {
-    return key ? signature_write(key, draft->temporary_path, draft->path, error)
-               : signature_remove(draft->path, error);
-}
-
 bool package_finish(PackageWriter *writer, SignatureKey *key, Error *error) {
     bool ok = check_progress(writer, archive_write_close(writer->archive) == ARCHIVE_OK, error);
     Digest digest = hasher_finish(&writer->hasher);
-    if (ok && write_header(writer, digest, error) &&
-        replace_signature(&writer->draft, key, error)) {
-        ok = draft_publish(&writer->draft, error);
+    if (ok && write_header(writer, digest, error)) {
+        ok = package_publish(&writer->draft, key, error);
     } else {
         ok = false;
         draft_discard(&writer->draft);
