@@ -1,6 +1,7 @@
 #include "base/interrupt.h"
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/report_paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -58,7 +59,8 @@ static int run(const Subcommand *command, Options *options, char **words) {
         puts("op_compiler " OP_COMPILER_VERSION);
         return EXIT_DONE;
     }
-    if (!check_operands(command, &options->operands, &error))
+    if (!check_operands(command, &options->operands, &error) ||
+        !report_paths_check(options, &error))
         return command_fail(&error);
     log_set_level((LogLevel)options->log_level);
     return command->run(options);

@@ -35,7 +35,7 @@ typedef struct {
 
     // The cache.
     const char *cache_folder;
-    uint64_t cache_size;
+    uint64_t cache_size; // CACHE_NO_CAP if not given
     bool no_cache, trim, clear;
 
     // `drift`.

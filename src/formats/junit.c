@@ -31,10 +31,13 @@ void junit_add(Junit *junit, const JunitCase *test) {
     add_between(text, "    <testcase classname=\"", test->group, "\"");
     add_between(text, " name=\"", test->name, "\"");
     text_format(text, " time=\"%.3f\">", test->seconds);
-    if (test->verdict != JUNIT_PASSED)
-        add_between(text,
-                    test->verdict == JUNIT_FAILED ? "<failure message=\"" : "<skipped message=\"",
-                    test->message, "\"/>");
+    if (test->verdict == JUNIT_SKIPPED)
+        add_between(text, "<skipped message=\"", test->message, "\"/>");
+    if (test->verdict == JUNIT_FAILED) {
+        // Some CI systems show only the attribute, and others only the text.
+        add_between(text, "<failure message=\"", test->message, "\">");
+        add_between(text, "", test->message, "</failure>");
+    }
     if (test->output)
         add_between(text, "<system-out>", test->output, "</system-out>");
     text_add(text, "</testcase>\n");

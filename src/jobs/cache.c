@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "jobs/cache_cap.h"
 #include "jobs/cache_state.h"
 
 #include <fcntl.h>
@@ -44,19 +45,24 @@ void cache_open(Cache *cache, const char *folder, uint64_t most_bytes, bool look
     }
     free(state);
     free(drafts);
+    cache_cap_settle(cache, most_bytes);
 }
 
 void cache_close(Cache *cache) {
     if (cache->root && cache->state >= 0) {
-        if (cache_counters(cache).bytes > cache->most_bytes)
-            cache_trim(cache, cache->most_bytes);
+        cache_cap_enforce(cache);
         if (cache->stored_bytes > cache->most_bytes)
             log_warning(
                 "this run alone made %s of cache entries, beyond --cache-size, so some will "
                 "be made again",
                 units_size(cache->stored_bytes).text);
-        close(cache->state);
     }
+    cache_close_untrimmed(cache);
+}
+
+void cache_close_untrimmed(Cache *cache) {
+    if (cache->root && cache->state >= 0)
+        close(cache->state);
     free(cache->folder);
     free(cache->root);
     cache->folder = cache->root = NULL;

@@ -3,6 +3,7 @@
 //     FOLDER/v1/<shelf>/<2 hex>/<62 hex>   an entry: "opcache1", a checksum, the value
 //     FOLDER/v1/drafts/                    entries being written; they arrive by rename
 //     FOLDER/v1/state                      counters, and the file on which all locks are taken
+//     FOLDER/v1/cap                        the size cap in bytes, as one line
 //
 // An entry's time is that of its last use. Damage is a miss. Nothing here fails: a cache that
 // cannot be written costs one warning. All but opening and closing is thread-safe.
@@ -16,6 +17,7 @@
 #include <stdint.h>
 
 #define CACHE_DEFAULT_SIZE (UINT64_C(5) << 30)
+#define CACHE_NO_CAP UINT64_MAX
 
 typedef enum {
     SHELF_KERNELS,
@@ -28,7 +30,7 @@ extern const char *const shelf_names[SHELF_COUNT];
 
 typedef struct {
     char *folder, *root; // as named, and its v1; NULL if there is no cache
-    uint64_t most_bytes;
+    uint64_t most_bytes; // the cap; CACHE_NO_CAP if it is not known
     bool look_only;
     int state; // -1 if it cannot be written
     pthread_mutex_t state_mutex;
@@ -39,9 +41,11 @@ typedef struct {
 // $XDG_CACHE_HOME/op_compiler or the like; NULL if there is no home. The caller frees it.
 char *cache_default_folder(void);
 // A NULL folder gives a cache that holds nothing. With `look_only`, nothing on disk changes.
+// `most_bytes` becomes the cap for all who use the cache; CACHE_NO_CAP leaves that as it is.
 void cache_open(Cache *cache, const char *folder, uint64_t most_bytes, bool look_only);
 // Evicts down to the size cap. Does nothing to a zeroed cache.
 void cache_close(Cache *cache);
+void cache_close_untrimmed(Cache *cache);
 
 // Replaces `value`.
 bool cache_load(Cache *cache, Shelf shelf, const Digest *key, Text *value);
@@ -66,7 +70,8 @@ typedef struct {
     size_t evicted;
 } CacheContents;
 
-// Evicts the least recently used entries down to `most_bytes`, and says what is left.
+// Evicts the least recently used entries down to `most_bytes`, and says what is left. With
+// `look_only`, says what would be.
 CacheContents cache_trim(Cache *cache, uint64_t most_bytes);
 // Evicts everything, and zeroes the counters.
 CacheContents cache_clear(Cache *cache);

@@ -1,7 +1,6 @@
 // Eviction only unlinks whole entries, and a build copies each as it finds it, so no lock is
 // needed.
 #include "base/file.h"
-#include "base/walk.h"
 #include "jobs/cache_state.h"
 
 #include <errno.h>
@@ -18,25 +17,40 @@ typedef struct {
 
 typedef ARRAY(Entry) Entries;
 
-// Whatever else a user keeps here is not ours to remove.
-static bool is_entry_name(const char *name) {
-    size_t length = strspn(name, "0123456789abcdef");
-    return length == 2 * DIGEST_SIZE - 2 && name[length] == '\0';
+static bool is_hex(const char *name, size_t length) {
+    return strspn(name, "0123456789abcdef") == length && name[length] == '\0';
 }
 
-static void list_shelf(const Cache *cache, Shelf shelf, Walk *walk, Entries *entries) {
-    char *folder = path_join(cache->root, shelf_names[shelf]);
-    size_t first = walk->paths.count;
+// Adds the paths of those members of a folder that are named by `digits` hex digits.
+static void list_hex(const char *folder, size_t digits, Strings *paths) {
+    Strings names = {0};
     Error ignored;
-    if (folder_exists(folder))
-        walk_add(walk, folder, &ignored);
-    for (size_t i = first; i < walk->paths.count; i++) {
-        const char *path = walk->paths.items[i];
-        struct stat status;
-        if (lstat(path, &status) == 0)
+    folder_list(folder, &names, &ignored);
+    for (size_t i = 0; i < names.count; i++)
+        if (is_hex(names.items[i], digits))
+            strings_format(paths, "%s/%s", folder, names.items[i]);
+    strings_free(&names);
+}
+
+// Only a regular file in an entry's very place is ours to remove, and no link leads to one.
+// The entries borrow from `paths`.
+static void list_shelf(const Cache *cache, Shelf shelf, Strings *paths, Entries *entries) {
+    char *folder = path_join(cache->root, shelf_names[shelf]);
+    Strings buckets = {0};
+    struct stat status;
+    size_t first = paths->count;
+    list_hex(folder, 2, &buckets);
+    for (size_t i = 0; i < buckets.count; i++)
+        if (lstat(buckets.items[i], &status) == 0 && S_ISDIR(status.st_mode))
+            list_hex(buckets.items[i], 2 * DIGEST_SIZE - 2, paths);
+    strings_free(&buckets);
+    free(folder);
+
+    for (size_t i = first; i < paths->count; i++) {
+        const char *path = paths->items[i];
+        if (lstat(path, &status) == 0 && S_ISREG(status.st_mode))
             ARRAY_PUSH(entries, (Entry){path, shelf, (uint64_t)status.st_size, status.st_mtim});
     }
-    free(folder);
 }
 
 static int by_last_use(const void *left, const void *right) {
@@ -46,7 +60,7 @@ static int by_last_use(const void *left, const void *right) {
     return (a->tv_nsec > b->tv_nsec) - (a->tv_nsec < b->tv_nsec);
 }
 
-static CacheContents evict(Entries *entries, uint64_t most_bytes) {
+static CacheContents evict(const Cache *cache, Entries *entries, uint64_t most_bytes) {
     CacheContents contents = {0};
     ARRAY_SORT(entries, by_last_use);
     for (size_t i = 0; i < entries->count; i++)
@@ -54,7 +68,7 @@ static CacheContents evict(Entries *entries, uint64_t most_bytes) {
     for (size_t i = 0; i < entries->count; i++) {
         const Entry *entry = &entries->items[i];
         bool unwanted = contents.bytes > most_bytes || most_bytes == 0;
-        if (unwanted && (unlink(entry->path) == 0 || errno == ENOENT)) {
+        if (unwanted && (cache->look_only || unlink(entry->path) == 0 || errno == ENOENT)) {
             contents.bytes -= entry->size;
             contents.evicted++;
         } else {
@@ -66,13 +80,13 @@ static CacheContents evict(Entries *entries, uint64_t most_bytes) {
 
 CacheContents cache_trim(Cache *cache, uint64_t most_bytes) {
     uint64_t before = cache_counters(cache).bytes;
-    Walk walk = {is_entry_name, .most_files = SIZE_MAX};
+    Strings paths = {0};
     Entries entries = {0};
     for (int shelf = 0; shelf < SHELF_COUNT; shelf++)
-        list_shelf(cache, (Shelf)shelf, &walk, &entries);
-    CacheContents contents = evict(&entries, most_bytes);
+        list_shelf(cache, (Shelf)shelf, &paths, &entries);
+    CacheContents contents = evict(cache, &entries, most_bytes);
     free(entries.items);
-    walk_free(&walk);
+    strings_free(&paths);
 
     // What others stored meanwhile may not have been seen.
     CacheCounters counters = cache_state_begin(cache);

@@ -101,7 +101,7 @@ class List(InstalledTest):
 class Uninstall(InstalledTest):
     def test_shadowed_kernels_come_back(self):
         result = self.run_program("uninstall", "new", "--install-path=opp",
-                                  env={"OP_COMPILER_DRY_RUN": 1, "ASCEND_OPP_PATH": None})
+                                  env={"ASCEND_OPP_PATH": None})
         self.assertEqual(result.stdout, "removed new\n")
         self.assertEqual(read_keys(self.root), read_keys(self.install("old.run", "alone")))
         self.run_program("uninstall", "old")
