@@ -40,6 +40,7 @@ static void define_macros(Lowering *lowering, const ReduceTiling *tiling) {
     lowering_define(lowering, "REDUCE_KIND", tiling->kind);
     lowering_define(lowering, "REDUCE_TERM", tiling->term);
     lowering_define(lowering, "REDUCE_ENDING", tiling->ending);
+    lowering->needs_libm |= tiling->term == REDUCE_POWER;
     if (tiling->term == REDUCE_POWER)
         lowering_define(lowering, "REDUCE_NEEDS_POWER", 1);
 }

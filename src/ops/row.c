@@ -51,6 +51,16 @@ static int64_t plan_scratch(Lowering *lowering, const View *views, RowTiling *ti
            (int64_t)sizeof(float);
 }
 
+// A softmax stays in range by itself. An RmsNorm needs no more than a wider sum of squares, if
+// epsilon hides any that underflow and the caller is shown any sum that overflows.
+static bool needs_slow_path(const View *views, const RowTiling *tiling) {
+    if (tiling->kind == ROW_SOFTMAX || tiling->kind == ROW_LOG_SOFTMAX)
+        return false;
+    if (tiling->kind != ROW_RMS_NORM || tiling_real(tiling->epsilon) < SWEEP_LEAST_SUM)
+        return true;
+    return views[ROW_ADDEND].tensor && !views[ROW_SUM].tensor;
+}
+
 static void add_rows(Lowering *lowering, SweepRequest *request, RowTiling *tiling) {
     const View *x = &request->views[ROW_X];
     View row = axes_select(x, request->reduced);
@@ -61,10 +71,13 @@ static void add_rows(Lowering *lowering, SweepRequest *request, RowTiling *tilin
     if (tiling->nibbles)
         tiling->operands[ROW_Y].step_stride /= 2;
     int64_t scratch_size = plan_scratch(lowering, request->views, tiling);
+    tiling->slow = needs_slow_path(request->views, tiling);
+
     for (int i = 0; i < ROW_OPERAND_COUNT; i++)
         lowering_define(lowering, "ROW_OPERANDS", request->views[i].tensor ? 1 << i : 0);
     lowering_define(lowering, "ROW_KIND", tiling->kind);
     lowering_define(lowering, "ROW_HOLDS", tiling->holds);
+    lowering_define(lowering, "ROW_SLOW", tiling->slow);
     lowering->operations = (double)view_element_count(x) * operations_per_element[tiling->kind];
     lowering_add_part(lowering, "row", tiling, sizeof *tiling, blocks, scratch_size);
 }

@@ -3,24 +3,14 @@
 #pragma once
 
 #include "lanes.h"
-#include "reduce_tiling.h"
-#include "sweep.h"
+#include "reduce_common.h"
+#include "reduce_slow.h"
 
 #if !defined(REDUCE_KIND) || defined(REDUCE_NEEDS_POWER)
 #include "logarithm.h"
 #define REDUCE_RAISE(x, exponent) vector_pow(x, vector_of((float)(exponent)))
 #else
 #define REDUCE_RAISE(x, exponent) (x)
-#endif
-
-#ifdef REDUCE_KIND
-#define REDUCE_KIND_IS(tiling, which) (REDUCE_KIND == (which))
-#define REDUCE_TERM_IS(tiling, which) (REDUCE_TERM == (which))
-#define REDUCE_ENDING_IS(tiling, which) (REDUCE_ENDING == (which))
-#else
-#define REDUCE_KIND_IS(tiling, which) ((tiling)->kind == (which))
-#define REDUCE_TERM_IS(tiling, which) ((tiling)->term == (which))
-#define REDUCE_ENDING_IS(tiling, which) ((tiling)->ending == (which))
 #endif
 
 #define REDUCE_HOLDS_FLOATS(element) \
@@ -290,9 +280,54 @@ KERNEL_INLINE ReduceState reduce_fold(const ReduceTiling *tiling, ReduceState st
     return state;
 }
 
-KERNEL_INLINE void reduce_finish(const ReduceTiling *tiling, Strip strip, ReduceState state) {
+// These are 0 only where all the elements are.
+KERNEL_INLINE Pair reduce_magnitudes(const ReduceTiling *tiling, Strip strip) {
+    Pair sum = pair_of(vector_of(0));
+    for (int64_t index = 0; index < sweep_segment_count(strip.sweep); index++) {
+        Segment segment = strip_segment(strip, index);
+        Stream x = strip_stream(strip, segment, &tiling->x);
+        for (int64_t step = 0; step < segment.steps; step++) {
+            Pair value = stream_load(x, step);
+            sum = pair_add(sum, (Pair){vector_abs(value.first), vector_abs(value.second)});
+        }
+    }
+    return sum;
+}
+
+// Whether some sum of powers is too small to trust. Zeros are common, and so are told apart.
+KERNEL_INLINE int reduce_underflowed(const ReduceTiling *tiling, Strip strip, Pair sum) {
+    VInt first = sum.first < SWEEP_LEAST_SUM, second = sum.second < SWEEP_LEAST_SUM;
+    if (__builtin_expect(!lanes_any(first | second), 1))
+        return 0;
+    Pair sizes = reduce_magnitudes(tiling, strip);
+    return lanes_any((first & (sizes.first != 0)) | (second & (sizes.second != 0)));
+}
+
+// Whether the kernel takes a sum that can leave the range on its way to a result that fits.
+KERNEL_INLINE int reduce_may_stray(const ReduceTiling *tiling) {
+    if (REDUCE_KIND_IS(tiling, REDUCE_PLAIN_SUM))
+        return ELEMENT_IS(tiling->x.run.element, ELEMENT_DOUBLE);
+    return REDUCE_KIND_IS(tiling, REDUCE_SUM) && !REDUCE_TERM_IS(tiling, REDUCE_NONZERO);
+}
+
+// `doubt` stays 0 until a sum leaves the range, and then has a NaN.
+KERNEL_INLINE VFloat reduce_doubt(const ReduceTiling *tiling, Strip strip, Pair sum, VFloat doubt) {
+    if (REDUCE_KIND_IS(tiling, REDUCE_PLAIN_SUM))
+        return (VFloat)((VLong)doubt |
+                        (VLong)IS_NAN((VDouble)sum.first * 0 + (VDouble)sum.second * 0));
+    if (REDUCE_TERM_IS(tiling, REDUCE_SQUARE) || REDUCE_TERM_IS(tiling, REDUCE_POWER)) {
+        if (reduce_underflowed(tiling, strip, sum))
+            return vector_of(__builtin_nanf(""));
+    }
+    return sum.first * 0 + (sum.second * 0 + doubt);
+}
+
+KERNEL_INLINE void reduce_finish(const ReduceTiling *tiling, Strip strip, ReduceState state,
+                                 VFloat *doubt) {
     if (!SWEEP_HAS(strip.sweep, SWEEP_ACROSS))
         state = reduce_fold(tiling, state);
+    if (reduce_may_stray(tiling))
+        *doubt = reduce_doubt(tiling, strip, state.value, *doubt);
     if (!REDUCE_ENDING_IS(tiling, REDUCE_KEEP))
         state.value = (Pair){reduce_end_sum(tiling, state.value.first),
                              reduce_end_sum(tiling, state.value.second)};
@@ -335,6 +370,7 @@ KERNEL_INLINE void reduce_tile(const ReduceTiling *tiling, Strip start, int64_t 
                                void *scratch) {
     const Sweep *sweep = start.sweep;
     int64_t last = lesser(start.column + sweep->tile_width, sweep->width);
+    VFloat doubt = vector_of(0);
     for (int64_t index = first; index < end; index++) {
         ReduceState *saved = scratch;
         for (Strip strip = start; strip.column < last; strip.column += sweep->lanes, saved++) {
@@ -343,9 +379,11 @@ KERNEL_INLINE void reduce_tile(const ReduceTiling *tiling, Strip start, int64_t 
             if (index + 1 < end)
                 *saved = state;
             else
-                reduce_finish(tiling, strip, state);
+                reduce_finish(tiling, strip, state, &doubt);
         }
     }
+    if (reduce_may_stray(tiling) && lanes_any(IS_NAN(doubt)))
+        reduce_slow(tiling, start.args, start.position, start.column, last);
 }
 
 KERNEL_INLINE int reduce_kernel(const ReduceTiling *tiling, void *const args[], void *scratch,

@@ -1,8 +1,28 @@
 // The rotary sums family: four compensated sums in registers, for a vector of columns at a time.
 #pragma once
 
+#include "lanes.h"
 #include "pair.h"
 #include "rotary_sums_tiling.h"
+
+KERNEL_INLINE VFloat rotary_sums_load(const RotarySumsTiling *tiling, void *const starts[], int n,
+                                      int64_t term, int64_t count) {
+    return floats_gather(tiling->steps[n].element,
+                         operand_at(&tiling->steps[n], &tiling->summed, starts, term),
+                         tiling->column_strides[n], count);
+}
+
+// Sum `n` again in double, for when it overflowed on the way.
+KERNEL_OUTLINE __attribute__((cold)) VFloat
+rotary_sums_wide(const RotarySumsTiling *tiling, void *const starts[], int n, int64_t count) {
+    WideDouble sum = {0};
+    for (int64_t term = 0; term < tiling->terms; term++) {
+        VFloat dy = rotary_sums_load(tiling, starts, ROTARY_DY + n % 2, term, count);
+        VFloat x = rotary_sums_load(tiling, starts, ROTARY_X + (n + n / 2) % 2, term, count);
+        sum += CONVERT(dy, WideDouble) * CONVERT(n == 2 ? -x : x, WideDouble);
+    }
+    return CONVERT(sum, VFloat);
+}
 
 KERNEL_INLINE void rotary_sums_columns(const RotarySumsTiling *tiling, void *const starts[],
                                        int64_t count) {
@@ -10,14 +30,18 @@ KERNEL_INLINE void rotary_sums_columns(const RotarySumsTiling *tiling, void *con
     for (int64_t term = 0; term < tiling->terms; term++) {
         UNROLL
         for (int n = 0; n < ROTARY_INPUTS; n++)
-            in[n] = floats_gather(tiling->steps[n].element,
-                                  operand_at(&tiling->steps[n], &tiling->summed, starts, term),
-                                  tiling->column_strides[n], count);
+            in[n] = rotary_sums_load(tiling, starts, n, term, count);
         const VFloat *dy = in + ROTARY_DY, *x = in + ROTARY_X;
         vector_accumulate(&sums[0], &excesses[0], dy[0] * x[0]);
         vector_accumulate(&sums[1], &excesses[1], dy[1] * x[1]);
         vector_accumulate(&sums[2], &excesses[2], dy[0] * -x[1]);
         vector_accumulate(&sums[3], &excesses[3], dy[1] * x[0]);
+    }
+
+    UNROLL
+    for (int n = 0; n < 4; n++) {
+        if (lanes_any(IS_NAN(sums[n] * 0)))
+            sums[n] = rotary_sums_wide(tiling, starts, n, count);
     }
     UNROLL
     for (int n = ROTARY_INPUTS; n < ROTARY_OPERANDS; n++)

@@ -10,6 +10,15 @@
 #if ROW_MAY_BE(ROW_SOFTMAX) || ROW_MAY_BE(ROW_LOG_SOFTMAX)
 #include "row_softmax.h"
 #endif
+#if ROW_MAY_BE(ROW_RMS_NORM)
+#include "sweep_line.h"
+#endif
+#if ROW_SLOW
+#include "row_slow.h"
+#endif
+#if ROW_MAY_BE(ROW_LAYER_NORM)
+#include "row_centre.h"
+#endif
 
 #define ROW_STREAM_IF(needed, tiling, row, segment, operand)             \
     ((needed) ? strip_stream(row, segment, &(tiling)->operands[operand]) \
@@ -91,9 +100,11 @@ KERNEL_INLINE void row_write_step(const RowTiling *tiling, const RowWriter *writ
                                   const Pair *held, const Pair *weights, Pair factor, Pair slope) {
     Pair x = ROW_IS_HELD(tiling) ? held[step] : stream_load(writer->x, step);
     Pair value = ROW_HAS(tiling, ROW_GRADIENT) ? stream_load(writer->gradient, step) : x;
+    if (ROW_HAS(tiling, ROW_GRADIENT)) // first, since this product is known to be finite
+        value = pair_multiply(value, stream_load(writer->weight, step));
     value = ROW_KIND_IS(tiling, ROW_LOG_SOFTMAX) ? pair_add(value, factor)
                                                  : pair_multiply(value, factor);
-    if (ROW_WEIGHS_LAST(tiling))
+    if (ROW_WEIGHS_LAST(tiling) && !ROW_HAS(tiling, ROW_GRADIENT))
         value = pair_multiply(value, ROW_HOLDS_ANY(tiling, ROW_HOLDS_WEIGHT)
                                          ? weights[step]
                                          : stream_load(writer->weight, step));
@@ -141,66 +152,94 @@ KERNEL_INLINE Pair row_pass(const RowTiling *tiling, RowPass pass, RowSlot *slot
     return total;
 }
 
-// Takes the mean from each held value, and returns the sums of their squares.
-KERNEL_INLINE Pair row_centre(Strip row, Pair *held, VFloat mean) {
-    Pair total = pair_of(vector_of(0)), excess = total;
-    for (int64_t i = 0; i < sweep_segment_count(row.sweep); i++) {
-        Segment segment = strip_segment(row, i);
-        Pair squares = pair_of(vector_of(0));
-        for (int64_t step = 0; step < segment.steps; step++, held++) {
-            *held = pair_add(*held, pair_of(-mean));
-            if (SWEEP_HAS(row.sweep, SWEEP_TAIL) && step >= segment.whole_steps)
-                *held = sweep_pad(row.sweep, *held, vector_of(0));
-            squares = pair_add(squares, pair_multiply(*held, *held));
-        }
-        sweep_accumulate(row.sweep, &total, &excess, squares);
+#if ROW_MAY_BE(ROW_RMS_NORM)
+// For a row whose squares overflow. Its rstd still fits, so it is written like any other.
+KERNEL_INLINE float row_wide_rstd(const RowTiling *tiling, Strip row, const Pair *held) {
+    const Line line = {row, tiling->length};
+    int64_t count =
+        ROW_IS_HELD(tiling) ? row.sweep->runs * row.sweep->run_steps * 2 * LANES : line.length;
+    double squares = 0;
+    for (int64_t i = 0; i < count; i++) {
+        double x = ROW_IS_HELD(tiling) ? ((const float *)held)[i]
+                                       : line_load(&line, &tiling->operands[ROW_X], i);
+        squares += x * x;
     }
-    return total;
+    return (float)(1 /
+                   __builtin_sqrt(squares / (double)line.length + tiling_real(tiling->epsilon)));
 }
+#endif
 
-KERNEL_INLINE VFloat row_norm_factor(const RowTiling *tiling, Strip row, Pair *held, Pair tally) {
-    float length = (float)tiling->length;
-    if (ROW_KIND_IS(tiling, ROW_LAYER_NORM)) {
-        VFloat mean = sweep_fold_sum(row.sweep, tally).first / length;
-        if (ROW_HAS(tiling, ROW_MEAN))
-            strip_store_result(row, &tiling->operands[ROW_MEAN], pair_of(mean));
-        tally = row_centre(row, held, mean);
-    }
-    VFloat variance = sweep_fold_sum(row.sweep, tally).first * (1 / length);
-    VFloat rstd = 1.0F / vector_sqrt(variance + (float)tiling_real(tiling->epsilon));
+// The conclusions store the statistics of a row that has been read, and ready its slot for writing.
+// Each returns 0 instead if float cannot be trusted with this row.
+
+KERNEL_INLINE int row_conclude_norm(const RowTiling *tiling, const RowTiling *original, Strip row,
+                                    RowSlot *slot, Pair tally) {
+    VFloat variance = row_variance(tiling, tally);
+#if ROW_MAY_BE(ROW_LAYER_NORM)
+    if (ROW_KIND_IS(tiling, ROW_LAYER_NORM))
+        variance = row_centre(tiling, row, slot->held, tally);
+#endif
+    if (ROW_MAY_BE_SLOW(tiling) && !row_is_between(variance, SWEEP_LEAST_SUM, __builtin_inff()))
+        return 0;
+
+    VFloat rstd = 1.0F / vector_sqrt(variance);
+#if ROW_MAY_BE(ROW_RMS_NORM)
+    if (__builtin_expect(variance[0] > __FLT_MAX__, 0))
+        rstd = vector_of(row_wide_rstd(
+            original, (Strip){&original->sweep, row.args, row.position, 0}, slot->held));
+#endif
+    slot->factor = pair_of(rstd);
     if (ROW_HAS(tiling, ROW_STATISTIC))
-        strip_store_result(row, &tiling->operands[ROW_STATISTIC], pair_of(rstd));
-    return rstd;
+        strip_store_result(row, &tiling->operands[ROW_STATISTIC], slot->factor);
+    return 1;
 }
 
 // dx = dy * gamma * rstd - x * rstd^3 * mean(dy * gamma * x)
-KERNEL_INLINE void row_conclude_gradient(const RowTiling *tiling, Strip row, RowSlot *slot,
-                                         Pair tally) {
+KERNEL_INLINE int row_conclude_gradient(const RowTiling *tiling, Strip row, RowSlot *slot,
+                                        Pair tally) {
     Stream statistic = strip_stream(row, strip_segment(row, 0), &tiling->operands[ROW_STATISTIC]);
     VFloat rstd = stream_load_uniform(statistic, 0).first;
     VFloat mean = sweep_fold_sum(row.sweep, tally).first * (1 / (float)tiling->length);
     slot->factor = pair_of(rstd);
     slot->slope = pair_of(-mean * rstd * rstd * rstd);
+
+    // These bounds keep the slope normal.
+    if (!row_is_between(rstd, 0x1p-20F, 0x1p20F))
+        return 0;
+    return row_is_between(vector_abs(mean), 0x1p-64F, 0x1p64F) || mean[0] == 0;
 }
 
-// Stores the statistics of a row that has been read, and readies its slot for writing.
-KERNEL_INLINE void row_conclude(const RowTiling *tiling, Strip row, RowSlot *slot) {
+KERNEL_INLINE int row_conclude(const RowTiling *tiling, const RowTiling *original, Strip row,
+                               RowSlot *slot) {
     Pair tally = slot->factor;
 #if ROW_MAY_BE(ROW_SOFTMAX) || ROW_MAY_BE(ROW_LOG_SOFTMAX)
-    if (ROW_IS_SOFTMAX(tiling))
+    if (ROW_IS_SOFTMAX(tiling)) {
         slot->factor = row_softmax_factor(tiling, row, slot->held, tally);
-#endif
-#if ROW_MAY_BE(ROW_QUANTISE)
-    if (ROW_KIND_IS(tiling, ROW_QUANTISE)) {
-        VFloat factor = row_quantising_factor(tiling, tally);
-        slot->factor = pair_of(factor);
-        strip_store_result(row, &tiling->operands[ROW_STATISTIC], pair_of(1.0F / factor));
+        return 1;
     }
 #endif
-    if (ROW_KIND_IS(tiling, ROW_RMS_NORM) || ROW_KIND_IS(tiling, ROW_LAYER_NORM))
-        slot->factor = pair_of(row_norm_factor(tiling, row, slot->held, tally));
+#if ROW_MAY_BE(ROW_QUANTISE)
+    if (ROW_KIND_IS(tiling, ROW_QUANTISE))
+        return row_conclude_quantising(tiling, row, slot, tally);
+#endif
     if (ROW_KIND_IS(tiling, ROW_RMS_GRADIENT))
-        row_conclude_gradient(tiling, row, slot, tally);
+        return row_conclude_gradient(tiling, row, slot, tally);
+    return row_conclude_norm(tiling, original, row, slot, tally);
+}
+
+// The slow path writes its row at once, and leaves a factor of NaN to say so.
+KERNEL_INLINE void row_settle(const RowTiling *tiling, const RowTiling *original, Strip row,
+                              RowSlot *slot) {
+    if (__builtin_expect(row_conclude(tiling, original, row, slot), 1))
+        return;
+#if ROW_SLOW
+    row_slow(original, row.args, row.position, slot);
+    slot->factor.first[0] = __builtin_nanf("");
+#endif
+}
+
+KERNEL_INLINE int row_is_written(const RowTiling *tiling, const RowSlot *slot) {
+    return ROW_MAY_BE_SLOW(tiling) && __builtin_isnan(slot->factor.first[0]);
 }
 
 KERNEL_INLINE RowSlot *row_slot(const RowTiling *tiling, void *scratch, int64_t index) {
@@ -218,9 +257,10 @@ KERNEL_INLINE void row_hold_weight(const RowTiling *tiling, Strip row, Pair *hel
 }
 
 // Rows are concluded a batch at a time, so that their folds, roots and divisions overlap. Until
-// then a row's tally stands in for its factor.
-KERNEL_INLINE int row_block(const RowTiling *tiling, void *const args[], void *scratch,
-                            int64_t block) {
+// then a row's tally stands in for its factor. `tiling` may be a private copy of `original`, whose
+// address must not escape.
+KERNEL_INLINE int row_block(const RowTiling *tiling, const RowTiling *original, void *const args[],
+                            void *scratch, int64_t block) {
     const Sweep *sweep = &tiling->sweep;
     int64_t first = block * sweep->items_per_block, batch = tiling->batch;
     int64_t end = lesser(first + sweep->items_per_block, sweep->items);
@@ -230,14 +270,16 @@ KERNEL_INLINE int row_block(const RowTiling *tiling, void *const args[], void *s
     for (int64_t base = first; base < end + batch; base += batch) {
         int64_t count = batch == 1 ? 1 : lesser(batch, end + batch - base);
         for (int64_t i = 0, item = base; i < count; i++, item++) {
-            RowPass pass = {sweep_strip(sweep, args, lesser(item, end - 1)),
-                            sweep_strip(sweep, args, greater(item - batch, first)),
-                            item<end, base> first};
             RowSlot *slot = row_slot(tiling, scratch, i);
+            int writes = base > first && !row_is_written(tiling, slot);
+            RowPass pass = {sweep_strip(sweep, args, lesser(item, end - 1)),
+                            sweep_strip(sweep, args, greater(item - batch, first)), item < end,
+                            writes};
             slot->factor = row_pass(tiling, pass, slot, weights);
         }
         for (int64_t i = 0; i < batch && base + i < end; i++)
-            row_conclude(tiling, sweep_strip(sweep, args, base + i), row_slot(tiling, scratch, i));
+            row_settle(tiling, original, sweep_strip(sweep, args, base + i),
+                       row_slot(tiling, scratch, i));
     }
     return 0;
 }
@@ -250,8 +292,8 @@ KERNEL_INLINE int row_kernel(const RowTiling *tiling, void *const args[], void *
     if (!SWEEP_HAS(&tiling->sweep, SWEEP_TAIL | SWEEP_STRIDED)) {
         RowTiling simple = *tiling;
         simple.sweep.features &= ~(SWEEP_TAIL | SWEEP_STRIDED);
-        return row_block(&simple, args, scratch, block);
+        return row_block(&simple, tiling, args, scratch, block);
     }
 #endif
-    return row_block(tiling, args, scratch, block);
+    return row_block(tiling, tiling, args, scratch, block);
 }

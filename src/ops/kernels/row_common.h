@@ -9,11 +9,14 @@
 #define ROW_HAS(tiling, operand) ((ROW_OPERANDS >> (operand)) & 1)
 #define ROW_HOLDS_ANY(tiling, what) (ROW_HOLDS & (what))
 #define ROW_MAY_BE(which) (ROW_KIND == (which))
+#define ROW_MAY_BE_SLOW(tiling) ROW_SLOW
 #else
 #define ROW_KIND_IS(tiling, which) ((tiling)->kind == (which))
 #define ROW_HAS(tiling, operand) ((tiling)->operands[operand].run.argument >= 0)
 #define ROW_HOLDS_ANY(tiling, what) ((tiling)->holds & (what))
 #define ROW_MAY_BE(which) 1
+#define ROW_MAY_BE_SLOW(tiling) ((tiling)->slow)
+#define ROW_SLOW 1
 #endif
 #define ROW_IS_HELD(tiling) ROW_HOLDS_ANY(tiling, ROW_HOLDS_X)
 #define ROW_IS_SOFTMAX(tiling) \
@@ -27,3 +30,15 @@ typedef struct {
 } RowSlot;
 
 _Static_assert(sizeof(RowSlot) == ROW_HEADER_STEPS * sizeof(Pair), "scratch is sized so");
+
+// Whether the first lane is at least `low` and below `high`, which are positive. NaN is not.
+KERNEL_INLINE int row_is_between(VFloat x, float low, float high) {
+    uint32_t least = ((VBits)vector_of(low))[0];
+    return ((VBits)x)[0] - least < ((VBits)vector_of(high))[0] - least;
+}
+
+// With epsilon added.
+KERNEL_INLINE VFloat row_variance(const RowTiling *tiling, Pair squares) {
+    return sweep_fold_sum(&tiling->sweep, squares).first * (1 / (float)tiling->length) +
+           (float)tiling_real(tiling->epsilon);
+}

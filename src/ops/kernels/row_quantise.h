@@ -30,12 +30,21 @@ KERNEL_INLINE VFloat row_larger_halves(Stream x, int64_t step, VFloat largest) {
     return largest;
 }
 
-KERNEL_INLINE VFloat row_quantising_factor(const RowTiling *tiling, Pair largest) {
+KERNEL_INLINE int row_conclude_quantising(const RowTiling *tiling, Strip row, RowSlot *slot,
+                                          Pair largest) {
     if (ROW_COMPARES_HALVES(tiling))
         largest = pair_load_interleaved((const char *)&largest.first);
     VFloat all = row_larger_magnitude(largest.first, largest.second);
     VECTOR_FOLD(all, row_larger_magnitude);
-    return (tiling->nibbles ? 7.0F : 127.0F) / all;
+    if (!row_is_between(all, 0x1p-118F, __builtin_inff()) && all[0] != 0) {
+        slot->factor.first = all; // for the slow path
+        return 0;
+    }
+
+    VFloat factor = (tiling->nibbles ? 7.0F : 127.0F) / all;
+    slot->factor = pair_of(factor);
+    strip_store_result(row, &tiling->operands[ROW_STATISTIC], pair_of(1.0F / factor));
+    return 1;
 }
 
 // To nearest, ties to even, in the lowest byte. NaN, as from a row of zeros, gives 0.

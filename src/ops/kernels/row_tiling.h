@@ -37,6 +37,7 @@ typedef struct {
     int64_t epsilon; // a real
     int64_t nibbles; // y is int4, and is described by its bytes
     int64_t holds;
+    int64_t slow;  // a row that leaves the range is redone whole; the macro ROW_SLOW
     int64_t batch; // rows between the one being read and the one being written
     int64_t slot_steps;
     Sweep sweep;

@@ -8,6 +8,9 @@
 
 #include "operand.h"
 
+// A sum of squares or powers below this may have lost terms that underflowed.
+#define SWEEP_LEAST_SUM 0x1p-80F
+
 // Bits of the macro SWEEP_FEATURES.
 enum {
     SWEEP_ACROSS = 1,
