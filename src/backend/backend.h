@@ -14,9 +14,7 @@ typedef struct {
 
 // The source's call with the request's determinism. It borrows the source's memory.
 static inline Call request_call(const Request *request) {
-    Call call = request->source->call;
-    call.deterministic = request->deterministic;
-    return call;
+    return call_twin(&request->source->call, request->deterministic);
 }
 
 // What a request compiles to. Requests with equal digests share one compilation.
@@ -57,6 +55,7 @@ struct Backend {
     unsigned key_spelling;    // KEY_ flags
     unsigned other_spellings; // those that its runtime may expect instead
     bool checks_platform;     // its runtime tells kernels apart by core counts
+    bool flattens_inputs;     // its runtime applies `valueDependIndex` to the flattened inputs
     bool super_kernel;
     bool one_at_a_time;    // its compiler needs the device
     uint64_t assumed_peak; // the memory of one compile, until it has been measured

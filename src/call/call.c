@@ -20,6 +20,15 @@ void call_free(Call *call) {
     *call = (Call){0};
 }
 
+Call call_twin(const Call *call, bool deterministic) {
+    Call twin = *call;
+    twin.deterministic = deterministic;
+    // Level 0 means off, and 1 is what switching determinism on gives.
+    if (call->has_deterministic_level && deterministic != call->deterministic)
+        twin.deterministic_level = deterministic ? MAX(call->deterministic_level, 1) : 0;
+    return twin;
+}
+
 size_t call_slot_count(const Call *call) {
     return call->input_count + call->output_count;
 }

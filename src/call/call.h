@@ -32,7 +32,7 @@ typedef struct {
     ViewFlag view; // dumps state it from CANN 9.1 on
     Dtype dtype;
     Format format, origin_format;
-    int32_t sub_format, c0_format;
+    int32_t sub_format, c0_format, origin_sub_format;
     int32_t index;         // the number of the slot, as the dump has it
     Integers shape;        // of the storage
     Integers origin_shape; // the logical one
@@ -91,6 +91,8 @@ typedef struct {
              (tensor)++)
 
 void call_free(Call *call);
+// The call as a run with this determinism would make it. It borrows the call's memory.
+Call call_twin(const Call *call, bool deterministic);
 size_t call_slot_count(const Call *call);
 // Lists flattened and absent tensors included: the length of a host kernel's `args`.
 size_t call_tensor_count(const Call *call);

@@ -21,7 +21,8 @@ static void add_string(Text *bytes, const char *string) {
     text_append(bytes, (const int64_t[]){__VA_ARGS__}, sizeof((const int64_t[]){__VA_ARGS__}))
 
 static void add_tensor(Text *bytes, const Tensor *tensor, Sameness sameness) {
-    ADD_NUMBERS(bytes, tensor->present, tensor->dtype, tensor->format, tensor->origin_format,
+    int64_t origin_format = tensor->origin_format + ((int64_t)tensor->origin_sub_format << 8);
+    ADD_NUMBERS(bytes, tensor->present, tensor->dtype, tensor->format, origin_format,
                 tensor->sub_format, tensor->c0_format, tensor->offset);
     add_integers(bytes, tensor->shape);
     add_integers(bytes, tensor->origin_shape);

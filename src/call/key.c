@@ -4,9 +4,14 @@
 #include <math.h>
 #include <string.h>
 
+enum {
+    GENERATED_WRAPPERS =
+        KEY_LIST_SHARES_TYPE | KEY_OPTIONAL_PLACES | KEY_STRING_TERMINATED | KEY_NO_FALSE_VIEW,
+};
+
 const unsigned key_engine_spellings[KEY_ENGINE_COUNT] = {
-    KEY_LIST_SHARES_TYPE | KEY_STRING_TERMINATED | KEY_NO_FALSE_VIEW,
-    KEY_LIST_SHARES_TYPE | KEY_STRING_TERMINATED | KEY_NO_FALSE_VIEW | KEY_EMPTY_STRING_WORD,
+    GENERATED_WRAPPERS,
+    GENERATED_WRAPPERS | KEY_EMPTY_STRING_WORD,
     KEY_EVERY_IMPL_MODE | KEY_NO_FALSE_VIEW,
 };
 
@@ -14,6 +19,7 @@ typedef struct {
     Text *text;
     unsigned spelling;
     Error *error;
+    size_t place; // of the next tensor, with lists flattened
 } KeyWriter;
 
 // In the order of their numbers. `p=` has room for the first three.
@@ -132,10 +138,26 @@ static bool add_tensor(KeyWriter *writer, const Tensor *tensor, bool with_type) 
     return !tensor->value_depend || add_constants(writer, tensor);
 }
 
-static bool add_slot(KeyWriter *writer, const Slot *slot) {
+static bool is_optional_input(const Call *call, size_t number) {
+    if (number >= call->input_count || call->slots[number].is_list)
+        return false;
+    const Tensor *tensor = call->slots[number].tensors;
+    return !tensor->present || string_equal(tensor->param_type, "optional");
+}
+
+// Whether a list's member after the first states its dtype and format.
+static bool repeats_type(const KeyWriter *writer, const Call *call, const Slot *slot) {
+    if (!(writer->spelling & KEY_LIST_SHARES_TYPE))
+        return true;
+    bool is_input = slot < call->slots + call->input_count;
+    return is_input && writer->spelling & KEY_OPTIONAL_PLACES &&
+           is_optional_input(call, writer->place);
+}
+
+static bool add_slot(KeyWriter *writer, const Call *call, const Slot *slot) {
     text_add(writer->text, "/");
-    for (size_t i = 0; i < slot->count; i++) {
-        bool with_type = i == 0 || !(writer->spelling & KEY_LIST_SHARES_TYPE);
+    for (size_t i = 0; i < slot->count; i++, writer->place++) {
+        bool with_type = i == 0 || repeats_type(writer, call, slot);
         text_add(writer->text, i == 0 ? "" : with_type ? ";" : ",");
         if (!add_tensor(writer, &slot->tensors[i], with_type))
             return false;
@@ -180,10 +202,20 @@ static bool add_attribute(KeyWriter *writer, const Attribute *attribute) {
     return true;
 }
 
-static void add_modes(KeyWriter *writer, const Call *call) {
+// 0 for an unknown one too.
+static size_t impl_mode_number(const char *impl_mode) {
     size_t mode = COUNT_OF(impl_modes) - 1;
-    while (mode > 0 && !string_equal(call->impl_mode, impl_modes[mode]))
+    while (mode > 0 && !string_equal(impl_mode, impl_modes[mode]))
         mode--;
+    return mode;
+}
+
+bool key_knows_impl_mode(const char *impl_mode) {
+    return string_equal(impl_mode, impl_modes[impl_mode_number(impl_mode)]);
+}
+
+static void add_modes(KeyWriter *writer, const Call *call) {
+    size_t mode = impl_mode_number(call->impl_mode);
     bool pcie = call->pcie_through && writer->spelling & KEY_PCIE_THROUGH;
     text_format(writer->text, "%s/d=%d", call->type, call->deterministic);
     if (mode > 2 && writer->spelling & KEY_EVERY_IMPL_MODE)
@@ -210,7 +242,7 @@ bool key_write(const Call *call, unsigned spelling, Text *key, Error *error) {
     text_truncate(key, 0);
     add_modes(&writer, call);
     for (size_t i = 0; i < call_slot_count(call); i++)
-        if (!add_slot(&writer, &call->slots[i]))
+        if (!add_slot(&writer, call, &call->slots[i]))
             return false;
     for (size_t i = 0; i < call->attribute_count; i++)
         if (!add_attribute(&writer, &call->attributes[i]))
@@ -288,7 +320,11 @@ static bool numbers_agree(int64_t a, int64_t b) {
     return a < 0 || b < 0 || a == b;
 }
 
-bool key_platforms_agree(KeyPlatform a, KeyPlatform b) {
-    return numbers_agree(a.level, b.level) && numbers_agree(a.cube_cores, b.cube_cores) &&
+bool key_cores_agree(KeyPlatform a, KeyPlatform b) {
+    return numbers_agree(a.cube_cores, b.cube_cores) &&
            numbers_agree(a.vector_cores, b.vector_cores);
+}
+
+bool key_platforms_agree(KeyPlatform a, KeyPlatform b) {
+    return numbers_agree(a.level, b.level) && key_cores_agree(a, b);
 }

@@ -25,6 +25,9 @@ enum {
     KEY_PCIE_THROUGH = 1 << 6,  // the chip and the environment allow `,pt=1`
     KEY_EMPTY_STRIDES = 1 << 7, // every tensor as a contiguous view, with no strides given
     KEY_FULL_STRIDES = 1 << 8,  // or with all of them
+    // With KEY_LIST_SHARES_TYPE: dtype and format also on the member at place i of the flattened
+    // inputs, if declared input i is optional.
+    KEY_OPTIONAL_PLACES = 1 << 9,
 };
 
 // What each launch engine expects: that of generated wrappers, the same in CANN 8.5.0, and that of
@@ -32,6 +35,8 @@ enum {
 enum { KEY_ENGINE_COUNT = 3 };
 extern const unsigned key_engine_spellings[KEY_ENGINE_COUNT];
 
+// Whether a key can tell this `impl_mode` from every other.
+bool key_knows_impl_mode(const char *impl_mode);
 // Replaces `key`. Fails if no right key exists, as when the dump has lost a value.
 bool key_write(const Call *call, unsigned spelling, Text *key, Error *error);
 // Adds what `simplifiedKeyWithPlatform` has after the key.
@@ -47,6 +52,7 @@ typedef struct {
 
 KeyPlatform key_platform_parse(const char *suffix);
 KeyPlatform key_platform_of(const Call *call);
+bool key_cores_agree(KeyPlatform a, KeyPlatform b);
 // Whether the runtime would launch a kernel built for one on the other.
 bool key_platforms_agree(KeyPlatform a, KeyPlatform b);
 

@@ -1,5 +1,6 @@
 #include "driver/collision.h"
 
+#include "base/log.h"
 #include "call/identity.h"
 #include "call/key.h"
 
@@ -30,8 +31,7 @@ static void mark_conflict(Plan *plan, Item *item, const Item *other) {
                                  "out (origin shape, origin format or extra_params), so either "
                                  "could get the other's kernel",
                                  other->request.source->paths[0]);
-    item->omission = OUTCOME_CONFLICT;
-    item->reason = arena_string(&plan->arena, reason);
+    item_leave_out(item, &plan->arena, OUTCOME_CONFLICT, reason);
     free(reason);
 }
 
@@ -79,22 +79,85 @@ static void resolve_group(Plan *plan, const Keyed *group, size_t count) {
     }
 }
 
-void collisions_resolve(Plan *plan) {
+// Calls `resolve` for each set of several wanted items whose keys have the same bytes.
+static void each_group(Plan *plan, bool (*wanted)(const Item *item),
+                       void (*resolve)(Plan *plan, const Keyed *group, size_t count)) {
     ARRAY(Keyed) all = {0};
     Text bytes = {0};
     for (size_t i = 0; i < plan->items.count; i++) {
         Item *item = &plan->items.items[i];
-        if (item->omission != OUTCOME_PLANNED)
+        if (!wanted(item))
             continue;
         key_bytes(item->key, &bytes);
         ARRAY_PUSH(&all, (Keyed){item, digest_of(bytes.bytes, bytes.size)});
     }
+
     ARRAY_SORT(&all, by_key_and_platform);
     for (size_t first = 0, end = 0; first < all.count; first = end) {
         while (end < all.count && digest_compare(&all.items[end].key, &all.items[first].key) == 0)
             end++;
-        resolve_group(plan, all.items + first, end - first);
+        if (end - first > 1)
+            resolve(plan, all.items + first, end - first);
     }
     text_free(&bytes);
     free(all.items);
+}
+
+static bool is_planned(const Item *item) {
+    return item->omission == OUTCOME_PLANNED;
+}
+
+void collisions_resolve(Plan *plan) {
+    each_group(plan, is_planned, resolve_group);
+}
+
+static void mark_unchecked(Plan *plan, Item *item, const Item *other) {
+    char *reason = string_format("it has the runtime key of %s, which is for another platform, and "
+                                 "its kernel's .json has no platformInfo to tell them apart; build "
+                                 "the dumps of each platform into a package of their own",
+                                 other->request.source->paths[0]);
+    item_leave_out(item, &plan->arena, OUTCOME_CONFLICT, reason);
+    log_warning("%s: %s: %s", item->request.source->paths[0], outcome_name(OUTCOME_CONFLICT),
+                reason);
+    free(reason);
+}
+
+// Whether the runtime would launch the one's kernel for the other's call.
+static bool captures(const Item *item, KeyPlatform own, KeyPlatform other) {
+    const KernelLaunch *launch = &item->job->launch;
+    if (!launch->checks_cores)
+        return true;
+    return launch->checks_level ? key_platforms_agree(own, other) : key_cores_agree(own, other);
+}
+
+// A rival that has no kernel counts too, since its call would get this one.
+static void check_capture(Plan *plan, const Keyed *keyed, const Keyed *rival) {
+    KeyPlatform own = key_platform_parse(keyed->item->platform);
+    KeyPlatform other = key_platform_parse(rival->item->platform);
+    if (key_platforms_agree(own, other) || !captures(keyed->item, own, other))
+        return;
+
+    Digest operands = call_digest(call_of(keyed), SAME_OPERANDS);
+    if (!key_cores_agree(own, other) || !same_operands(rival, &operands)) {
+        mark_unchecked(plan, keyed->item, rival->item);
+    } else if (own.level < other.level && outcome_is_built(item_outcome(rival->item))) {
+        item_leave_out(keyed->item, &plan->arena, OUTCOME_DUPLICATE,
+                       "the runtime cannot tell it from the same call at a higher "
+                       "deterministic_level, whose kernel takes its place");
+    }
+}
+
+static void resolve_built_group(Plan *plan, const Keyed *group, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < count && outcome_is_built(item_outcome(group[i].item)); j++)
+            check_capture(plan, &group[i], &group[j]);
+}
+
+static bool has_key(const Item *item) {
+    return item->key != NULL;
+}
+
+void collisions_resolve_built(Plan *plan) {
+    if (plan->backend->checks_platform)
+        each_group(plan, has_key, resolve_built_group);
 }

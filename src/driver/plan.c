@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "call/key.h"
 #include "driver/collision.h"
+#include "driver/hazard.h"
 #include "driver/spelling.h"
 
 #include <pthread.h>
@@ -36,9 +37,15 @@ const char *item_reason(const Item *item) {
     return item->job ? item->job->reason : item->reason;
 }
 
+void item_leave_out(Item *item, Arena *arena, Outcome omission, const char *reason) {
+    item->job = NULL;
+    item->omission = omission;
+    item->reason = arena_string(arena, reason);
+}
+
 static void refuse(Plan *plan, Item *item, const Error *error) {
-    item->omission = error->kind == ERROR_UNSUPPORTED ? OUTCOME_UNSUPPORTED : OUTCOME_INVALID;
-    item->reason = arena_string(&plan->arena, error->message);
+    Outcome omission = error->kind == ERROR_UNSUPPORTED ? OUTCOME_UNSUPPORTED : OUTCOME_INVALID;
+    item_leave_out(item, &plan->arena, omission, error->message);
 }
 
 static void give_key(Plan *plan, Item *item) {
@@ -160,6 +167,8 @@ void plan_make(Plan *plan, const Scan *scan, const Backend *backend, const PlanO
             add_item(plan, source, true);
     }
     collisions_resolve(plan);
+    if (backend->flattens_inputs)
+        hazards_leave_out(plan);
     if (options->cold)
         leave_out_cold(plan);
     give_jobs(plan);

@@ -52,6 +52,8 @@ typedef struct {
 } Item;
 
 Outcome item_outcome(const Item *item);
+// Takes the item's kernel away, if it has one. The reason is copied.
+void item_leave_out(Item *item, Arena *arena, Outcome omission, const char *reason);
 // NULL if it is built or planned.
 const char *item_reason(const Item *item);
 

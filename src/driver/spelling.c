@@ -1,17 +1,16 @@
 #include "driver/spelling.h"
 
 #include "base/log.h"
-#include "base/units.h"
+#include "call/identity.h"
 #include "call/key.h"
 
 static const struct {
     unsigned spelling;
     const char *cause;
 } doubts[] = {
-    {KEY_LIST_SHARES_TYPE, "a list of several tensors"},
+    {KEY_LIST_SHARES_TYPE | KEY_OPTIONAL_PLACES, "a list of several tensors"},
     {KEY_STRING_TERMINATED, "a string attribute of a multiple of 8 bytes"},
     {KEY_EMPTY_STRING_WORD, "an empty string attribute"},
-    {KEY_EVERY_IMPL_MODE, "an impl_mode that the vendor's key cannot express"},
     {KEY_NO_FALSE_VIEW, "is_view: false"},
 };
 
@@ -53,35 +52,56 @@ static bool claim(Map *taken, const char *key, const char *platform) {
     return is_new;
 }
 
-static void add_second_keys(Plan *plan) {
-    Map taken = {0};
-    Text key = {0};
-    for (size_t i = 0; i < plan->items.count; i++)
-        if (plan->items.items[i].key)
-            claim(&taken, plan->items.items[i].key, plan->items.items[i].platform);
-    for (size_t i = 0; i < plan->items.count; i++) {
-        Item *item = &plan->items.items[i];
-        for (size_t engine = 0; item->job && engine < KEY_ENGINE_COUNT; engine++)
-            if (respell(plan, item, key_engine_spellings[engine], &key) &&
-                claim(&taken, key.bytes, item->platform))
-                item->second_keys[engine] = arena_string(&plan->arena, key.bytes);
-    }
-    text_free(&key);
-    map_free(&taken);
+// The calls that some engine would spell with one key's bytes.
+typedef struct {
+    Digest operands;   // of the first
+    bool is_contested; // another needs a different kernel
+} Claimants;
+
+static Claimants *add_claimant(Map *claimants, Arena *arena, const char *key, const Item *item) {
+    Text bytes = {0};
+    key_bytes(key, &bytes);
+    void **place = map_place(claimants, bytes.bytes, bytes.size);
+    text_free(&bytes);
+
+    Digest operands = call_digest(&item->request.source->call, SAME_OPERANDS);
+    if (!*place)
+        *place = arena_copy(arena, &(Claimants){.operands = operands}, sizeof(Claimants));
+    Claimants *found = *place;
+    found->is_contested |= digest_compare(&found->operands, &operands) != 0;
+    return found;
 }
 
-static void warn_of_twins(const Plan *plan) {
-    size_t count = 0;
+// A second key says less than the first, so different calls can share one. Then none gets it.
+static void add_second_keys(Plan *plan) {
+    Map taken = {0}, claimants = {0};
+    Arena arena = {0};
+    Text key = {0};
     for (size_t i = 0; i < plan->items.count; i++) {
         const Item *item = &plan->items.items[i];
-        const Call *call = &item->request.source->call;
-        count += item->job && item->request.deterministic && !call->deterministic &&
-                 call->has_deterministic_level && call->deterministic_level == 0;
+        if (!item->key)
+            continue;
+        claim(&taken, item->key, item->platform);
+        add_claimant(&claimants, &arena, item->key, item);
+        for (size_t engine = 0; engine < KEY_ENGINE_COUNT; engine++)
+            if (respell(plan, item, key_engine_spellings[engine], &key))
+                add_claimant(&claimants, &arena, key.bytes, item);
     }
-    if (count > 0)
-        log_warning("the _d1 twins of %s keep deterministic_level 0, and may not match in a "
-                    "deterministic run; dump such a run too, or leave twins out with -f true",
-                    units_count(count, "call").text);
+
+    for (size_t i = 0; i < plan->items.count; i++) {
+        Item *item = &plan->items.items[i];
+        for (size_t engine = 0; item->job && engine < KEY_ENGINE_COUNT; engine++) {
+            if (!respell(plan, item, key_engine_spellings[engine], &key) ||
+                add_claimant(&claimants, &arena, key.bytes, item)->is_contested)
+                continue;
+            if (claim(&taken, key.bytes, item->platform))
+                item->second_keys[engine] = arena_string(&plan->arena, key.bytes);
+        }
+    }
+    text_free(&key);
+    arena_free(&arena);
+    map_free(&claimants);
+    map_free(&taken);
 }
 
 void spellings_review(Plan *plan) {
@@ -89,6 +109,4 @@ void spellings_review(Plan *plan) {
         add_second_keys(plan);
     else
         warn_of_doubts(plan);
-    if (plan->backend->checks_platform)
-        warn_of_twins(plan);
 }

@@ -34,5 +34,6 @@ extern const DumpDialect dump_dialect;
 
 // Writes the members `attrs`, `inputs` and `outputs` into an open object.
 void dump_write_operands(JsonWriter *writer, const Call *call, const DumpDialect *dialect);
-// Writes the members that say how to compile: determinism, `impl_mode` and `extra_params`.
+// Writes the members that say how to compile: determinism, `extra_params`, and `impl_mode`
+// unless it is NULL.
 void dump_write_modes(JsonWriter *writer, const Call *call);

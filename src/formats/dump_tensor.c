@@ -1,6 +1,7 @@
 #include "formats/dump_fields.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static bool read_dims(DumpReader *reader, const cJSON *json, const char *name, Integers *dims) {
     const cJSON *array = dump_member(json, name);
@@ -40,26 +41,45 @@ static bool read_dtype(DumpReader *reader, const cJSON *json, Dtype *dtype) {
            dump_invalid(reader, "the dtype is neither a name nor a known number");
 }
 
-static bool read_format(DumpReader *reader, const cJSON *json, const char *name, Format *format) {
+// The runtime spells a sub-format after a colon: `FRACTAL_Z:2`.
+static bool parse_format(const char *text, Format *format, int32_t *sub_format) {
+    const char *colon = strchr(text, ':');
+    if (!colon)
+        return format_parse(text, format);
+    size_t digits = strspn(colon + 1, "0123456789");
+    if (digits == 0 || digits > 5 || colon[1 + digits] != '\0')
+        return false;
+
+    *sub_format = (int32_t)strtol(colon + 1, NULL, 10);
+    char *name = string_format("%.*s", (int)(colon - text), text);
+    bool ok = *sub_format <= UINT16_MAX && format_parse(name, format);
+    free(name);
+    return ok;
+}
+
+static bool read_format(DumpReader *reader, const cJSON *json, const char *name, Format *format,
+                        int32_t *sub_format) {
     const cJSON *member = dump_member(json, name);
     int64_t number;
     if (!member)
         return true;
     if (cJSON_IsString(member))
-        return format_parse(member->valuestring, format) ||
+        return parse_format(member->valuestring, format, sub_format) ||
                dump_invalid(reader, "unknown %s \"%.60s\"", name, member->valuestring);
     return (json_integer(member, &number) && format_from_number(number, format)) ||
            dump_invalid(reader, "%s is neither a name nor a known number", name);
 }
 
 static bool read_layout(DumpReader *reader, const cJSON *json, Tensor *tensor) {
-    int64_t sub_format = 0, c0_format = 0;
     if (!dump_member(json, "shape") || !dump_member(json, "format"))
         return dump_invalid(reader, "there is no %s",
                             dump_member(json, "shape") ? "format" : "shape");
     if (!read_dims(reader, json, "shape", &tensor->shape) ||
-        !read_format(reader, json, "format", &tensor->format) ||
-        !dump_read_integer(reader, json, "sub_format", INT32_MAX, &sub_format) ||
+        !read_format(reader, json, "format", &tensor->format, &tensor->sub_format))
+        return false;
+
+    int64_t sub_format = tensor->sub_format, c0_format = 0;
+    if (!dump_read_integer(reader, json, "sub_format", INT32_MAX, &sub_format) ||
         !dump_read_integer(reader, json, "c0_format", INT32_MAX, &c0_format))
         return false;
     tensor->sub_format = (int32_t)sub_format;
@@ -67,20 +87,43 @@ static bool read_layout(DumpReader *reader, const cJSON *json, Tensor *tensor) {
     tensor->origin_shape = tensor->shape;
     tensor->origin_format = tensor->format;
     return read_dims(reader, json, "origin_shape", &tensor->origin_shape) &&
-           read_format(reader, json, "origin_format", &tensor->origin_format);
+           read_format(reader, json, "origin_format", &tensor->origin_format,
+                       &tensor->origin_sub_format);
 }
 
-// Without `is_view` a key has no strides, so a kernel must not rely on any.
+// Whether the strides and offset say nothing that the shape does not.
+static bool is_contiguous(const Tensor *tensor) {
+    if (tensor->stride.count == 0)
+        return tensor->offset == 0;
+    if (tensor->offset != 0 || tensor->stride.count != tensor->shape.count)
+        return false;
+
+    int64_t strides[CALL_HIGHEST_RANK];
+    strides_of_shape(tensor->shape, strides);
+    for (size_t axis = 0; axis < tensor->shape.count; axis++)
+        if (tensor->shape.items[axis] > 1 && tensor->stride.items[axis] != strides[axis])
+            return false;
+    return true;
+}
+
 static bool read_view(DumpReader *reader, const cJSON *json, Tensor *tensor) {
     bool is_view = false;
-    if (!dump_member(json, "is_view"))
-        return true;
-    if (!dump_read_flag(reader, json, "is_view", &is_view))
+    if (!dump_read_flag(reader, json, "is_view", &is_view) ||
+        !read_dims(reader, json, "stride", &tensor->stride) ||
+        !dump_read_integer(reader, json, "offset", INT64_MAX, &tensor->offset))
         return false;
-    tensor->view = is_view ? VIEW_TRUE : VIEW_FALSE;
-    tensor->has_offset = dump_member(json, "offset");
-    return read_dims(reader, json, "stride", &tensor->stride) &&
-           dump_read_integer(reader, json, "offset", INT64_MAX, &tensor->offset);
+
+    // Only a view's strides are sure to be in a key, so no other kernel may rely on any.
+    if (!is_view && !is_contiguous(tensor))
+        return dump_invalid(reader,
+                            "its stride or offset is that of a view; add \"is_view\": true");
+    if (dump_member(json, "is_view")) {
+        tensor->view = is_view ? VIEW_TRUE : VIEW_FALSE;
+        tensor->has_offset = dump_member(json, "offset");
+    } else {
+        tensor->stride = (Integers){0};
+    }
+    return true;
 }
 
 static bool read_constant(const cJSON *item, Dtype dtype, int64_t *value) {

@@ -24,6 +24,17 @@ static void write_constants(JsonWriter *writer, const char *name, const Tensor *
     json_close_array(writer);
 }
 
+static void write_origin_format(JsonWriter *writer, const char *name, const Tensor *tensor) {
+    const char *format = format_name(tensor->origin_format);
+    if (tensor->origin_sub_format == 0) {
+        json_write_string(writer, name, format);
+        return;
+    }
+    char *spelled = string_format("%s:%d", format, tensor->origin_sub_format);
+    json_write_string(writer, name, spelled);
+    free(spelled);
+}
+
 // Members are written in the order of their names, as CANN's runtime does.
 static void write_tensor(JsonWriter *writer, const Tensor *tensor, const DumpDialect *dialect) {
     json_open_object(writer, NULL);
@@ -42,7 +53,7 @@ static void write_tensor(JsonWriter *writer, const Tensor *tensor, const DumpDia
     json_write_string(writer, "name", tensor->name);
     if (tensor->has_offset)
         json_write_integer(writer, "offset", tensor->offset);
-    json_write_string(writer, dialect->origin_format, format_name(tensor->origin_format));
+    write_origin_format(writer, dialect->origin_format, tensor);
     write_dims(writer, dialect->origin_shape, tensor->origin_shape);
     json_write_string(writer, dialect->param_type, tensor->param_type);
     write_dims(writer, "shape", tensor->shape);
@@ -130,7 +141,8 @@ void dump_write_modes(JsonWriter *writer, const Call *call) {
         json_write_integer(writer, "deterministic_level", call->deterministic_level);
     if (call->extra_params)
         json_write_raw(writer, "extra_params", call->extra_params);
-    json_write_string(writer, "impl_mode", call->impl_mode);
+    if (call->impl_mode)
+        json_write_string(writer, "impl_mode", call->impl_mode);
 }
 
 static void write_platform(JsonWriter *writer, const Call *call) {

@@ -14,9 +14,12 @@ static const struct {
 };
 
 // The runtime takes the first match, and an entry that states less matches more: it goes last.
+// But a kernel without `platformInfo` inherits that of the entry before it, so all those go first.
 static int by_key_then_strictness(const void *left, const void *right) {
     const IndexEntry *a = left, *b = right;
     int order = strcmp(a->type, b->type);
+    if (order == 0)
+        order = (int)a->launch.checks_cores - (int)b->launch.checks_cores;
     if (order == 0)
         order = strcmp(a->key, b->key);
     if (order == 0)
@@ -132,6 +135,11 @@ bool kernel_launch_parse(const char *bytes, size_t size, Arena *arena, KernelLau
     const cJSON *workspace = json_member(json_member(root, "workspace"), "size");
     bool ok = root && read_launch(root, workspace, arena, launch, error) &&
               read_core_type(json_string_member(root, "coreType"), &launch->core_type, error);
+    if (ok) {
+        const cJSON *platform = json_member(root, "platformInfo");
+        launch->checks_cores = cJSON_IsObject(platform);
+        launch->checks_level = cJSON_IsNumber(json_member(platform, "deterministicLevel"));
+    }
     cJSON_Delete(root);
     return ok;
 }

@@ -15,6 +15,9 @@ typedef struct {
     int core_type;
     uint32_t block_count;
     Integers workspace; // sizes in bytes
+    // What CANN's runtime checks beside the key: the `platformInfo` of the kernel's JSON, and the
+    // `deterministicLevel` in that. An index states neither.
+    bool checks_cores, checks_level;
 } KernelLaunch;
 
 typedef struct {

@@ -9,6 +9,7 @@
 #include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 // One note in the cache is an array of these, for one tree.
 typedef struct {
@@ -24,14 +25,16 @@ typedef struct {
 } Tree;
 
 Fingerprint fingerprint_start(Cache *cache) {
-    return (Fingerprint){hasher_start(), cache};
+    return (Fingerprint){.cache = cache};
+}
+
+static void add_part(Fingerprint *fingerprint, const char *name, Digest digest) {
+    ARRAY_PUSH(&fingerprint->parts, (FingerprintPart){string_copy(name), digest});
 }
 
 void fingerprint_add_text(Fingerprint *fingerprint, const char *label, const char *value) {
-    if (!value)
-        return;
-    hasher_add_string(&fingerprint->hasher, label);
-    hasher_add_string(&fingerprint->hasher, value);
+    if (value)
+        add_part(fingerprint, label, digest_of(value, strlen(value)));
 }
 
 // A file that changes twice within one tick of its file system's clock keeps its times.
@@ -53,7 +56,7 @@ static Digest stamp_of(const char *path, const struct stat *status) {
     return hasher_finish(&hasher);
 }
 
-// A file that we cannot read, the compiler cannot either: its hash stays zero.
+// A file that we fail to read may yet be read by the compiler, so its stamp stands for it.
 static void hash_file(void *context, size_t index) {
     Tree *tree = context;
     const char *path = tree->walk.paths.items[index];
@@ -64,26 +67,29 @@ static void hash_file(void *context, size_t index) {
     const Digest *known = map_find(&tree->remembered, &hash.stamp, sizeof hash.stamp);
     bool settled = has_settled(&status);
     Error ignored;
-    if (known)
+    if (known) {
         hash.content = *known;
-    else if (!digest_of_file(path, &hash.content, &ignored))
-        return;
+    } else if (!digest_of_file(path, &hash.content, &ignored)) {
+        hash.content = access(path, R_OK) == 0 ? hash.stamp : (Digest){0};
+        settled = false;
+    }
     tree->hashes[index] = settled ? hash : (FileHash){.content = hash.content};
 }
 
 // The inode keeps apart the notes of machines that have different copies at one path.
-static Digest note_key(const char *root) {
+static Digest note_key(const char *label, const char *root) {
     struct stat status = {0};
     stat(root, &status);
     Hasher hasher = hasher_start();
     hasher_add_string(&hasher, "file hashes 1");
+    hasher_add_string(&hasher, label);
     hasher_add_string(&hasher, root);
     hasher_add(&hasher, &status.st_ino, sizeof status.st_ino);
     return hasher_finish(&hasher);
 }
 
-static void hash_tree(Tree *tree, const char *root, Cache *cache) {
-    Digest key = note_key(root);
+static void hash_tree(Tree *tree, const char *label, const char *root, Cache *cache) {
+    Digest key = note_key(label, root);
     Text note = {0};
     cache_load(cache, SHELF_NOTES, &key, &note);
     for (size_t at = 0; at + sizeof(FileHash) <= note.size; at += sizeof(FileHash))
@@ -128,32 +134,49 @@ static void find_links(const char *root, const char *folder, const Walk *walk, S
 }
 
 // A walk enters each folder once, so it cannot tell which of v1 and v2 `current` leads to.
-static void add_links(Fingerprint *fingerprint, const char *root, const Walk *walk) {
+static void add_links(Hasher *hasher, const char *root, const Walk *walk) {
     Strings links = {0};
     find_links(root, root, walk, &links);
     strings_sort(&links);
     for (size_t i = 0; i < links.count; i++)
-        fingerprint_add_text(fingerprint, "link", links.items[i]);
+        hasher_add_string(hasher, links.items[i]);
     strings_free(&links);
 }
 
-void fingerprint_add_files(Fingerprint *fingerprint, const char *label, const char *path,
-                           bool (*enters)(const char *path)) {
+static Digest digest_of_tree(const Tree *tree, const char *root) {
+    Hasher hasher = hasher_start();
+    hasher_add(&hasher, &tree->walk.paths.count, sizeof tree->walk.paths.count);
+    for (size_t i = 0; i < tree->walk.paths.count; i++) {
+        hasher_add_string(&hasher, tree->walk.paths.items[i] + strlen(root));
+        hasher_add(&hasher, &tree->hashes[i].content, sizeof(Digest));
+    }
+    add_links(&hasher, root, &tree->walk);
+    return hasher_finish(&hasher);
+}
+
+void fingerprint_add_filtered(Fingerprint *fingerprint, const char *label, const char *path,
+                              FileFilter filter) {
     char *root = path ? realpath(path, NULL) : NULL;
-    Tree tree = {{.enters = enters, .most_files = SIZE_MAX}};
+    Tree tree = {{.wanted = filter.wanted, .enters = filter.enters, .most_files = SIZE_MAX}};
     Error ignored;
     if (root && walk_add(&tree.walk, root, &ignored) && tree.walk.paths.count > 0) {
         tree.hashes = memory_allocate(tree.walk.paths.count, sizeof *tree.hashes);
-        hash_tree(&tree, root, fingerprint->cache);
-        for (size_t i = 0; i < tree.walk.paths.count; i++) {
-            fingerprint_add_text(fingerprint, label, tree.walk.paths.items[i] + strlen(root));
-            hasher_add(&fingerprint->hasher, &tree.hashes[i].content, sizeof(Digest));
-        }
-        add_links(fingerprint, root, &tree.walk);
+        hash_tree(&tree, label, root, fingerprint->cache);
+        add_part(fingerprint, label, digest_of_tree(&tree, root));
     }
     free(tree.hashes);
     walk_free(&tree.walk);
     free(root);
+}
+
+void fingerprint_add_files(Fingerprint *fingerprint, const char *label, const char *path,
+                           bool (*enters)(const char *path)) {
+    fingerprint_add_filtered(fingerprint, label, path, (FileFilter){.enters = enters});
+}
+
+bool fingerprint_enters_none(const char *path) {
+    (void)path;
+    return false;
 }
 
 void fingerprint_add_program(Fingerprint *fingerprint, const char *name) {
@@ -163,5 +186,14 @@ void fingerprint_add_program(Fingerprint *fingerprint, const char *name) {
 }
 
 Digest fingerprint_finish(Fingerprint *fingerprint) {
-    return hasher_finish(&fingerprint->hasher);
+    Hasher hasher = hasher_start();
+    for (size_t i = 0; i < fingerprint->parts.count; i++) {
+        FingerprintPart *part = &fingerprint->parts.items[i];
+        hasher_add_string(&hasher, part->name);
+        hasher_add(&hasher, &part->digest, sizeof part->digest);
+        free(part->name);
+    }
+    free(fingerprint->parts.items);
+    *fingerprint = (Fingerprint){0};
+    return hasher_finish(&hasher);
 }

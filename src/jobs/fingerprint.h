@@ -5,10 +5,22 @@
 
 #include "jobs/cache.h"
 
+// One thing that a compile reads.
 typedef struct {
-    Hasher hasher;
-    Cache *cache;
+    char *name;    // such as that of a variable; several parts can have the same
+    Digest digest; // of its value, which may be a secret and is not kept
+} FingerprintPart;
+
+typedef struct {
+    ARRAY(FingerprintPart) parts; // their order counts
+    Cache *cache;                 // remembers the hashes of files
 } Fingerprint;
+
+// Which files below a folder count. Either may be NULL, which takes all.
+typedef struct {
+    bool (*wanted)(const char *name); // for files
+    bool (*enters)(const char *path); // for subfolders
+} FileFilter;
 
 Fingerprint fingerprint_start(Cache *cache);
 // `value` may be NULL.
@@ -17,6 +29,12 @@ void fingerprint_add_text(Fingerprint *fingerprint, const char *label, const cha
 // `enters` may be NULL; else it is given the path of each subfolder.
 void fingerprint_add_files(Fingerprint *fingerprint, const char *label, const char *path,
                            bool (*enters)(const char *path));
+// The same, for only some of a folder's files.
+void fingerprint_add_filtered(Fingerprint *fingerprint, const char *label, const char *path,
+                              FileFilter filter);
+// An `enters` for the files of a folder itself.
+bool fingerprint_enters_none(const char *path);
 // The content of a program on PATH, if there is one.
 void fingerprint_add_program(Fingerprint *fingerprint, const char *name);
+// Also releases the parts.
 Digest fingerprint_finish(Fingerprint *fingerprint);

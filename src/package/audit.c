@@ -59,15 +59,25 @@ static void add_source(Audit *audit, Dump *dump, const Call *call, unsigned spel
 }
 
 // Every key that some build could give the call: the package does not record the options.
-static void add_sources(Audit *audit, Dump *dump, Call call) {
-    for (int twin = 0; twin < 2; twin++) {
-        call.deterministic = twin;
-        for (int pcie = 0; pcie <= call.pcie_through; pcie++) {
-            unsigned spelling = pcie ? KEY_PCIE_THROUGH : 0;
-            add_source(audit, dump, &call, spelling);
-            for (size_t i = 0; i < KEY_ENGINE_COUNT; i++)
-                add_source(audit, dump, &call, spelling | key_engine_spellings[i]);
-        }
+static void add_spellings(Audit *audit, Dump *dump, const Call *call, unsigned base) {
+    add_source(audit, dump, call, base);
+    for (size_t i = 0; i < KEY_ENGINE_COUNT; i++) {
+        unsigned spelling = base | key_engine_spellings[i];
+        add_source(audit, dump, call, spelling);
+        // Stored packages can have second keys without this rule.
+        if (spelling & KEY_OPTIONAL_PLACES && call_tensor_count(call) != call_slot_count(call))
+            add_source(audit, dump, call, spelling & ~(unsigned)KEY_OPTIONAL_PLACES);
+    }
+}
+
+static void add_sources(Audit *audit, Dump *dump, const Call *call) {
+    for (int deterministic = 0; deterministic < 2; deterministic++) {
+        Call twin = call_twin(call, deterministic);
+        // No dump states the level of the other twin.
+        twin.has_deterministic_level &= twin.deterministic == call->deterministic;
+        add_spellings(audit, dump, &twin, 0);
+        if (call->pcie_through)
+            add_spellings(audit, dump, &twin, KEY_PCIE_THROUGH);
     }
 }
 
@@ -80,7 +90,7 @@ static void read_dump(Audit *audit, const PackageFile *file, const Text *bytes) 
     }
     Dump *dump = arena_copy(&audit->arena, &(Dump){file->path}, sizeof *dump);
     ARRAY_PUSH(&audit->dumps, dump);
-    add_sources(audit, dump, call);
+    add_sources(audit, dump, &call);
     call_free(&call);
 }
 

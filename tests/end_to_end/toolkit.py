@@ -109,7 +109,7 @@ class ToolkitTest(ProgramTest):
 
     def act(self, *actions):
         """Scripts the stand-ins for later runs, as in act("Add=fail", "*=sleep:0.1")."""
-        self.environment["STAND_IN_ACTIONS"] = " ".join(actions)
+        Path(f"{self.toolkit.log}.actions").write_text(" ".join(actions), encoding="utf-8")
 
     def build(self, *arguments, soc=CHIP, **options):
         return super().build(*arguments, soc=soc, **options)

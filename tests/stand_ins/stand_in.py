@@ -5,7 +5,8 @@ kernel was built from. The environment steers them:
 
 STAND_IN_RELEASE  the toolkit's release, such as 8.1
 STAND_IN_LOG      a file that gains a line of JSON at each start and end
-STAND_IN_ACTIONS  words TARGET=ACTION[:VALUE], done in order. TARGET is an operator type, a type
+STAND_IN_ACTIONS  words TARGET=ACTION[:VALUE], done in order. Without it they are read from the
+                  log's path plus `.actions`, which no cache key sees. TARGET is a type, a type
                   with a twin's suffix (Add_d1), or *.
 
     fail[:TEXT]           print an error and leave no kernel, with the release's status for that
@@ -46,6 +47,26 @@ def require(condition, complaint):
         sys.exit(f"[ERROR] {complaint}")
 
 
+def read_actions():
+    path = os.environ.get("STAND_IN_LOG", "") + ".actions"
+    if "STAND_IN_ACTIONS" in os.environ or not os.path.exists(path):
+        return os.environ.get("STAND_IN_ACTIONS", "")
+    with open(path, encoding="utf-8") as file:
+        return file.read()
+
+
+def describe_platform(request):
+    """What opc writes for an Ascend C operator."""
+    settings = {item["key"]: item["value"] for item in request.get("extra_settings", [])}
+    if "_op_aicore_num" not in settings:
+        return {}
+    platform = {"cubeCoreCnt": int(settings["_op_aicore_num"]),
+                "vectorCoreCnt": int(settings["_op_vectorcore_num"])}
+    if "deterministic_level" in request:
+        platform["deterministicLevel"] = request["deterministic_level"]
+    return {"platformInfo": platform}
+
+
 def make_object(request):
     body = json.dumps(request, sort_keys=True).encode()
     section_table = bytes(64)
@@ -67,7 +88,8 @@ class Job:
             "workspace": {"num": 1, "size": [4096], "type": [0]},
             "supportInfo": {"opMode": "static", **{
                 member: request[member] for member in ("inputs", "outputs", "attrs")
-                if member in request}}}
+                if member in request}},
+            **describe_platform(request)}
         self.suffixes, self.description_size = [".json", ".o"], None
 
     def log(self, event, **details):
@@ -79,7 +101,7 @@ class Job:
     def run(self, output):
         self.log("start", flags=self.flags, request=self.request, folder=os.getcwd(),
                  found=sorted(os.listdir()), environment=dict(os.environ))
-        for word in os.environ.get("STAND_IN_ACTIONS", "").split():
+        for word in read_actions().split():
             target, _, action = word.partition("=")
             if target in ("*", self.op_type, self.op_type + self.name[-3:]):
                 verb, *values = action.split(":", 2)
@@ -134,7 +156,7 @@ class Job:
             self.object = {"cut": self.object[:-70], "empty": b"", "text": b"no object\n"}[how]
 
     def do_omit(self, member):
-        del self.description[member]
+        self.description.pop(member, None)
 
     def do_set(self, member, value):
         self.description[member] = json.loads(value)

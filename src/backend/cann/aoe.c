@@ -16,12 +16,15 @@
 // Not under $TMPDIR: every user of the machine must find the same file.
 #define DEVICE_LOCK "/tmp/op_compiler-device0.lock"
 
-// What aoe is given: the call as a dump, with the name for its kernel.
+// What aoe is given: the call as a dump, with the name for its kernel. The mode goes on to the
+// same operators as opc's does.
 static void write_input(const Call *call, const char *name, Text *input) {
     JsonWriter writer = {input};
     json_open_object(&writer, NULL);
     json_write_string(&writer, "bin_filename", name);
-    dump_write_members(&writer, call, NULL);
+    Call respelled = *call;
+    respelled.impl_mode = opc_impl_mode(call->impl_mode);
+    dump_write_members(&writer, &respelled, NULL);
     json_close_object(&writer);
 }
 

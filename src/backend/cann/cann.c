@@ -21,9 +21,12 @@ static OpcJob make_opc_job(const Cann *cann, const Call *call, const char *name)
     return opc_job_make(&cann->toolkit, call, name, &cann->super_kernel, pcie_through);
 }
 
-// Twins differ only in their suffix.
+// Twins differ only in their suffix, which stands for the first level of determinism too.
 static char *kernel_name(const Request *request) {
-    Call twin = request_call(&(Request){request->source, false});
+    Call twin = request_call(request);
+    if (twin.has_deterministic_level)
+        twin.deterministic_level -= twin.deterministic;
+    twin.deterministic = false;
     Digest identity = call_digest(&twin, SAME_CALL);
     return string_format("static_kernel_%s_%.32s_d%d", twin.type, digest_hex(&identity).text,
                          request->deterministic);
@@ -31,9 +34,16 @@ static char *kernel_name(const Request *request) {
 
 static bool cann_describe(const Backend *backend, const Request *request, Recipe *recipe,
                           Error *error) {
-    (void)error;
     const Cann *cann = (const Cann *)backend;
     Call call = request_call(request);
+    if (!key_knows_impl_mode(call.impl_mode))
+        return error_set(error, ERROR_UNSUPPORTED,
+                         "no key is known for impl_mode \"%.60s\", so its kernel would serve "
+                         "calls of the default mode",
+                         call.impl_mode);
+    if (!opc_check_attributes(&call, error))
+        return false;
+
     char *name = kernel_name(request);
     OpcJob job = make_opc_job(cann, &call, name);
     Hasher hasher = hasher_start();
@@ -95,14 +105,15 @@ static void choose_super_kernel(Cann *cann, const char *options) {
         cann->super_kernel = (SuperKernel){true, options};
 }
 
+// The vendor writes the rarer modes as the default one, whose calls would then get their kernels.
 static unsigned key_spelling(const Toolkit *toolkit) {
     bool pcie = string_equal(toolkit->soc, "ascend950") &&
                 environment_value("OP_PCIE_THROUGH_ACCESS_HOST_MEM_CHECK_ENABLE");
-    return pcie ? KEY_PCIE_THROUGH : 0;
+    return KEY_EVERY_IMPL_MODE | (pcie ? KEY_PCIE_THROUGH : 0);
 }
 
 static unsigned other_spellings(const Toolkit *toolkit) {
-    return KEY_LIST_SHARES_TYPE | KEY_STRING_TERMINATED | KEY_EVERY_IMPL_MODE | KEY_NO_FALSE_VIEW |
+    return KEY_LIST_SHARES_TYPE | KEY_OPTIONAL_PLACES | KEY_STRING_TERMINATED | KEY_NO_FALSE_VIEW |
            (toolkit->release < TOOLKIT_RELEASE(9, 0) ? KEY_EMPTY_STRING_WORD : 0);
 }
 
@@ -129,6 +140,7 @@ Backend *cann_open(const BackendOptions *options, Error *error) {
         .key_spelling = key_spelling(toolkit),
         .other_spellings = other_spellings(toolkit),
         .checks_platform = true,
+        .flattens_inputs = true,
         .super_kernel = cann->super_kernel.enabled,
         .one_at_a_time = cann->aoe.program,
         .assumed_peak = OPC_ASSUMED_PEAK,

@@ -58,32 +58,56 @@ static void write_for_opc(JsonWriter *writer, const cJSON *value) {
     }
 }
 
-static void write_input(const InstalledKernel *kernel, Text *input) {
+// The modes and platform that the installed kernel was built for; the call has no operands.
+static Call recall_platform(const InstalledKernel *kernel) {
+    const cJSON *platform = json_member(kernel->description, "platformInfo");
+    Call call = {.deterministic = kernel->deterministic};
+    if (!kernel->is_static)
+        return call;
+    call.has_platform = json_integer(json_member(platform, "cubeCoreCnt"), &call.cube_cores) &&
+                        json_integer(json_member(platform, "vectorCoreCnt"), &call.vector_cores);
+    call.has_deterministic_level =
+        json_integer(json_member(platform, "deterministicLevel"), &call.deterministic_level);
+    return call;
+}
+
+static void write_entry(JsonWriter *writer, const InstalledKernel *kernel, const Call *platform) {
     const cJSON *support = json_member(kernel->description, "supportInfo");
-    const char *impl_mode = json_string_member(support, "implMode");
+    const char *impl_mode = json_string_member(support, "impl_mode");
+    if (!impl_mode)
+        impl_mode = json_string_member(support, "implMode");
+
+    json_write_string(writer, "bin_filename", kernel->name);
+    if (impl_mode && opc_impl_mode(impl_mode))
+        json_write_string(writer, "impl_mode", opc_impl_mode(impl_mode));
+    if (platform->has_deterministic_level && !json_member(support, "deterministic_level"))
+        json_write_integer(writer, "deterministic_level", platform->deterministic_level);
+    if (platform->has_platform && !json_member(support, "extra_settings"))
+        opc_write_settings(writer, platform, &(SuperKernel){0}, false);
+    for (const cJSON *member = support->child; member; member = member->next)
+        if (!string_equal(member->string, "bin_filename") &&
+            !string_equal(member->string, "impl_mode"))
+            write_for_opc(writer, member);
+}
+
+static void write_input(const InstalledKernel *kernel, const Call *platform, Text *input) {
     JsonWriter writer = {input};
     json_open_object(&writer, NULL);
     json_write_string(&writer, "op_type", kernel->type);
     json_open_array(&writer, "op_list");
     json_open_object(&writer, NULL);
-    json_write_string(&writer, "bin_filename", kernel->name);
-    if (impl_mode && !json_member(support, "impl_mode"))
-        json_write_string(&writer, "impl_mode", impl_mode);
-    for (const cJSON *member = support->child; member; member = member->next)
-        if (!string_equal(member->string, "bin_filename"))
-            write_for_opc(&writer, member);
+    write_entry(&writer, kernel, platform);
     json_close_object(&writer);
     json_close_array(&writer);
     json_close_object(&writer);
 }
 
 static void add_flags(const DebugCompiler *compiler, const InstalledKernel *kernel,
-                      Strings *flags) {
+                      const Call *platform, Strings *flags) {
     Text words = {0};
     strings_join(&compiler->words, ",", &words);
     strings_format(flags, "--op_mode=%s", kernel->is_static ? "static" : "dynamic");
-    strings_format(flags, "--soc_version=%s", compiler->toolkit.chip);
-    strings_format(flags, "--deterministic=%s", kernel->deterministic ? "true" : "false");
+    opc_add_flags(&compiler->toolkit, platform, false, flags);
     strings_format(flags, "--op_debug_config=%s", text_string(&words));
     text_free(&words);
 }
@@ -104,8 +128,9 @@ static void restore_support_info(const InstalledKernel *kernel, Text *descriptio
 bool debug_compiler_run(const DebugCompiler *compiler, const InstalledKernel *kernel,
                         Attempt *attempt, Error *error) {
     OpcJob job = {kernel->name};
-    write_input(kernel, &job.input);
-    add_flags(compiler, kernel, &job.flags);
+    Call platform = recall_platform(kernel);
+    write_input(kernel, &platform, &job.input);
+    add_flags(compiler, kernel, &platform, &job.flags);
     bool ok = opc_run(&compiler->toolkit, &job, attempt, error);
     if (ok)
         restore_support_info(kernel, &attempt->files.description);

@@ -1,6 +1,6 @@
 #include "backend/cann/debug_kernel.h"
 
-#include "backend/backend.h"
+#include "backend/cann/opc.h"
 #include "base/file.h"
 #include "base/interrupt.h"
 
@@ -60,6 +60,17 @@ static const char *support_string(const InstalledKernel *kernel, const char *mem
     return value ? value : "";
 }
 
+static bool check_attributes(const InstalledKernel *kernel, const char *path, Error *error) {
+    const cJSON *attributes = json_member(json_member(kernel->description, "supportInfo"), "attrs");
+    const cJSON *attribute;
+    cJSON_ArrayForEach(attribute, attributes) {
+        const char *name = json_string_member(attribute, "name");
+        if (cJSON_IsObject(attribute) && (!name || !*name))
+            return error_set(error, ERROR_INVALID, "%s: an attribute " OPC_NAMELESS, path);
+    }
+    return true;
+}
+
 // `path` is that of either file.
 static bool read_description(const char *path, InstalledKernel *kernel, Error *error) {
     char *json = string_format("%.*s.json", stem_length(path), path);
@@ -73,6 +84,7 @@ static bool read_description(const char *path, InstalledKernel *kernel, Error *e
     bool ok = kernel->description &&
               (cJSON_IsObject(json_member(kernel->description, "supportInfo")) ||
                error_set(error, ERROR_INVALID, "%s has no supportInfo to rebuild it from", json));
+    ok = ok && check_attributes(kernel, json, error);
     // It becomes the name of a folder.
     if (ok && strspn(kernel->name, ".") == strlen(kernel->name))
         ok = error_set(error, ERROR_INVALID, "%s is not the name of a kernel", json);

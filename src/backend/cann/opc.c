@@ -19,6 +19,34 @@ static bool has_9x_flags(const Toolkit *toolkit) {
     return toolkit->release >= TOOLKIT_RELEASE(9, 0);
 }
 
+// Every opc whose source is public knows --debug_dir and --aicore_num, so an unknown one gets them.
+static bool takes_core_count(const Toolkit *toolkit) {
+    return has_9x_flags(toolkit) || toolkit->release == 0;
+}
+
+// Operators reject an empty mode, and ignore one that they do not know.
+const char *opc_impl_mode(const char *impl_mode) {
+    if (string_equal(impl_mode, "enable_float32_execution"))
+        return "enable_float_32_execution";
+    if (string_equal(impl_mode, "enable_hi_float32_execution"))
+        return "enable_hi_float_32_execution";
+    return *impl_mode ? impl_mode : NULL;
+}
+
+// opc finds attributes by name, and silently takes the default of one that it does not find.
+bool opc_check_attributes(const Call *call, Error *error) {
+    for (size_t i = 0; i < call->attribute_count; i++) {
+        const char *name = call->attributes[i].name;
+        if (!*name)
+            return error_set(error, ERROR_INVALID, "attribute %zu " OPC_NAMELESS, i);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (string_equal(name, call->attributes[earlier].name))
+                return error_set(error, ERROR_INVALID,
+                                 "attributes %zu and %zu are both named %.60s", earlier, i, name);
+    }
+    return true;
+}
+
 static void open_setting(JsonWriter *writer, const char *key) {
     json_open_object(writer, NULL);
     json_write_string(writer, "key", key);
@@ -50,8 +78,8 @@ static void write_super_kernel_settings(JsonWriter *writer, const char *options)
     write_true_setting(writer, "super_kernel_sub_combine");
 }
 
-static void write_settings(JsonWriter *writer, const Call *call, const SuperKernel *super_kernel,
-                           bool pcie_through) {
+void opc_write_settings(JsonWriter *writer, const Call *call, const SuperKernel *super_kernel,
+                        bool pcie_through) {
     json_open_array(writer, "extra_settings");
     if (super_kernel->enabled)
         write_super_kernel_settings(writer, super_kernel->options);
@@ -64,14 +92,13 @@ static void write_settings(JsonWriter *writer, const Call *call, const SuperKern
     json_close_array(writer);
 }
 
-static void add_flags(const Toolkit *toolkit, const Call *call, bool super_kernel, Strings *flags) {
-    strings_add(flags, "--op_mode=static");
+void opc_add_flags(const Toolkit *toolkit, const Call *call, bool super_kernel, Strings *flags) {
     strings_format(flags, "--soc_version=%s", toolkit->chip);
     // opc ignores the determinism in its input, and by default builds the other twin.
     strings_format(flags, "--deterministic=%s", call->deterministic ? "true" : "false");
     if (super_kernel)
         strings_add(flags, SUPER_KERNEL_FLAG "=True");
-    if (has_9x_flags(toolkit) && call->cube_cores > 0)
+    if (takes_core_count(toolkit) && call->cube_cores > 0)
         strings_format(flags, "--aicore_num=%" PRId64, call->cube_cores);
 }
 
@@ -85,13 +112,16 @@ OpcJob opc_job_make(const Toolkit *toolkit, const Call *call, const char *name,
     json_open_object(&writer, NULL);
     json_write_string(&writer, "bin_filename", name);
     dump_write_operands(&writer, call, &opc_dialect);
-    dump_write_modes(&writer, call);
+    Call respelled = *call;
+    respelled.impl_mode = opc_impl_mode(call->impl_mode);
+    dump_write_modes(&writer, &respelled);
     json_write_string(&writer, "tune_mode", "all");
-    write_settings(&writer, call, super_kernel, pcie_through);
+    opc_write_settings(&writer, call, super_kernel, pcie_through);
     json_close_object(&writer);
     json_close_array(&writer);
     json_close_object(&writer);
-    add_flags(toolkit, call, super_kernel->enabled, &job.flags);
+    strings_add(&job.flags, "--op_mode=static");
+    opc_add_flags(toolkit, call, super_kernel->enabled, &job.flags);
     return job;
 }
 
@@ -118,9 +148,11 @@ static void pin_paths(const char *variable, Strings *environment) {
 }
 
 void toolkit_command_start(Attempt *attempt, const char *program) {
-    static const char *const path_variables[] = {"ASCEND_OPP_PATH", "ASCEND_HOME_PATH",
-                                                 "ASCEND_CUSTOM_OPP_PATH", "ASCEND_CACHE_PATH",
-                                                 "TUNE_BANK_PATH"};
+    static const char *const path_variables[] = {
+        "ASCEND_OPP_PATH",   "ASCEND_HOME_PATH", "ASCEND_CUSTOM_OPP_PATH",
+        "ASCEND_CACHE_PATH", "TUNE_BANK_PATH",   "PATH",
+        "PYTHONPATH",        "LD_LIBRARY_PATH",  "TVM_LIBRARY_PATH",
+        "BISHENG_REAL_PATH"};
     Command *command = &attempt->command;
     *command = (Command){.folder = attempt->folder, .timeout = attempt->timeout};
     strings_add(&command->arguments, program);
@@ -138,7 +170,7 @@ bool opc_run(const Toolkit *toolkit, const OpcJob *job, Attempt *attempt, Error 
     toolkit_command_start(attempt, toolkit->opc);
     strings_format(arguments, "--input_param=%s", input);
     strings_format(arguments, "--output=%s", output);
-    if (has_9x_flags(toolkit))
+    if (takes_core_count(toolkit))
         strings_format(arguments, "--debug_dir=%s", attempt->folder);
     for (size_t i = 0; i < job->flags.count; i++)
         strings_add(arguments, job->flags.items[i]);

@@ -26,6 +26,17 @@ typedef struct {
     const char *options; // `k=v:k=v`, or NULL
 } SuperKernel;
 
+#define OPC_NAMELESS "has no name, so opc would compile with its default in place of its value"
+
+// A dump's `impl_mode` in opc's words; NULL if opc must be given none.
+const char *opc_impl_mode(const char *impl_mode);
+// Fails unless opc can find the value of each attribute.
+bool opc_check_attributes(const Call *call, Error *error);
+// Parts of a job. Of the call they read only its determinism and its platform.
+void opc_write_settings(JsonWriter *writer, const Call *call, const SuperKernel *super_kernel,
+                        bool pcie_through);
+void opc_add_flags(const Toolkit *toolkit, const Call *call, bool super_kernel, Strings *flags);
+
 // `pcie_through` says that the call's key has `,pt=1`.
 OpcJob opc_job_make(const Toolkit *toolkit, const Call *call, const char *name,
                     const SuperKernel *super_kernel, bool pcie_through);

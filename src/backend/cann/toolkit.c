@@ -1,6 +1,7 @@
 #include "backend/cann/toolkit.h"
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/process.h"
 #include "formats/ini.h"
 
@@ -50,19 +51,52 @@ static int parse_release(const char *version) {
 }
 
 // `Version` can be a component's own number (7.7 in CANN 8.1), and `version_dir` any name.
+static int stated_release(const char *content) {
+    Text value = {0};
+    int release = 0;
+    if (ini_find(content, NULL, "Version", &value))
+        release = parse_release(text_string(&value));
+    if (release < TOOLKIT_RELEASE(8, 0) && ini_find(content, NULL, "version_dir", &value))
+        release = MAX(release, parse_release(text_string(&value)));
+    text_free(&value);
+    return release;
+}
+
+// From 8.5 the operators' own file may be missing, and each component has one under share/info.
+static void read_version_file(const Toolkit *toolkit, Text *content) {
+    const char *const places[][2] = {{toolkit->opp, "."},
+                                     {toolkit->root, "share/info/ops_base"},
+                                     {toolkit->root, "share/info/opbase"},
+                                     {toolkit->root, "share/info/asc-devkit"},
+                                     {toolkit->root, "compiler"}};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        char *path = string_format("%s/%s/version.info", places[i][0], places[i][1]);
+        Text found = {0};
+        Error ignored;
+        bool is_read = file_read(path, INI_LARGEST, &found, &ignored);
+        bool has_release = is_read && stated_release(text_string(&found)) > 0;
+        if (has_release || (is_read && content->size == 0)) {
+            text_truncate(content, 0);
+            text_add(content, text_string(&found));
+        }
+        text_free(&found);
+        free(path);
+        if (has_release)
+            return;
+    }
+}
+
 static void read_version(Toolkit *toolkit) {
     Text content = {0}, value = {0};
-    Error ignored;
-    char *path = path_join(toolkit->opp, "version.info");
-    file_read(path, INI_LARGEST, &content, &ignored);
+    read_version_file(toolkit, &content);
     bool stated = ini_find(text_string(&content), NULL, "Version", &value);
     toolkit->version = string_copy(stated ? text_string(&value) : "unknown");
     toolkit->version_line = last_version_line(text_string(&content));
-    toolkit->release = parse_release(toolkit->version);
-    if (toolkit->release < TOOLKIT_RELEASE(8, 0) &&
-        ini_find(text_string(&content), NULL, "version_dir", &value))
-        toolkit->release = MAX(toolkit->release, parse_release(text_string(&value)));
-    free(path);
+    toolkit->release = stated_release(text_string(&content));
+    if (toolkit->release == 0)
+        log_warning("no version.info in %s, share/info or compiler states the toolkit's release; "
+                    "giving opc the flags of 9.x",
+                    toolkit->opp);
     text_free(&value);
     text_free(&content);
 }
@@ -148,12 +182,14 @@ bool toolkit_find(Toolkit *toolkit, const char *chip, Error *error) {
     *toolkit = (Toolkit){0};
     if (!find_folders(toolkit, error))
         return false;
-    read_version(toolkit);
     toolkit->opc = program_find("opc");
     if (!toolkit->opc)
         return error_set(error, ERROR_USAGE,
                          "the toolkit's compiler, opc, is not on PATH; " ADVICE);
-    return find_chip(toolkit, chip, error);
+    if (!find_chip(toolkit, chip, error))
+        return false;
+    read_version(toolkit);
+    return true;
 }
 
 void toolkit_free(Toolkit *toolkit) {
@@ -165,4 +201,16 @@ void toolkit_free(Toolkit *toolkit) {
     free(toolkit->chip_file);
     free(toolkit->version);
     free(toolkit->version_line);
+}
+
+char *toolkit_portable_path(const Toolkit *toolkit, const char *path) {
+    const char *roots[] = {toolkit->root, environment_value("ASCEND_HOME_PATH")};
+    for (size_t i = 0; i < COUNT_OF(roots); i++) {
+        if (!roots[i] || !string_starts_with(path, roots[i]))
+            continue;
+        const char *rest = path + strlen(roots[i]);
+        if (*rest == '/' || *rest == '\0')
+            return string_format("<toolkit>%s", rest);
+    }
+    return string_copy(path);
 }

@@ -20,3 +20,5 @@ typedef struct {
 // Fails with ERROR_USAGE. Free the toolkit whether or not this succeeds.
 bool toolkit_find(Toolkit *toolkit, const char *chip, Error *error);
 void toolkit_free(Toolkit *toolkit);
+// A copy of the path, with `<toolkit>` for a leading root, which differs between machines.
+char *toolkit_portable_path(const Toolkit *toolkit, const char *path);
