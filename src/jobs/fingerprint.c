@@ -103,6 +103,14 @@ static void hash_tree(Tree *tree, const char *label, const char *root, Cache *ca
     text_free(&note);
 }
 
+static void stamp_file(void *context, size_t index) {
+    Tree *tree = context;
+    const char *path = tree->walk.paths.items[index];
+    struct stat status;
+    if (stat(path, &status) == 0)
+        tree->hashes[index].content = stamp_of(path, &status);
+}
+
 static void note_link(const char *root, const char *path, Strings *links) {
     char *target = realpath(path, NULL);
     size_t length = strlen(root);
@@ -161,7 +169,10 @@ void fingerprint_add_filtered(Fingerprint *fingerprint, const char *label, const
     Error ignored;
     if (root && walk_add(&tree.walk, root, &ignored) && tree.walk.paths.count > 0) {
         tree.hashes = memory_allocate(tree.walk.paths.count, sizeof *tree.hashes);
-        hash_tree(&tree, label, root, fingerprint->cache);
+        if (fingerprint->by_stamp)
+            parallel_for(tree.walk.paths.count, SIZE_MAX, stamp_file, &tree);
+        else
+            hash_tree(&tree, label, root, fingerprint->cache);
         add_part(fingerprint, label, digest_of_tree(&tree, root));
     }
     free(tree.hashes);

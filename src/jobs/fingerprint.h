@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     ARRAY(FingerprintPart) parts; // their order counts
     Cache *cache;                 // remembers the hashes of files
+    bool by_stamp; // files count by inode, size and times, which tells whether they were touched
 } Fingerprint;
 
 // Which files below a folder count. Either may be NULL, which takes all.
