@@ -27,6 +27,13 @@ foreach(source IN LISTS programs)
     endif()
 endforeach()
 
+if(NOT OP_COMPILER_SANITIZE)
+    add_library(fail_nth MODULE faults/fail_nth.c)
+    target_compile_definitions(fail_nth PRIVATE _GNU_SOURCE)
+    target_link_libraries(fail_nth PRIVATE ${CMAKE_DL_LIBS})
+    set_target_properties(fail_nth PROPERTIES C_VISIBILITY_PRESET default)
+endif()
+
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */test_*.py)
 foreach(script IN LISTS scripts)
     string(REGEX REPLACE "\\.py$" "" name "${script}")

@@ -91,4 +91,7 @@ Backend *backend_open(const BackendOptions *options, Error *error);
 // Takes NULL.
 void backend_close(Backend *backend);
 void kernel_files_free(KernelFiles *files);
+// Whether a failed attempt is the machine's fault rather than the kernel's. If so, the error
+// becomes ERROR_MACHINE. The attempt's folder must still be there.
+bool attempt_blame_machine(const Attempt *attempt, Error *error);
 void attempt_free(Attempt *attempt);

@@ -1,6 +1,7 @@
 // An entry is the kernel's description, a NUL, and its object.
 #include "backend/kernel_cache.h"
 
+#include <assert.h>
 #include <string.h>
 
 // Raise it when the same inputs start to give other bytes for a reason that is in our own code.
@@ -12,6 +13,19 @@ KernelCache kernel_cache_make(Cache *cache, const Backend *backend) {
     if (cache->root)
         backend->fingerprint(backend, &fingerprint);
     return (KernelCache){cache, fingerprint_finish(&fingerprint)};
+}
+
+static void list_toolchain(const void *toolchain, Fingerprint *fingerprint) {
+    const Backend *backend = toolchain;
+    backend->fingerprint(backend, fingerprint);
+}
+
+bool kernel_cache_watch(KernelCache *kernels, const Backend *backend, ToolchainWatch *watch,
+                        Error *error) {
+    toolchain_watch_start(watch, list_toolchain, backend);
+    kernels->watch = watch;
+    KernelCache now = kernel_cache_make(kernels->cache, backend);
+    return digest_compare(&now.toolchain, &kernels->toolchain) == 0 || toolchain_changed(error);
 }
 
 Digest kernel_cache_key(const KernelCache *kernels, const Recipe *recipe) {
@@ -40,12 +54,20 @@ bool kernel_cache_has(const KernelCache *kernels, const Recipe *recipe) {
     return hit;
 }
 
-void kernel_cache_store(const KernelCache *kernels, const Recipe *recipe,
+bool kernel_cache_store(const KernelCache *kernels, const Recipe *recipe,
                         const KernelFiles *files) {
+    assert(kernels->watch);
+    Error ignored;
+    if (!kernels->cache->root)
+        return true;
+    if (!toolchain_watch_check(kernels->watch, &ignored))
+        return false;
+
     Digest key = kernel_cache_key(kernels, recipe);
     Text entry = {0};
     text_append(&entry, files->description.bytes, files->description.size + 1);
     text_append(&entry, files->object.bytes, files->object.size);
     cache_store(kernels->cache, SHELF_KERNELS, &key, &entry);
     text_free(&entry);
+    return true;
 }

@@ -2,16 +2,21 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "jobs/cache.h"
+#include "jobs/toolchain_watch.h"
 
 typedef struct {
     Cache *cache;
     Digest toolchain;
+    ToolchainWatch *watch; // NULL until compiling starts
 } KernelCache;
 
 KernelCache kernel_cache_make(Cache *cache, const Backend *backend);
+// Call it before the first compile. Fails if the toolchain is no longer the one in the keys.
+bool kernel_cache_watch(KernelCache *kernels, const Backend *backend, ToolchainWatch *watch,
+                        Error *error);
 Digest kernel_cache_key(const KernelCache *kernels, const Recipe *recipe);
 // On a hit, appends to both files.
 bool kernel_cache_load(const KernelCache *kernels, const Recipe *recipe, KernelFiles *files);
 bool kernel_cache_has(const KernelCache *kernels, const Recipe *recipe);
-void kernel_cache_store(const KernelCache *kernels, const Recipe *recipe, const KernelFiles *files);
+// Returns false, and stores nothing, if the toolchain has changed.
+bool kernel_cache_store(const KernelCache *kernels, const Recipe *recipe, const KernelFiles *files);

@@ -1,5 +1,7 @@
 #include "base/file.h"
 
+#include "base/leftover.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -7,11 +9,10 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define DRAFT_PREFIX ".draft-"
+#define DRAFT_PREFIX ".draft-op_compiler-"
 
 int file_open_regular(const char *path, size_t *size, Error *error) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -108,24 +109,12 @@ bool file_exists(const char *path) {
     return access(path, F_OK) == 0;
 }
 
-// Creates and locks a file. Fails with EEXIST if the name is taken, or if a cleaner got to the
-// file before the lock did.
-static int create_locked(const char *path, mode_t mode) {
-    int descriptor = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    struct stat status;
-    if (descriptor < 0 || flock(descriptor, LOCK_EX) != 0 || fstat(descriptor, &status) != 0 ||
-        status.st_nlink > 0)
-        return descriptor;
-    close(descriptor);
-    errno = EEXIST;
-    return -1;
-}
-
 bool draft_open_in(Draft *draft, const char *folder, const char *path, mode_t mode, Error *error) {
     static atomic_uint serial;
     for (;;) {
-        char *temporary = string_format("%s/" DRAFT_PREFIX "%d-%u", folder, getpid(), serial++);
-        int descriptor = create_locked(temporary, mode);
+        char *temporary = string_format("%s/" DRAFT_PREFIX "%s%d-%u", folder, leftover_node_tag(),
+                                        getpid(), serial++);
+        int descriptor = leftover_create_locked(temporary, mode);
         if (descriptor >= 0) {
             *draft = (Draft){descriptor, string_copy(path), temporary};
             return true;
@@ -173,13 +162,13 @@ void draft_clear_abandoned(const char *folder) {
     if (!listing)
         return;
     for (const struct dirent *entry; (entry = readdir(listing));) {
-        if (!string_starts_with(entry->d_name, DRAFT_PREFIX))
+        if (!leftover_is_named(entry->d_name, DRAFT_PREFIX))
             continue;
         int descriptor =
             openat(dirfd(listing), entry->d_name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
         if (descriptor < 0)
             continue;
-        if (flock(descriptor, LOCK_EX | LOCK_NB) == 0)
+        if (leftover_seize(entry->d_name, DRAFT_PREFIX, descriptor))
             unlinkat(dirfd(listing), entry->d_name, 0);
         close(descriptor);
     }

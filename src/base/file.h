@@ -22,8 +22,8 @@ bool file_publish(const char *path, const void *bytes, size_t size, Error *error
 bool file_save(const char *path, const void *bytes, size_t size, Error *error);
 bool file_exists(const char *path);
 
-// A file that appears by rename, whole or not at all. Until then it is `.draft-*` beside its
-// place, and locked, which is how a draft in progress is told from one whose writer was killed.
+// A file that appears by rename, whole or not at all. Until then it is `.draft-op_compiler-*`
+// beside its place, named and locked as base/leftover.h says.
 typedef struct {
     int descriptor; // open for reading and writing
     char *path, *temporary_path;

@@ -24,8 +24,8 @@ Hasher hasher_start(void) {
     pthread_once(&once, find_sha256);
     Hasher hasher = {EVP_MD_CTX_new()};
     if (!hasher.context || !EVP_DigestInit_ex(hasher.context, sha256, NULL)) {
-        fputs("op_compiler: OpenSSL offers no SHA-256; check OPENSSL_CONF\n", stderr);
-        abort();
+        fputs("op_compiler: out of memory, or OPENSSL_CONF leaves no SHA-256\n", stderr);
+        _exit(EXIT_FAILURE);
     }
     return hasher;
 }

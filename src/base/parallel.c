@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdint.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 // Threads take this many indexes at a time, so that they seldom meet at the counter.
@@ -29,7 +31,21 @@ static void *thread_main(void *argument) {
     return NULL;
 }
 
+// Stacks get a quarter of a limited address space, so that the work has the rest.
+static size_t most_threads(void) {
+    struct rlimit space;
+    pthread_attr_t defaults;
+    if (getrlimit(RLIMIT_AS, &space) != 0 || pthread_attr_init(&defaults) != 0)
+        return SIZE_MAX;
+    size_t stack = 0;
+    pthread_attr_getstacksize(&defaults, &stack);
+    pthread_attr_destroy(&defaults);
+    return space.rlim_cur / 4 / MAX(stack, 1) + 1;
+}
+
 void parallel_run(size_t count, void (*work)(void *context), void *context) {
+    if (count > 1)
+        count = MIN(count, most_threads());
     Work shared = {work, context};
     ARRAY(pthread_t) threads = {0};
     pthread_t thread;

@@ -1,5 +1,6 @@
 #include "base/process.h"
 
+#include "base/census.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/interrupt.h"
@@ -23,11 +24,14 @@ static char **merge_environment(const Strings *added) {
     ARRAY(char *) merged = {0};
     for (size_t i = 0; i < added->count; i++)
         ARRAY_PUSH(&merged, added->items[i]);
+    // What a program says is read by us, so it must not be translated.
+    ARRAY_PUSH(&merged, (char *)"LANGUAGE=C");
+    size_t added_count = merged.count;
     for (char **variable = environ; *variable; variable++) {
         size_t length = strcspn(*variable, "=") + 1;
         bool replaced = false;
-        for (size_t i = 0; i < added->count; i++)
-            replaced |= strncmp(added->items[i], *variable, length) == 0;
+        for (size_t i = 0; i < added_count; i++)
+            replaced |= strncmp(merged.items[i], *variable, length) == 0;
         if (!replaced)
             ARRAY_PUSH(&merged, *variable);
     }
@@ -36,14 +40,22 @@ static char **merge_environment(const Strings *added) {
 }
 
 // Returns 0 or an errno.
+static int plan_streams(const Command *command, int output, posix_spawn_file_actions_t *actions) {
+    int failure = posix_spawn_file_actions_adddup2(actions, output, STDOUT_FILENO);
+    if (!failure)
+        failure = posix_spawn_file_actions_adddup2(actions, output, STDERR_FILENO);
+    if (!failure)
+        failure = posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (!failure && command->folder)
+        failure = posix_spawn_file_actions_addchdir_np(actions, command->folder);
+    return failure;
+}
+
+// Returns 0 or an errno.
 static int spawn(const Command *command, int output, pid_t *child) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (command->folder)
-        posix_spawn_file_actions_addchdir_np(&actions, command->folder);
+    int failure = plan_streams(command, output, &actions);
 
     sigset_t ignored_by_us;
     sigemptyset(&ignored_by_us);
@@ -56,7 +68,8 @@ static int spawn(const Command *command, int output, pid_t *child) {
 
     char **environment = merge_environment(&command->environment);
     char **arguments = command->arguments.items;
-    int failure = posix_spawn(child, arguments[0], &actions, &attributes, arguments, environment);
+    if (!failure)
+        failure = posix_spawn(child, arguments[0], &actions, &attributes, arguments, environment);
     free(environment);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
@@ -103,13 +116,18 @@ static bool has_ended(pid_t child) {
 // The end of the output is only a hint: a program may close it early, or leave it to a child.
 static void watch(pid_t child, int pipe_end, double deadline, ProcessResult *result) {
     bool open = true;
-    double pause = 50e-6;
+    double pause = 50e-6, next_count = clock_seconds() + CENSUS_PERIOD;
     while (!has_ended(child) && !interrupt_pending() && !result->timed_out) {
         if (open) {
             open = collect(pipe_end, 50, &result->output) != 0;
         } else {
             clock_sleep(pause);
             pause = MIN(pause * 1.5, 0.02);
+        }
+        if (clock_seconds() >= next_count) {
+            uint64_t memory = census_tree_memory(child);
+            result->peak_memory = MAX(result->peak_memory, memory);
+            next_count = clock_seconds() + CENSUS_PERIOD;
         }
         result->timed_out = deadline > 0 && clock_seconds() > deadline && !has_ended(child);
     }
@@ -126,7 +144,7 @@ static void reap(pid_t child, ProcessResult *result) {
     TEMP_FAILURE_RETRY(wait4(child, &status, 0, &usage));
     result->status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
     result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    result->peak_memory = (uint64_t)usage.ru_maxrss << 10;
+    result->peak_memory = MAX(result->peak_memory, (uint64_t)usage.ru_maxrss << 10);
     while (TEMP_FAILURE_RETRY(wait4(-child, NULL, 0, &usage)) > 0)
         result->peak_memory = MAX(result->peak_memory, (uint64_t)usage.ru_maxrss << 10);
 }
@@ -151,16 +169,21 @@ bool process_run(const Command *command, ProcessResult *result, Error *error) {
     if (pipe2(ends, O_CLOEXEC) != 0)
         return error_system(error, "cannot run %s", command->arguments.items[0]);
     double start = clock_seconds();
-    pid_t child;
+    pid_t child = 0;
     int failure = spawn(command, ends[1], &child);
     close(ends[1]);
     if (!failure)
         supervise(child, ends[0], command->timeout > 0 ? start + command->timeout : 0, result);
     close(ends[0]);
     result->seconds = clock_seconds() - start;
+    if (!failure)
+        return interrupt_check(error);
+
     errno = failure;
-    return failure ? error_system(error, "cannot run %s", command->arguments.items[0])
-                   : interrupt_check(error);
+    error_system(error, "cannot run %s", command->arguments.items[0]);
+    if (failure != E2BIG)
+        error->kind = ERROR_MACHINE;
+    return false;
 }
 
 // A shell reports a signal as 128 plus its number; gcc and clang say so in words.
@@ -170,6 +193,57 @@ bool process_was_killed(const ProcessResult *result) {
         strstr(output, "signal terminated program") || strstr(output, "failed due to signal");
     bool by_status = result->status > 128 && result->status < 128 + 32;
     return !result->timed_out && (result->signal || by_status || (result->status && said));
+}
+
+// gcc and clang name the signal that ended one of their own programs.
+static bool ended_by(const ProcessResult *result, int number, const char *name) {
+    if (result->signal == number || result->status == 128 + number)
+        return true;
+    return process_was_killed(result) && strstr(text_string(&result->output), name);
+}
+
+static bool is_limited(int resource) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+const char *process_shortage(const ProcessResult *result) {
+    // As the C library, shells, the loader, Python, C++, gcc, binutils and LLVM put it.
+    static const char *const signs[][2] = {
+        {"No space left on device", "disk space"},
+        {"Disk quota exceeded", "disk space"},
+        {"File too large", "a higher limit on file size"},
+        {"File size limit exceeded", "a higher limit on file size"},
+        {"Too many open files", "file descriptors"},
+        {"Resource temporarily unavailable", "processes"},
+        {"Cannot fork", "processes"},
+        {"can't start new thread", "processes"},
+        {"Cannot allocate memory", "memory"},
+        {"out of memory", "memory"},
+        {"memory exhausted", "memory"},
+        {"memory allocation failed", "memory"},
+        {"MemoryError", "memory"},
+        {"std::bad_alloc", "memory"},
+        {"failed to map segment", "memory"},
+        {"Input/output error", "a working disk"},
+        {"Stale file handle", "a working disk"},
+        {"Read-only file system", "a working disk"},
+    };
+    if (result->timed_out)
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strcasestr(text_string(&result->output), signs[i][0]))
+            return signs[i][1];
+    if (ended_by(result, SIGXFSZ, "File size limit"))
+        return "a higher limit on file size";
+    if (ended_by(result, SIGXCPU, "CPU time limit"))
+        return "a higher limit on processor time";
+    if (ended_by(result, SIGKILL, "Killed") || ended_by(result, SIGTERM, "Terminated"))
+        return "memory";
+    // Few programs survive a failed allocation well enough to report it.
+    if (process_was_killed(result) && (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)))
+        return "memory";
+    return NULL;
 }
 
 // A Python traceback ends with its reason; other output has it in the first error.

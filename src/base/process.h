@@ -17,7 +17,7 @@ typedef struct {
     int signal; // what killed it, or 0
     bool timed_out;
     double seconds;
-    uint64_t peak_memory; // of its largest process, in bytes
+    uint64_t peak_memory; // of all its processes together, in bytes
     Text output;          // stdout and stderr, merged; the middle of a flood is dropped
 } ProcessResult;
 
@@ -28,6 +28,9 @@ bool process_run(const Command *command, ProcessResult *result, Error *error);
 bool process_check(const ProcessResult *result, const char *program, Error *error);
 // Whether a signal, other than for the timeout, ended the program or one that it had started.
 bool process_was_killed(const ProcessResult *result);
+// What a program that failed seems to have wanted of the machine, such as "memory"; NULL if
+// nothing.
+const char *process_shortage(const ProcessResult *result);
 // The line of a compiler's output that best explains a failure; empty if it printed nothing.
 char *process_complaint(const ProcessResult *result);
 void command_free(Command *command);

@@ -10,6 +10,7 @@
 #include "driver/compile_log.h"
 #include "driver/pack.h"
 #include "driver/report.h"
+#include "jobs/resources.h"
 
 static bool check_outcome(BuildRun *run, Tally tally) {
     if (run->scan.file_count == 0)
@@ -103,6 +104,7 @@ static bool build(BuildRun *run) {
 }
 
 int command_build(const Options *options) {
+    resources_spare_address_space();
     if (options->count)
         return command_count(options);
     if (options->debug_config || options->kernel_name)

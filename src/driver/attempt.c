@@ -3,12 +3,25 @@
 #include "base/interrupt.h"
 #include "base/log.h"
 
-// A compiler that was killed most likely wanted for memory.
-bool attempt_earns_retry(const Attempt *attempt, const char *subject, const Error *failure) {
-    if (interrupt_pending() || !process_was_killed(&attempt->result))
-        return false;
-    log_note("%s: %s; it will be tried again, alone", subject, failure->message);
-    return true;
+PoolVerdict attempt_judge(const Attempt *attempt, PoolTurn turn, const char *subject,
+                          const Error *failure, Error *fault) {
+    if (interrupt_pending())
+        return POOL_FAILED;
+    if (!turn.alone && process_was_killed(&attempt->result)) {
+        log_note("%s: %s; it will be tried again, alone", subject, failure->message);
+        return POOL_AGAIN_ALONE;
+    }
+    if (failure->kind != ERROR_MACHINE)
+        return POOL_FAILED;
+    if (!turn.alone) {
+        log_info("%s: %s; it will be tried again", subject, failure->message);
+        return POOL_STARVED;
+    }
+
+    *fault = *failure;
+    error_at(fault, "no package: the machine failed, even with one compiler at a time: %s",
+             subject);
+    return POOL_STOP;
 }
 
 // The first line is the vendor's, which users' scripts look for.

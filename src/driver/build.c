@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "base/units.h"
+#include "driver/collision.h"
 #include "driver/job.h"
 #include "driver/tune.h"
 #include "jobs/history.h"
@@ -91,9 +92,22 @@ static void compile_planned(Build *build, History *history) {
 
 static bool prepare(Build *build, Error *error) {
     Backend *backend = build->backend;
-    bool needed = backend->prepare && !build->prepared && !build->options.dry_run;
+    if (build->prepared || build->options.dry_run)
+        return true;
     build->prepared = true;
-    return !needed || backend->prepare(backend, build->scratch.path, error);
+    if (!kernel_cache_watch(&build->kernels, backend, &build->watch, error))
+        return false;
+    return !backend->prepare || backend->prepare(backend, build->scratch.path, error);
+}
+
+// A toolchain in flux explains any failure, and would make a mixed package.
+static bool check_machine(Build *build, Error *error) {
+    if (build->prepared && !toolchain_watch_check(&build->watch, error))
+        return false;
+    if (build->fault.kind == 0)
+        return true;
+    *error = build->fault;
+    return false;
 }
 
 static bool compile_misses(Build *build, Error *error) {
@@ -122,13 +136,18 @@ bool build_run(Build *build, Plan *plan, Backend *backend, Cache *cache,
     if (backend->tune && !(prepare(build, error) && tune_jobs(build, error)))
         return false;
     parallel_for(plan->jobs.count, options->jobs, fetch_job, build);
-    if (options->dry_run || interrupt_pending())
-        return interrupt_check(error);
-    bool ok = compile_misses(build, error);
-    cache_count_uses(cache, plan_count_jobs(plan, OUTCOME_CACHED),
-                     plan_count_jobs(plan, OUTCOME_COMPILED) +
-                         plan_count_jobs(plan, OUTCOME_FAILED));
-    return ok && interrupt_check(error);
+
+    bool ok = true;
+    if (!options->dry_run && !interrupt_pending()) {
+        ok = compile_misses(build, error);
+        cache_count_uses(cache, plan_count_jobs(plan, OUTCOME_CACHED),
+                         plan_count_jobs(plan, OUTCOME_COMPILED) +
+                             plan_count_jobs(plan, OUTCOME_FAILED));
+    }
+    if (!ok || !interrupt_check(error) || !check_machine(build, error))
+        return false;
+    collisions_resolve_built(plan);
+    return true;
 }
 
 void build_free(Build *build) {

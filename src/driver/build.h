@@ -22,13 +22,16 @@ typedef struct {
     BuildOptions options;
     KernelCache kernels;
     bool prepared; // the backend is ready to compile
+    ToolchainWatch watch;
+    Error fault; // of the machine, which stopped the build; its kind is 0 if there was none
     Scratch scratch;
     Spool spool;
     Arena launches;
     pthread_mutex_t launches_lock;
 } Build;
 
-// A job that fails costs only itself. This fails if no job could work, or on an interrupt.
+// A job that fails for a reason of its own costs only itself. This fails for a fault of the machine
+// that a narrower pool does not cure, a toolchain that changes, or an interrupt.
 // Free the build whether or not it succeeds.
 bool build_run(Build *build, Plan *plan, Backend *backend, Cache *cache,
                const BuildOptions *options, Error *error);

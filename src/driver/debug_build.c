@@ -1,6 +1,8 @@
 #include "driver/debug_build.h"
 
 #include "backend/cann/opc.h"
+#include "backend/cann/sources.h"
+#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/log.h"
 #include "base/progress.h"
@@ -13,6 +15,7 @@ typedef struct {
     DebugBuild *build;
     double timeout;
     Progress progress;
+    Error fault; // of the machine; its kind is 0 if there was none
 } Batch;
 
 // Takes the kernel. Many calls can share a dynamic one.
@@ -72,10 +75,14 @@ bool debug_build_add_dumps(DebugBuild *build, const Scan *scan, const Strings *e
 }
 
 static bool compile(DebugBuild *build, DebugJob *job, Attempt *attempt, Error *error) {
-    free(job->folder); // of an attempt that was killed
     attempt->folder = job->folder = scratch_add_folder(&build->scratch, error);
-    return job->folder && debug_compiler_run(&build->compiler, &job->kernel, attempt, error) &&
-           spool_put(&build->spool, &attempt->files.object, &job->object, error) &&
+    if (!job->folder)
+        return false;
+    if (!debug_compiler_run(&build->compiler, &job->kernel, attempt, error)) {
+        attempt_blame_machine(attempt, error);
+        return false;
+    }
+    return spool_put(&build->spool, &attempt->files.object, &job->object, error) &&
            spool_put(&build->spool, &attempt->files.description, &job->description, error);
 }
 
@@ -85,26 +92,37 @@ static PoolResult run_job(void *context, PoolTurn turn) {
     Attempt attempt = {.timeout = batch->timeout};
     Error error;
     PoolVerdict verdict = POOL_DONE;
-    if (compile(batch->build, job, &attempt, &error)) {
+    if (compile(batch->build, job, &attempt, &error))
         log_debug("compiled %s in %s", job->kernel.name,
                   units_duration(attempt.result.seconds).text);
-    } else if (!turn.alone && attempt_earns_retry(&attempt, job->kernel.name, &error)) {
-        verdict = POOL_AGAIN_ALONE;
-    } else {
+    else
+        verdict = attempt_judge(&attempt, turn, job->kernel.name, &error, &batch->fault);
+
+    if (verdict == POOL_FAILED)
         job->reason = string_copy(error.message);
-        verdict = POOL_FAILED;
-    }
-    debug_log_note(batch->build, job, &attempt);
-    attempt_free(&attempt);
-    if (verdict != POOL_AGAIN_ALONE)
+    if (verdict == POOL_DONE || verdict == POOL_FAILED) {
+        debug_log_note(batch->build, job, &attempt);
         progress_step(&batch->progress);
+    } else if (job->folder) {
+        tree_remove(job->folder);
+        free(job->folder);
+        job->folder = NULL;
+    }
+    attempt_free(&attempt);
     return (PoolResult){verdict, attempt.result.peak_memory};
+}
+
+static void list_toolkit(const void *toolkit, Fingerprint *fingerprint) {
+    sources_add(fingerprint, toolkit, false);
 }
 
 static bool compile_all(DebugBuild *build, const BuildOptions *options, Error *error) {
     if (!scratch_open(&build->scratch, error) ||
         !spool_open(&build->spool, build->scratch.path, error))
         return false;
+    ToolchainWatch watch;
+    toolchain_watch_start(&watch, list_toolkit, &build->compiler.toolkit);
+
     Batch batch = {build, options->timeout};
     progress_start(&batch.progress, "compiled", build->jobs.count);
     PoolLimits limits = {.ceiling = options->jobs,
@@ -112,7 +130,11 @@ static bool compile_all(DebugBuild *build, const BuildOptions *options, Error *e
                          .assumed_peak = OPC_ASSUMED_PEAK};
     pool_run(&limits, build->jobs.count, run_job, &batch);
     progress_finish(&batch.progress);
-    return interrupt_check(error);
+
+    if (!interrupt_check(error) || !toolchain_watch_check(&watch, error))
+        return false;
+    *error = batch.fault;
+    return batch.fault.kind == 0;
 }
 
 // A package that lacked a kernel would let the fault under study go unchecked.

@@ -14,14 +14,11 @@ static void fail(Job *job, const Error *error) {
     job->reason = string_copy(error->message);
 }
 
-static void succeed(Build *build, Job *job, Outcome outcome, const KernelFiles *files) {
-    Error error;
-    if (build->options.dry_run ||
-        (spool_put(&build->spool, &files->object, &job->object, &error) &&
-         spool_put(&build->spool, &files->description, &job->description, &error)))
-        job->outcome = outcome;
-    else
-        fail(job, &error);
+static bool keep_files(Build *build, Job *job, const KernelFiles *files, Error *error) {
+    if (build->options.dry_run)
+        return true;
+    return spool_put(&build->spool, &files->object, &job->object, error) &&
+           spool_put(&build->spool, &files->description, &job->description, error);
 }
 
 // Here, on the workers, since the package is written by one thread.
@@ -47,9 +44,10 @@ bool job_fetch(Build *build, Job *job) {
     KernelFiles files = {0};
     Error ignored;
     bool hit = kernel_cache_load(&build->kernels, &job->recipe, &files) &&
-               read_launch(build, job, &files.description, &ignored);
+               read_launch(build, job, &files.description, &ignored) &&
+               keep_files(build, job, &files, &ignored);
     if (hit)
-        succeed(build, job, OUTCOME_CACHED, &files);
+        job->outcome = OUTCOME_CACHED;
     kernel_files_free(&files);
     return hit;
 }
@@ -62,6 +60,8 @@ static bool attempt_compile(Build *build, Job *job, Attempt *attempt, Error *err
     bool ok =
         build->backend->compile(build->backend, &job->request, &job->recipe, attempt, error) &&
         read_launch(build, job, &attempt->files.description, error);
+    if (!ok)
+        attempt_blame_machine(attempt, error);
     tree_remove(folder);
     free(folder);
     job->seconds = attempt->result.seconds;
@@ -77,22 +77,25 @@ static void keep_log(Build *build, Job *job, const Attempt *attempt) {
     text_free(&log);
 }
 
-static PoolResult compile(Build *build, Job *job, bool last_chance) {
+static PoolResult compile(Build *build, Job *job, PoolTurn turn) {
     Attempt attempt = {0};
     Error error;
     PoolVerdict verdict = POOL_DONE;
-    if (attempt_compile(build, job, &attempt, &error)) {
-        kernel_cache_store(&build->kernels, &job->recipe, &attempt.files);
-        succeed(build, job, OUTCOME_COMPILED, &attempt.files);
+    bool ok = attempt_compile(build, job, &attempt, &error);
+    if (ok && !kernel_cache_store(&build->kernels, &job->recipe, &attempt.files))
+        verdict = POOL_STOP;
+    else if (!ok || !keep_files(build, job, &attempt.files, &error))
+        verdict =
+            attempt_judge(&attempt, turn, job->request.source->paths[0], &error, &build->fault);
+
+    if (verdict == POOL_DONE) {
+        job->outcome = OUTCOME_COMPILED;
         log_debug("compiled %s in %s", job->recipe.name, units_duration(job->seconds).text);
-    } else if (!last_chance &&
-               attempt_earns_retry(&attempt, job->request.source->paths[0], &error)) {
-        verdict = POOL_AGAIN_ALONE;
-    } else {
-        fail(job, &error);
-        verdict = POOL_FAILED;
     }
-    keep_log(build, job, &attempt);
+    if (verdict == POOL_FAILED)
+        fail(job, &error);
+    if (job->outcome != OUTCOME_PLANNED)
+        keep_log(build, job, &attempt);
     attempt_free(&attempt);
     return (PoolResult){verdict, job->peak_memory};
 }
@@ -112,7 +115,7 @@ PoolResult job_run(Build *build, Job *job, PoolTurn turn) {
     else if (!cache_claim(build->kernels.cache, &key))
         return (PoolResult){POOL_LATER};
     bool settled = interrupt_pending() || job_fetch(build, job);
-    PoolResult result = settled ? (PoolResult){POOL_DONE} : compile(build, job, turn.alone);
+    PoolResult result = settled ? (PoolResult){POOL_DONE} : compile(build, job, turn);
     cache_release(build->kernels.cache, &key);
     return result;
 }

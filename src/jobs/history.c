@@ -5,7 +5,7 @@
 enum { MOST_RECORDS = 100000 };
 
 void history_open(History *history, Cache *cache, const char *subject) {
-    char *name = string_format("history 1 of %s", subject);
+    char *name = string_format("history 2 of %s", subject);
     *history = (History){cache, digest_of(name, strlen(name))};
     free(name);
     Text *stored = &history->stored;

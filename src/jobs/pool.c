@@ -8,12 +8,16 @@
 #include "base/units.h"
 #include "jobs/resources.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
 
 // Seconds for which a reading of free memory is trusted.
 #define READING_LIFE 0.25
+
+// Seconds for a shortage to pass, when there is no narrower pool to try.
+#define RESPITE 0.1
 
 // Descriptors that one task may hold at once, and that the rest of the program needs.
 enum { FILES_PER_TASK = 4, FILES_RESERVED = 16 };
@@ -28,12 +32,14 @@ typedef struct {
     void *context;
     uint64_t budget;
     const char *budget_source;
+    size_t width; // the workers that this round asks for
 
     pthread_mutex_t mutex; // for the rest
     pthread_cond_t changed;
     Queue waiting, loners;
     size_t running;
-    bool loner_running;
+    size_t workers;        // that this round got
+    bool starved, stopped; // either ends the round
     uint64_t known_peak;
     uint64_t assumed_peak; // 0 once a compiler has run to its end
     uint64_t free_now;     // other programs, such as the other ranks' builds, take memory too
@@ -76,21 +82,18 @@ static bool has_room(Pool *pool) {
 }
 
 static Queue *ready_queue(Pool *pool) {
-    if (pool->loner_running)
-        return NULL;
     if (!is_empty(&pool->waiting))
         return has_room(pool) ? &pool->waiting : NULL;
-    return pool->running == 0 && !is_empty(&pool->loners) ? &pool->loners : NULL;
+    return pool->width == 1 && !is_empty(&pool->loners) ? &pool->loners : NULL;
 }
 
-// Returns false when there will be nothing more to do.
+// Returns false when there will be nothing more to do in this round.
 static bool take_turn(Pool *pool, PoolTurn *turn) {
-    while (!interrupt_pending()) {
+    while (!interrupt_pending() && !pool->starved && !pool->stopped) {
         Queue *queue = ready_queue(pool);
         if (queue) {
             *turn = queue->turns.items[queue->next++];
             pool->running++;
-            pool->loner_running = turn->alone;
             // Each worker that finds room wakes one more.
             pthread_cond_signal(&pool->changed);
             return true;
@@ -103,22 +106,35 @@ static bool take_turn(Pool *pool, PoolTurn *turn) {
     return false;
 }
 
+static void put_back(Pool *pool, PoolTurn turn) {
+    assert(!turn.alone && pool->waiting.next > 0);
+    if (pool->width == 1)
+        turn = (PoolTurn){turn.index, true, true};
+    pool->waiting.turns.items[--pool->waiting.next] = turn;
+    pool->starved = true;
+}
+
 static void finish_turn(Pool *pool, PoolTurn turn, PoolResult result) {
     pool->running--;
-    pool->loner_running = false;
     if (result.verdict == POOL_DONE && result.peak_memory > 0)
         pool->assumed_peak = 0;
     pool->known_peak = MAX(pool->known_peak, result.peak_memory);
+
     if (result.verdict == POOL_LATER)
         ARRAY_PUSH(&pool->waiting.turns, (PoolTurn){turn.index, .postponed = true});
     if (result.verdict == POOL_AGAIN_ALONE)
         ARRAY_PUSH(&pool->loners.turns, (PoolTurn){turn.index, true, true});
+    if (result.verdict == POOL_STARVED)
+        put_back(pool, turn);
+    if (result.verdict == POOL_STOP)
+        pool->stopped = true;
 }
 
 static void work(void *context) {
     Pool *pool = context;
     PoolTurn turn;
     pthread_mutex_lock(&pool->mutex);
+    pool->workers++;
     while (take_turn(pool, &turn)) {
         pthread_mutex_unlock(&pool->mutex);
         PoolResult result = pool->task(pool->context, turn);
@@ -126,6 +142,28 @@ static void work(void *context) {
         finish_turn(pool, turn, result);
     }
     pthread_mutex_unlock(&pool->mutex);
+}
+
+// Threads count against the limits on processes and address space too, so a narrower pool is a new
+// round with fewer of them. Returns whether another round is needed.
+static bool run_round(Pool *pool) {
+    pool->workers = 0;
+    pool->starved = false;
+    parallel_run(pool->width, work, pool);
+    if (pool->stopped || interrupt_pending())
+        return false;
+
+    if (!pool->starved) {
+        pool->width = 1;
+        return !is_empty(&pool->loners);
+    }
+    if (pool->width == 1) {
+        clock_sleep(RESPITE);
+        return true;
+    }
+    pool->width = MAX(pool->workers / 2, 1);
+    log_note("the machine ran short; running at most %zu at a time", pool->width);
+    return true;
 }
 
 static void set_budget(Pool *pool, uint64_t max_memory, const Resources *resources) {
@@ -164,7 +202,9 @@ void pool_run(const PoolLimits *limits, size_t count, PoolTask *task, void *cont
     set_budget(&pool, limits->max_memory, &resources);
     for (size_t index = 0; index < count; index++)
         ARRAY_PUSH(&pool.waiting.turns, (PoolTurn){index});
-    parallel_run(count_workers(MIN(limits->ceiling, count), &resources), work, &pool);
+    pool.width = count_workers(MIN(limits->ceiling, count), &resources);
+    while (run_round(&pool))
+        continue;
     free(pool.waiting.turns.items);
     free(pool.loners.turns.items);
 }

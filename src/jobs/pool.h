@@ -1,7 +1,8 @@
 // Runs tasks, each of which starts a compiler, on worker threads.
 //
 // -j is only a ceiling. A task starts when the memory budget has room for one more compiler of the
-// largest size seen so far; one always runs, whatever the budget.
+// largest size seen so far; one always runs, whatever the budget. Whenever the machine runs short
+// of something else, the pool halves.
 #pragma once
 
 #include <stdbool.h>
@@ -18,7 +19,7 @@ typedef struct {
 typedef struct {
     size_t index;
     bool postponed; // it has asked for POOL_LATER before, and may not again
-    bool alone;     // likewise for POOL_AGAIN_ALONE
+    bool alone;     // nothing runs beside it, so it may not ask for any other turn
 } PoolTurn;
 
 typedef enum {
@@ -26,6 +27,8 @@ typedef enum {
     POOL_FAILED,      // done too, but perhaps before it had grown to its full size
     POOL_LATER,       // after those that have not yet had a turn
     POOL_AGAIN_ALONE, // at the end, with nothing beside it
+    POOL_STARVED,     // the machine ran short: again at once, in a narrower pool or else alone
+    POOL_STOP,        // no more tasks start
 } PoolVerdict;
 
 typedef struct {

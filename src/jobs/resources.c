@@ -3,7 +3,9 @@
 #include "base/file.h"
 
 #include <ctype.h>
+#include <malloc.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #define UNKNOWN UINT64_MAX
 
@@ -126,6 +128,12 @@ static void read_mount(const char *root, const char *line, const Strings *member
         free(own);
     }
     strings_free(&words);
+}
+
+void resources_spare_address_space(void) {
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
+        mallopt(M_ARENA_MAX, 1);
 }
 
 Resources resources_read(const char *root) {

@@ -11,5 +11,9 @@ typedef struct {
     size_t cgroup_cpus;     // the tightest quota, rounded up; SIZE_MAX if there is none
 } Resources;
 
+// Under a limit on address space, keeps malloc from reserving 64 MiB of it for each thread. Call it
+// before any thread starts.
+void resources_spare_address_space(void);
+
 // `root` goes before /proc and /sys: "" for the real ones.
 Resources resources_read(const char *root);

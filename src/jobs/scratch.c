@@ -1,28 +1,42 @@
 #include "jobs/scratch.h"
 
 #include "base/file.h"
+#include "base/leftover.h"
 #include "base/process.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SCRATCH_PREFIX "op_compiler-scratch-"
+// Not "op_compiler-scratch-": the first release removes any such folder that is not itself locked.
+#define SCRATCH_PREFIX "op_compiler-work-"
 
-enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
+// A file, because NFS keeps the lock on a folder local to a node.
+#define LOCK_FILE "lock"
+
+// NFS keeps a removed file until it is closed, and with it the folder.
+static void remove_locked(const char *path, int lock) {
+    tree_remove(path);
+    close(lock);
+    rmdir(path);
+}
 
 static void clear_if_abandoned(const char *path) {
-    int lock = open(path, FOLDER_FLAGS);
     struct stat status;
-    if (lock < 0)
+    if (lstat(path, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid())
         return;
-    if (fstat(lock, &status) == 0 && status.st_uid == geteuid() &&
-        flock(lock, LOCK_EX | LOCK_NB) == 0)
-        tree_remove(path);
-    close(lock);
+
+    char *lock_path = path_join(path, LOCK_FILE);
+    int lock = open(lock_path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    free(lock_path);
+    if (lock < 0)
+        rmdir(path); // its run may have been killed before it made the lock
+    else if (leftover_seize(path_name(path), SCRATCH_PREFIX, lock))
+        remove_locked(path, lock);
+    else
+        close(lock);
 }
 
 static void clear_abandoned(const char *parent) {
@@ -30,7 +44,7 @@ static void clear_abandoned(const char *parent) {
     if (!listing)
         return;
     for (const struct dirent *entry; (entry = readdir(listing));) {
-        if (string_starts_with(entry->d_name, SCRATCH_PREFIX)) {
+        if (leftover_is_named(entry->d_name, SCRATCH_PREFIX)) {
             char *path = path_join(parent, entry->d_name);
             clear_if_abandoned(path);
             free(path);
@@ -41,20 +55,23 @@ static void clear_abandoned(const char *parent) {
 
 // Another run may clear the new folder before we lock it: then there is no path, and no error.
 static bool try_open(Scratch *scratch, const char *parent, Error *error) {
-    char *path = path_join(parent, SCRATCH_PREFIX "XXXXXX");
+    char *name = string_format(SCRATCH_PREFIX "%sXXXXXX", leftover_node_tag());
+    char *path = path_join(parent, name);
     bool made = mkdtemp(path);
-    int lock = made ? open(path, FOLDER_FLAGS) : -1;
-    bool ok = lock >= 0 || (made && errno == ENOENT) ||
-              error_system(error, "cannot make a scratch folder in %s (set TMPDIR)", parent);
+    char *lock_path = made ? path_join(path, LOCK_FILE) : NULL;
+    int lock = made ? leftover_create_locked(lock_path, 0600) : -1;
+
+    bool ok = true;
     if (lock >= 0) {
-        flock(lock, LOCK_EX);
-        if (folder_exists(path)) {
-            *scratch = (Scratch){path, lock};
-            return true;
-        }
-        close(lock);
+        *scratch = (Scratch){string_copy(path), lock};
+    } else if (!made || (errno != ENOENT && errno != EEXIST)) {
+        ok = error_system(error, "cannot make a scratch folder in %s (set TMPDIR)", parent);
+        if (made)
+            rmdir(path);
     }
+    free(lock_path);
     free(path);
+    free(name);
     return ok;
 }
 
@@ -71,9 +88,11 @@ bool scratch_open(Scratch *scratch, Error *error) {
 
 char *scratch_add_folder(Scratch *scratch, Error *error) {
     char *path = string_format("%s/%u", scratch->path, scratch->serial++);
+    futimens(scratch->lock, NULL); // other nodes go by its age
     if (mkdir(path, 0700) == 0)
         return path;
     error_system(error, "cannot create the folder %s", path);
+    error->kind = ERROR_MACHINE;
     free(path);
     return NULL;
 }
@@ -81,8 +100,7 @@ char *scratch_add_folder(Scratch *scratch, Error *error) {
 void scratch_close(Scratch *scratch) {
     if (!scratch->path)
         return;
-    tree_remove(scratch->path);
-    close(scratch->lock);
+    remove_locked(scratch->path, scratch->lock);
     free(scratch->path);
     scratch->path = NULL;
 }

@@ -1,5 +1,5 @@
 // A run's private folder under $TMPDIR. It is locked while the run lives, so that the next run can
-// tell what a killed one left, and clear it.
+// tell what a killed one left, and clear it (base/leftover.h).
 #pragma once
 
 #include "base/error.h"

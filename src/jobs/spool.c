@@ -23,8 +23,11 @@ bool spool_put(Spool *spool, const Text *bytes, Spooled *place, Error *error) {
     for (size_t done = 0; done < bytes->size;) {
         ssize_t size = pwrite(spool->descriptor, bytes->bytes + done, bytes->size - done,
                               (off_t)(reserved.offset + done));
-        if (size < 0)
-            return error_system(error, "cannot write in %s", spool->folder);
+        if (size < 0) {
+            error_system(error, "cannot write in %s", spool->folder);
+            error->kind = ERROR_MACHINE;
+            return false;
+        }
         done += (size_t)size;
     }
     *place = reserved;

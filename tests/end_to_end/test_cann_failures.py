@@ -7,7 +7,7 @@ from toolkit import ToolkitTest
 
 FAULTS = [
     (["fail"], "no_tiling_fits"), (["noise:400000", "fail"], "no_tiling_fits"),
-    (["status:3"], "status 3"), (["signal:TERM"], "signal 15"),
+    (["status:3"], "status 3"), (["signal:USR1"], "signal 10"),
     (["only:.json"], "no kernel"), (["only:.o"], "no .json"),
     (["damage:empty"], "not ELF"), (["damage:text"], "not ELF"), (["damage:cut"], "cut short"),
     (["damage:cut", "omit:sha256"], "cut short"), (["damage:json"], "broken .json"),

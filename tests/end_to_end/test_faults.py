@@ -25,9 +25,10 @@ class FaultTests:
         self.finish(build, -signal.SIGKILL)
         self.release()
         self.wait_for_orphans()
-        self.assertEqual(len(os.listdir(self.temporary)), 1)
+        (scratch,) = os.listdir(self.temporary)
+        node = scratch.split("-")[2]
         for folder in (self.cache / "v1/drafts", self.work / "out"):
-            (folder / ".draft-1-0").write_text("half")
+            (folder / f".draft-op_compiler-{node}-1-0").write_text("half")
         self.assertEqual(self.rebuild().compiled, KERNELS - 2)
         self.assert_no_leftovers()
 

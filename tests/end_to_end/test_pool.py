@@ -2,6 +2,7 @@
 import json
 import resource
 import signal
+import sys
 
 from backends import OnCann, OnHost, is_running, wait_until
 from harness import add
@@ -95,6 +96,15 @@ class CannPoolTest(PoolTests, OnCann):
         self.assertLessEqual(self.toolkit.most_at_once(), 2)
         self.assertGreater(min(kernel["peak_memory_bytes"] for kernel in report["kernels"]),
                            100 << 20)
+
+    def test_the_peak_is_that_of_the_whole_process_tree(self):
+        self.write_adds(1)
+        hold = 'import os, time; b = b"x" * (50 << 20); os.mkdir(f"{os.getpid()}"); time.sleep(60)'
+        self.hook(f'(mkdir "$BOX/held"; cd "$BOX/held"; for n in 1 2 3; do '
+                  f"{sys.executable} -ISc '{hold}' & done; "
+                  'until [ $(ls | wc -l) = 3 ]; do sleep 0.05; done; sleep 1)')
+        (kernel,) = json.loads(self.rebuild("--json").stdout)["kernels"]
+        self.assertGreater(kernel["peak_memory_bytes"], 150 << 20)
 
     def test_times_and_peaks_outlive_the_toolkit(self):
         self.write_dumps(*({**add(length), "op_type": name}

@@ -1,3 +1,4 @@
+#include "base/leftover.h"
 #include "base/walk.h"
 #include "checks.h"
 
@@ -43,7 +44,9 @@ TEST(only_regular_files_are_read) {
 
 TEST(a_draft_appears_whole_and_only_abandoned_ones_are_cleared) {
     Draft draft;
-    assert_true(file_publish("file", "old", 3, &error) && file_write(".draft-1-0", "", 0, &error));
+    char *abandoned = string_format(".draft-op_compiler-%s1-0", leftover_node_tag());
+    assert_true(file_publish("file", "old", 3, &error) && file_write(abandoned, "", 0, &error));
+    free(abandoned);
     assert_true(draft_open(&draft, "file", 0666, &error));
     assert_true(file_write_all(draft.descriptor, "new", 3));
     draft_clear_abandoned(".");

@@ -4,6 +4,7 @@
 #include "jobs/resources.h"
 
 #include <pthread.h>
+#include <string.h>
 
 enum { TASK_COUNT = 12 };
 
@@ -104,6 +105,25 @@ TEST(a_retry_runs_alone) {
     text_free(&script.order);
 }
 
+TEST(a_starved_task_runs_again_at_once_and_a_stop_ends_the_pool) {
+    Script script = script_make(1);
+    script.first_answers[1].verdict = POOL_STARVED;
+    script.first_answers[3].verdict = POOL_STOP;
+    pool_run(&(PoolLimits){1}, 6, play, &script);
+    assert_owned_equal(text_release(&script.order), "abBcd");
+}
+
+TEST(starvation_narrows_the_pool_down_to_one) {
+    Script script = script_make(1);
+    script.first_answers[0].verdict = POOL_STARVED;
+    pool_run(&(PoolLimits){8}, TASK_COUNT, play, &script);
+    for (int i = 1; i < TASK_COUNT; i++)
+        assert_non_null(strchr(script.order.bytes, 'a' + i));
+    assert_non_null(strchr(script.order.bytes, 'A'));
+    assert_false(script.loner_had_company);
+    text_free(&script.order);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_ceiling_is_reached_and_kept),
@@ -113,6 +133,8 @@ int main(void) {
         cmocka_unit_test(a_failure_can_raise_the_peak_but_not_lower_it),
         cmocka_unit_test(second_turns_come_last),
         cmocka_unit_test(a_retry_runs_alone),
+        cmocka_unit_test(a_starved_task_runs_again_at_once_and_a_stop_ends_the_pool),
+        cmocka_unit_test(starvation_narrows_the_pool_down_to_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
