@@ -5,7 +5,7 @@ import unittest
 import numpy as np
 
 from oracle import KernelTest, Storage, Tensor, constant
-from test_row import add_rms_norm, rms_norm
+from test_row import add_rms_norm, rms_norm, softmax
 
 SIZES = np.array([1, 1e38, 1e-30, 1e19, 1e-22, 1, 1e-37, 5e17])[:, None]
 CASES = list(itertools.product(("float", "bfloat16"), (3, 37, 4128)))
@@ -27,6 +27,11 @@ class Range(KernelTest):
     def rows(self, dtype, length, sizes=SIZES):
         values = self.random.uniform(1, 3, (len(sizes), length)) * sizes
         return Tensor(dtype, values.shape, values=values)
+
+    def test_subnormal_shares(self):
+        for dtype in ("float", "bfloat16"):
+            x = Tensor(dtype, [6], values=[0, -88, -90, -100, -105, -np.inf])
+            self.check("SoftmaxV2", [x], [x], softmax, {"axes": [0]}, relative=True)
 
     def test_rms_norm(self):
         for (dtype, length), epsilon in itertools.product(CASES, (0.0, 2.0 ** -20)):

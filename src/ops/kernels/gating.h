@@ -2,9 +2,9 @@
 // above all else.
 #pragma once
 
-#include "exponential.h"
 #include "gating_tiling.h"
 #include "pair.h"
+#include "softmax_term.h"
 
 #ifndef GATING_SORTS
 #define GATING_SORTS (tiling->sorts)
@@ -92,14 +92,14 @@ KERNEL_INLINE const int32_t *gating_sort(const GatingTiling *tiling, GatingArray
     return arrays.order;
 }
 
-// Replaces each value by e^(value - largest), and returns the reciprocal of their sum.
+// Replaces each value by the term of value - largest, and returns the reciprocal of their sum.
 KERNEL_INLINE float gating_exponentiate(float *values, int64_t count, float largest) {
     VFloat total = {0}, excess = {0};
     for (int64_t at = 0; at < count;) {
         VFloat sum = {0};
         for (int64_t end = lesser(count, at + 64L * LANES); at < end; at += LANES) {
             VFloat *value = (VFloat *)(values + at);
-            sum += *value = vector_exp_negative(*value - largest);
+            sum += *value = softmax_term(*value - largest);
         }
         vector_accumulate(&total, &excess, sum);
     }

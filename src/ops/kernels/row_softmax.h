@@ -1,27 +1,27 @@
 // The middle pass of a softmax or a log-softmax, over the row in scratch.
 #pragma once
 
-#include "exponential.h"
 #include "row_common.h"
+#include "softmax_term.h"
 #if ROW_MAY_BE(ROW_LOG_SOFTMAX)
 #include "logarithm.h"
 #endif
 
-// e^x for x <= 0. A result that will be rounded to 16 bits needs only a minimax quartic for 2^r,
+// As softmax_term. A result that will be rounded to 16 bits needs only a minimax quartic for 2^r,
 // which is within 3e-6.
 KERNEL_INLINE VFloat row_exp(const RowTiling *tiling, VFloat x) {
     if (!ELEMENT_IS_HALF(tiling->operands[ROW_Y].run.element))
-        return vector_exp_negative(x);
-    x = vector_max(vector_of(-88.0F), x);
-    VFloat biased = x * 0x1.715476p0F + (ROUNDING_BIAS + 127);
-    VFloat r = x * 0x1.715476p0F - (biased - (ROUNDING_BIAS + 127));
+        return softmax_term(x);
+    x = vector_max(vector_of(SOFTMAX_LOWEST), x);
+    VFloat biased = x * 0x1.715476p0F + SOFTMAX_BIAS;
+    VFloat r = x * 0x1.715476p0F - (biased - SOFTMAX_BIAS);
     VFloat scale = (VFloat)((VBits)biased << 23);
     VFloat slope = ((r * 0.009582856F + 0.05590644F) * r + 0.24024099F) * r + 0.6931242F;
     return slope * (r * scale) + scale;
 }
 
-// Returns the sum of e^(x - largest). Each held x becomes its term, or for a log-softmax that
-// term's exponent.
+// Returns the sum of the terms of x - largest. Each held x becomes its term, or for a log-softmax
+// that term's exponent.
 KERNEL_INLINE Pair row_exponentiate(const RowTiling *tiling, Strip row, Pair *held, Pair largest) {
     Pair total = pair_of(vector_of(0)), excess = total;
     for (int64_t i = 0; i < sweep_segment_count(row.sweep); i++) {
@@ -47,7 +47,8 @@ KERNEL_INLINE Pair row_softmax_factor(const RowTiling *tiling, Strip row, Pair *
     Pair sum = row_exponentiate(tiling, row, held, largest);
 #if ROW_MAY_BE(ROW_LOG_SOFTMAX)
     if (ROW_KIND_IS(tiling, ROW_LOG_SOFTMAX))
-        return (Pair){-vector_log(sum.first), -vector_log(sum.second)};
+        return (Pair){-vector_log(sum.first / SOFTMAX_GAIN),
+                      -vector_log(sum.second / SOFTMAX_GAIN)};
 #endif
     return (Pair){1.0F / sum.first, 1.0F / sum.second};
 }
