@@ -4,6 +4,7 @@ from __future__ import annotations
 import errno
 import os
 import sys
+import threading
 
 TYPE_CHECKING = False  # importing typing would take longer than installing a small package
 if TYPE_CHECKING:
@@ -76,6 +77,16 @@ def _path_value(option: str, value: str, attached: bool) -> str:
     if value.startswith("~/"):  # a shell leaves it alone after `=`
         value = os.path.expanduser(value)
     return os.path.realpath(value)
+
+
+def start_thread(work: Callable[[], None]) -> threading.Thread | None:
+    """None at the limit on processes, which must not stop the work."""
+    thread = threading.Thread(target=work, daemon=True)
+    try:
+        thread.start()
+    except RuntimeError:
+        return None
+    return thread
 
 
 def run(command: Callable[[], None]) -> None:

@@ -1,18 +1,40 @@
 """Files and folders that several users share, and that a kill never leaves half changed."""
 from __future__ import annotations
 
+import errno
 import os
 import stat
 
-from .console import explain, warn
+from .console import explain, start_thread, warn
 
 # Starts the name of whatever is not yet, or no longer, part of a tree. Any run may remove it.
 SCRAP = ".op_compiler-scrap-"
+SYNCS_AT_ONCE = 16  # a file system commits concurrent syncs together
 
 
 def read_file(path: str) -> bytes:
     with open(path, "rb", buffering=0) as file:
         return file.readall()
+
+
+def read_text(path: str) -> str:
+    """Empty if the file cannot be read."""
+    try:
+        return read_file(path).decode(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def read_names(path: str) -> list[str]:
+    """Empty if there is no such file."""
+    try:
+        return os.fsdecode(read_file(path)).split("\0")[:-1]
+    except FileNotFoundError:
+        return []
+
+
+def write_names(path: str, names: list[str]) -> None:
+    write_file(path, os.fsencode("".join(name + "\0" for name in names)))
 
 
 def write_file(path: str, content: bytes | memoryview, mode: int = 0o666) -> None:
@@ -28,6 +50,36 @@ def write_file(path: str, content: bytes | memoryview, mode: int = 0o666) -> Non
         os.close(descriptor)
 
 
+def _sync_path(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):  # it has no such thing
+            raise OSError(error.errno, error.strerror, path) from None
+    finally:
+        os.close(descriptor)
+
+
+def sync_paths(paths: list[str]) -> None:
+    """Puts files and folders on the disk. `syncfs` would also wait for every other job's data."""
+    rest, errors = iter(paths), []
+
+    def work() -> None:
+        try:
+            for path in rest:
+                _sync_path(path)
+        except OSError as error:
+            errors.append(error)
+
+    threads = [start_thread(work) for _ in range(min(SYNCS_AT_ONCE, len(paths) // 32))]
+    work()
+    for thread in filter(None, threads):
+        thread.join()
+    if errors:
+        raise errors[0]
+
+
 def publish_file(path: str, content: bytes, workplace: str, mode: int = 0o666) -> None:
     """Replaces a file by rename, from a draft in `workplace`, unless it is right already."""
     if os.access(path, os.R_OK) and os.path.getsize(path) == len(content):
@@ -37,7 +89,9 @@ def publish_file(path: str, content: bytes, workplace: str, mode: int = 0o666) -
     try:
         write_file(draft, content, mode)
         share_with_group(draft)
+        _sync_path(draft)
         os.rename(draft, path)
+        _sync_path(os.path.dirname(path))
     except OSError as error:
         remove_tree(draft)
         raise OSError(error.errno, error.strerror, path) from None
@@ -91,19 +145,11 @@ def make_writable(folder: str) -> None:
         os.chmod(folder, os.stat(folder).st_mode | stat.S_IRWXU)
 
 
-def make_tree_writable(top: str) -> None:
-    """Fails if some part of the tree is not this user's to change."""
-    make_writable(top)
-    for entry in list(os.scandir(top)):
-        if entry.is_dir(follow_symlinks=False):
-            make_tree_writable(entry.path)
-
-
 def remove_tree(path: str) -> None:
     """Follows no link, and does not mind another process removing the same things."""
     try:
         if stat.S_ISDIR(os.lstat(path).st_mode):
-            empty_folder(path)
+            _empty_folder(path)
             os.rmdir(path)
         else:
             os.unlink(path)
@@ -111,14 +157,41 @@ def remove_tree(path: str) -> None:
         pass
 
 
-def empty_folder(folder: str, spared: tuple[str, ...] = ()) -> None:
+def _empty_folder(folder: str) -> None:
     make_writable(folder)
     for name in os.listdir(folder):
-        if name not in spared:
-            try:
-                os.unlink(f"{folder}/{name}")
-            except OSError:
-                remove_tree(f"{folder}/{name}")
+        try:
+            os.unlink(f"{folder}/{name}")
+        except OSError:
+            remove_tree(f"{folder}/{name}")
+
+
+def remove_if_empty(folder: str) -> None:
+    try:
+        os.rmdir(folder)
+    except OSError:
+        pass
+
+
+def folders_of(top: str, names: list[str]) -> list[str]:
+    """`top`, and then every folder on the way from it to those files, outermost first."""
+    found = {""}
+    for parent in {name.rpartition("/")[0] for name in names}:
+        while parent not in found:
+            found.add(parent)
+            parent = parent.rpartition("/")[0]
+    return [f"{top}/{parent}".rstrip("/") for parent in sorted(found)]
+
+
+def remove_files(top: str, names: list[str]) -> None:
+    """Also the folders below `top` that this leaves empty."""
+    for name in names:
+        try:
+            os.unlink(f"{top}/{name}")
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            pass
+    for folder in reversed(folders_of(top, names)[1:]):
+        remove_if_empty(folder)
 
 
 def scrap_path(folder: str) -> str:

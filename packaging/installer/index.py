@@ -6,13 +6,22 @@ import os
 import re
 
 from .console import TYPE_CHECKING, Failure, explain, warn
-from .files import read_file
-from .records import RECORD, load_object
+from .files import read_text
+from .members import chips_of
+from .records import INDEX, load_object
 
 if TYPE_CHECKING:
     from typing import Any
 
-INDEX = "binary_info_config.json"
+
+def is_copy(folder: str) -> bool:
+    """Whether a package was copied or renamed to here, so that its index names another folder."""
+    for soc in chips_of(folder):
+        first = re.search(r'"binPath"\s*:\s*"([^"/\\]+)/',
+                          read_text(f"{folder}/config/{soc}/{INDEX}"))
+        if first:
+            return os.fsdecode(first[1].encode()) != os.path.basename(folder)
+    return False
 
 
 def key_words(key: str) -> tuple[object, ...]:
@@ -33,18 +42,42 @@ def _conditions(entry: dict[str, Any]) -> set[str]:
     return set(suffix.split("/")) - {"", "sk"}
 
 
-def _merge_entries(lists: list[list[dict[str, Any]]]) -> list[dict[str, Any]]:
+def _hides(core: str, newer: dict[str, Any], older: dict[str, Any]) -> bool:
+    """Whether the runtime would take `newer` for every call that `older`, of the same key, fits."""
+    extra = _conditions(newer) - _conditions(older)
+    if not extra:
+        return True
+
+    # The runtime knows of a condition only from the kernel's own description.
+    try:
+        description = load_object(f"{core}/{os.path.splitext(newer['binPath'])[0]}.json")
+    except (OSError, Failure):
+        return False
+    platform = description.get("platformInfo")
+    if not isinstance(platform, dict):
+        return True
+    return "deterministicLevel" not in platform and all(each.startswith("dl=") for each in extra)
+
+
+def _merge_operator(core: str, versions: list[dict[str, Any]]) -> dict[str, Any]:
     """The runtime takes the first match, so newer entries go first, and hidden ones nowhere."""
-    if len(lists) == 1:
-        return lists[0]
-    merged = []
-    newer: dict[tuple[object, ...], list[set[str]]] = {}
-    for entries in reversed(lists):
-        keyed = [(key_words(entry["simplifiedKey"]), _conditions(entry)) for entry in entries]
-        merged += [entry for entry, (key, conditions) in zip(entries, keyed)
-                   if key not in newer or not any(other <= conditions for other in newer[key])]
-        for key, conditions in keyed:
-            newer.setdefault(key, []).append(conditions)
+    if len(versions) == 1:
+        return versions[0]
+
+    merged = dict(versions[-1], staticList=[])
+    constants: set[int] = set()  # one list serves the type, so it must suit every entry
+    newer: dict[tuple[object, ...], list[dict[str, Any]]] = {}
+    for version in reversed(versions):
+        keyed = [(key_words(entry["simplifiedKey"]), entry) for entry in version["staticList"]]
+        visible = [(key, entry) for key, entry in keyed
+                   if not any(_hides(core, other, entry) for other in newer.get(key, ()))]
+        for key, entry in visible:
+            newer.setdefault(key, []).append(entry)
+            merged["staticList"].append(entry)
+        if visible:
+            constants.update(version.get("valueDependIndex") or ())
+    if constants:
+        merged["valueDependIndex"] = sorted(constants)
     return merged
 
 
@@ -54,6 +87,8 @@ def _load_index(core: str, path: str) -> dict[str, Any]:
     try:
         index = load_object(path)
         for operator in index.values():
+            if not all(isinstance(each, int) for each in operator.get("valueDependIndex") or ()):
+                raise TypeError
             operator["staticList"] = [entry for entry in operator["staticList"]
                                       if os.access(core + "/" + entry["binPath"], os.F_OK)]
             for entry in operator["staticList"]:
@@ -64,7 +99,7 @@ def _load_index(core: str, path: str) -> dict[str, Any]:
         return index
     except Failure as error:
         warn(f"{explain(error)}; its kernels are left out")
-    except (KeyError, TypeError, ValueError):
+    except (AttributeError, KeyError, TypeError, ValueError):
         warn(f"{path} is not an index of static kernels; its kernels are left out")
     return {}
 
@@ -72,12 +107,9 @@ def _load_index(core: str, path: str) -> dict[str, Any]:
 def merge_indexes(core: str, packages: list[str], soc: str) -> bytes:
     """`packages` come oldest first."""
     paths = [f"{core}/{package}/config/{soc}/{INDEX}" for package in packages]
-    if len(packages) == 1 and os.path.exists(f"{core}/{packages[0]}/{RECORD}"):
-        return read_file(paths[0])
     versions: dict[str, list[dict[str, Any]]] = {}
     for path in paths:
         for name, operator in _load_index(core, path).items():
             versions.setdefault(name, []).append(operator)
-    merged = {name: dict(each[-1], staticList=_merge_entries([one["staticList"] for one in each]))
-              for name, each in sorted(versions.items())}
+    merged = {name: _merge_operator(core, each) for name, each in sorted(versions.items())}
     return json.dumps(merged, separators=(",", ":"), check_circular=False).encode() + b"\n"

@@ -8,9 +8,10 @@ import time
 
 from .console import TYPE_CHECKING, Misuse, parse_options, run, say, show, warn
 from .debug import DEBUG, install_debug
-from .files import names_in, read_file, write_file
+from .files import names_in, read_text, write_file
 from .payload import Payload
-from .records import FORMAT_VERSION, RECORD, check_format, load_object, parse_object
+from .process import calling_process
+from .records import FORMAT_VERSION, MANIFEST, RECORD, check_format, load_object, parse_object
 from .records import toolkit_root, user_root
 from .tree import CORE, Tree
 
@@ -20,30 +21,9 @@ if TYPE_CHECKING:
 VERIFIED = "Verifying archive integrity...  100%   SHA256 checksums are OK. All good."
 
 
-def _read_text(path: str) -> str:
-    """Empty if the file cannot be read."""
-    try:
-        return read_file(path).decode(errors="replace").strip()
-    except OSError:
-        return ""
-
-
-def _calling_process() -> dict[str, object]:
-    """Enough to tell later whether it still lives, though process ids are reused."""
-    pid = os.getppid()
-    head, _, tail = _read_text(f"/proc/{pid}/stat").rpartition(")")
-    namespace = "/proc/self/ns/pid"
-    return {"pid": pid,
-            "start_time": int(tail.split()[19]) if head else None,
-            "name": head.partition("(")[2] or None,
-            "host": os.uname().nodename,
-            "boot_id": _read_text("/proc/sys/kernel/random/boot_id") or None,
-            "pid_namespace": os.stat(namespace).st_ino if os.path.exists(namespace) else None}
-
-
 def _toolkit_version(root: str) -> str | None:
     for folder in filter(None, (root, os.environ.get("ASCEND_OPP_PATH"))):
-        for line in _read_text(folder + "/version.info").splitlines():
+        for line in read_text(folder + "/version.info").splitlines():
             if line.startswith("Version="):
                 return line.partition("=")[2].strip().strip('"')
     return None
@@ -68,9 +48,11 @@ class Package:
         self.top = DEBUG if kind == "debug" else CORE
         self.folder = DEBUG if kind == "debug" else f"{CORE}/{name}"
         self.label = f"{kind.upper()} KERNEL RUN PACKAGE"
+        self.replaced = ""  # the chip for which it was installed already
+        self.differs = False  # whether that was from another file
 
     def manifest(self) -> dict[str, Any]:
-        return parse_object(self.payload.find(self.folder + "/manifest.json"), "manifest.json")
+        return parse_object(self.payload.find(f"{self.folder}/{MANIFEST}"), MANIFEST)
 
     def describe(self) -> list[str]:
         manifest = self.manifest()
@@ -98,25 +80,33 @@ class Package:
         os.makedirs(root, exist_ok=True)
         if self.kind == "debug":
             return install_debug(root, lambda staging: self._stage(staging, root))
-        tree = Tree(root)
-        tree.lock(create=True)
-        tree.install(lambda staging: self._stage(staging, root))
-        for other in tree.folders():
+        with Tree(root) as tree:
+            tree.lock(create=True)
+            tree.install(lambda staging: self._stage(staging, root))
+            others = tree.folders()
+        for other in others:
             if other in self.name and not os.path.exists(f"{tree.core}/{other}/{RECORD}"):
                 warn(f"the vendor's uninstaller would garble {self.name} when it removes {other}; "
                      f"use {tree.core}/{self.name}/uninstall.sh {other}")
 
-    def _stage(self, staging: str, root: str) -> None:
+    def _stage(self, staging: str, root: str) -> str:
+        """Returns the package's chip."""
         self.payload.unpack(staging, self.top + "/")
         folder = staging + self.folder[len(self.top):]
-        if not os.path.exists(folder + "/manifest.json"):
-            raise Misuse(f"{self.name} has no manifest.json; build it again")
-        manifest = load_object(folder + "/manifest.json")
+        if not os.path.exists(f"{folder}/{MANIFEST}"):
+            raise Misuse(f"{self.name} has no {MANIFEST}; build it again")
+        manifest = load_object(f"{folder}/{MANIFEST}")
         check_format(manifest.get("format_version"), self.name, "build it again")
         _warn_about_fit(manifest, root)
         record = {"format_version": FORMAT_VERSION, "time": int(time.time()),
-                  "payload_sha256": self.sha256, "process": _calling_process()}
+                  "payload_sha256": self.sha256, "process": calling_process()}
         write_file(f"{folder}/{RECORD}", json.dumps(record).encode() + b"\n")
+
+        soc, target = str(manifest.get("soc")), f"{root}/{self.folder}"
+        if soc in names_in(target):
+            self.replaced = soc
+            self.differs = self.sha256 not in read_text(f"{target}/{RECORD}")
+        return soc
 
 
 def _answer(package: Package, options: dict[str, str]) -> bool:
@@ -154,6 +144,10 @@ def main() -> None:
         package.extract(options["--extract"])
     if root:
         package.install(root)
+    if package.differs:
+        warn(f"replaced the {package.replaced} kernels of another build in {root}/{package.folder}")
+    elif package.replaced and "--quiet" not in options:
+        say(f"{package.name} was installed already, and is replaced")
     if "--quiet" not in options:
         show([VERIFIED, f"Uncompressing {package.label}  100%"])
         if root:

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 FORMAT_VERSION = 1
+INDEX = "binary_info_config.json"
+MANIFEST = "manifest.json"
 RECORD = "installed.json"  # only our packages have one
 
 

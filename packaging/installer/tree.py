@@ -6,15 +6,19 @@ be repeated and that each leave the index true. So it also finishes the job of a
 """
 from __future__ import annotations
 
-import fcntl
 import os
 
 from .console import TYPE_CHECKING, Failure, explain, is_disk_full, warn
-from .files import clear_scraps, discard, empty_folder, files_under, follow_permissions
-from .files import make_folder, make_tree_writable, names_in, publish_file, read_file
-from .files import remove_tree, scrap_path, share_with_group, write_file
+from .files import clear_scraps, discard, files_under, follow_permissions, make_folder, names_in
+from .files import read_file, read_names, read_text, remove_files, remove_tree, scrap_path
+from .files import share_with_group, sync_paths, write_file, write_names
+from .index import is_copy
+from .lock import CLAIM, Lock
+from .members import LEAVING, brought_files, is_dump, is_package, make_removable, move_package
+from .members import keep_manifest, prepare_move, remove_package, strip_package
 from .records import RECORD, check_format, load_object
-from .shared import publish_dumps, publish_indexes, publish_priority, read_priority
+from .shared import keep_rank, publish_dumps, publish_indexes, publish_priority, read_priority
+from .shared import withdraw_dumps, withdraw_unclaimed_dumps
 
 if TYPE_CHECKING:
     from typing import Callable
@@ -22,7 +26,8 @@ if TYPE_CHECKING:
 CORE = "static_kernel/ai_core"
 LOCK = "static_kernel.lock"
 ARRIVAL = ".op_compiler-arrival"
-LEAVING = ".uninstalling"
+STALE = ".stale"  # in ARRIVAL: the files that only the replaced version has
+SHARED_FILES = ["uninstall.sh", "version.info", "config.ini"]
 
 
 def _open_lock(path: str) -> int:
@@ -34,42 +39,48 @@ def _open_lock(path: str) -> int:
     return descriptor
 
 
-def _take_lock(path: str) -> bool:
-    """Holds the lock until exit. False if its last holder removed it while we waited."""
-    descriptor = _open_lock(path)
-    fcntl.flock(descriptor, fcntl.LOCK_EX)
-    if os.path.exists(path) and os.path.samestat(os.fstat(descriptor), os.stat(path)):
-        return True
-    os.close(descriptor)
-    return False
-
-
 class Tree:
     def __init__(self, root: str) -> None:
         self.core = f"{root}/{CORE}"
         self.parent = os.path.dirname(self.core)
         self.arrival = f"{self.core}/{ARRIVAL}"
-        self.locked = False
+        self.held: Lock | None = None
         clear_scraps(self.parent)  # only dissolved trees, so this needs no lock
         follow_permissions(self.parent if os.path.isdir(self.parent) else root)
+
+    def __enter__(self) -> Tree:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.held:
+            self.held.release()
 
     def lock(self, create: bool) -> bool:
         """Takes the vendor's lock. False if there is no tree, and none is to be created."""
         path = f"{self.core}/config/{LOCK}"
-        while not self.locked and (create or os.path.isdir(self.core)):
+        while not self.held and (create or os.path.isdir(self.core)):
+            lock = Lock(os.path.dirname(path))
             try:
-                make_folder(os.path.dirname(path), parents=create)
-                self.locked = _take_lock(path)
+                make_folder(lock.folder, parents=create)
+                lock.take(path, _open_lock(path))
+                self.held = lock
             except FileNotFoundError:  # the last package has just been uninstalled, unless...
-                for part in (self.parent, self.core, os.path.dirname(path), path):
+                for part in (self.parent, self.core, lock.folder, path):
                     if os.path.islink(part) and not os.path.exists(part):
                         raise Failure(f"{part} is a broken link; remove it") from None
-        return self.locked
+        return self.held is not None
 
     def folders(self) -> list[str]:
-        return [entry.name for entry in os.scandir(self.core) if entry.name != "config"
-                and not entry.name.startswith(".op_compiler-")
-                and entry.is_dir(follow_symlinks=False)]
+        """Those of packages, leaving or not. Any other is a user's."""
+        return [entry.name for entry in os.scandir(self.core) if self._is_package(entry.name)]
+
+    def _is_package(self, name: str) -> bool:
+        folder = f"{self.core}/{name}"
+        if name == "config" or name.startswith(".op_compiler-") or os.path.islink(folder):
+            return False
+        if not os.access(folder, os.R_OK | os.X_OK):  # such as lost+found
+            return os.path.isdir(folder) and name in read_priority(self.core)
+        return is_package(folder) and not is_copy(folder)
 
     def _has(self, package: str, name: str) -> bool:
         return os.path.exists(f"{self.core}/{package}/{name}")
@@ -89,38 +100,51 @@ class Tree:
         return os.stat(f"{self.core}/{package}/{name}").st_ctime_ns
 
     def _prepare(self) -> None:
-        for name in self.folders():
+        folders = self.folders()
+        for name in folders:
             try:
                 version = load_object(f"{self.core}/{name}/{RECORD}").get("format_version")
             except (OSError, Failure):
                 continue
             check_format(version, f"{self.core}/{name}", "first run that package's uninstall.sh")
+
+        settings = read_text(self.core + "/config.ini")
+        if settings and not folders and "load_priority" not in settings:
+            raise Failure(f"{self.core}/config.ini is no list of packages; move it")
         clear_scraps(self.core)
 
-    def install(self, unpack: Callable[[str], None]) -> None:
-        """`unpack` fills a folder with what the archive has under CORE."""
+    def install(self, unpack: Callable[[str], str]) -> None:
+        """`unpack` fills a folder with what the archive has under CORE, and returns its chip."""
         self._prepare()
         if os.path.exists(self.arrival) or any(self._has(n, LEAVING) for n in self.folders()):
             self._settle([])
         staging = scrap_path(self.core)
         try:
             make_folder(staging)
-            unpack(staging)
-            self._check_replaceable(read_priority(staging)[0])
+            self._prepare_arrival(staging, unpack(staging))
             os.rename(staging, self.arrival)
         except BaseException:
             remove_tree(staging)
             if not self.folders():
                 self._dissolve()
             raise
+        sync_paths([self.core])
         self._settle([])
 
-    def _check_replaceable(self, package: str) -> None:
-        """An arrival that could never be admitted would block every later run."""
-        if package in self.folders():
-            make_tree_writable(f"{self.core}/{package}")
-        elif os.path.lexists(f"{self.core}/{package}"):
-            raise Failure(f"{self.core}/{package} is in the way, and is no package; remove it")
+    def _prepare_arrival(self, staging: str, soc: str) -> None:
+        """Fails now if the arrival could never be admitted, since it would block every run."""
+        package = read_priority(staging)[0]
+        source, target = f"{staging}/{package}", f"{self.core}/{package}"
+        if os.path.islink(target):
+            raise Failure(f"{target} is in the way, and is no package; remove it")
+
+        old = []
+        if self._is_package(package):
+            old = brought_files(target)
+            keep_rank(self.core, self.packages(), package, source)
+            keep_manifest(target, source, soc)
+        write_names(f"{staging}/{STALE}", prepare_move(source, target, old, soc))
+        sync_paths([f"{staging}/{name}" for name in (STALE, "config.ini", "version.info", "")])
 
     def uninstall(self, names: list[str] | None) -> list[str]:
         """Removes the named packages, or all for None. Returns the names that it did not find."""
@@ -140,42 +164,44 @@ class Tree:
         arriving = read_priority(self.arrival)
         for name in arriving:
             self._admit(name)
-        leaving = [name for name in self.folders()
+        folders = self.folders()
+        leaving = [name for name in folders
                    if self._has(name, LEAVING) or (name in doomed and self._mark(name))]
-        for name in leaving:
-            self._make_room(name)
         staying = sorted((name for name in self.packages() if name not in leaving),
                          key=lambda name: name in arriving)
+
+        for name in leaving:
+            self._make_room(name, staying)
+        if set(read_priority(self.core)) - set(folders):  # a package was removed by hand
+            withdraw_unclaimed_dumps(self.core, staying)
         publish_indexes(self.core, staying)
         publish_priority(self.core, staying)
+
         for name in arriving:
-            self._prune(name)
+            stale = read_names(f"{self.arrival}/{STALE}")
+            remove_files(f"{self.core}/{name}", stale)
+            withdraw_dumps(self.core, stale, staying)
             discard(self.arrival)
-        for name in leaving:
-            self._strip(name)
-            if staying or not doomed:  # or else the rest goes with the whole tree
-                discard(f"{self.core}/{name}")
+        if staying or not doomed:  # or else they go with the whole tree
+            for name in leaving:
+                remove_package(f"{self.core}/{name}")
         publish_dumps(self.core, staying)
         return staying
 
-    def _make_room(self, package: str) -> None:
+    def _make_room(self, package: str, staying: list[str]) -> None:
         """Removes what no other program needs, so that a new index fits on a full disk."""
-        for soc in names_in(f"{self.core}/{package}/config"):
-            if self._has(package, f"config/{soc}/shape_info"):
-                empty_folder(f"{self.core}/{package}/config/{soc}/shape_info")
+        folder = f"{self.core}/{package}"
+        dumps = list(filter(is_dump, brought_files(folder)))
+        withdraw_dumps(self.core, dumps, staying)
+        remove_files(folder, dumps)
         if self._has(package, RECORD):
-            remove_tree(f"{self.core}/{package}/scripts/install.py")
-
-    def _strip(self, package: str) -> None:
-        """Leaves the uninstaller, so that a killed one can be run again."""
-        remove_tree(f"{self.core}/{package}/config")
-        empty_folder(f"{self.core}/{package}", ("scripts", "uninstall.sh", LEAVING))
+            remove_tree(folder + "/scripts/install.py")
 
     def _mark(self, package: str) -> bool:
         """False if this user cannot remove the package. A full disk must not prevent it."""
         folder = f"{self.core}/{package}"
         try:
-            make_tree_writable(folder)
+            make_removable(folder, brought_files(folder))
             write_file(f"{folder}/{LEAVING}", b"")
         except OSError as error:
             if not is_disk_full(error):
@@ -189,48 +215,45 @@ class Tree:
         source, target = f"{self.arrival}/{package}", f"{self.core}/{package}"
         if os.path.exists(self.arrival + "/version.info"):
             os.rename(self.arrival + "/version.info", self.core + "/version.info")
-        if os.path.exists(source) and os.path.exists(target):
-            self._overlay(package, source, target)
-        elif os.path.exists(source):
-            os.rename(source, target)
-
-    def _overlay(self, package: str, source: str, target: str) -> None:
-        """Replaces a package file by file, so that no path that both versions have is missed."""
-        files = sorted(files_under(source), key=lambda name: name.startswith("config/"))
-        if not os.path.exists(self.arrival + "/.members"):
-            publish_file(self.arrival + "/.members", os.fsencode("\0".join(files)), self.core)
-        kernels = [name for name in files
-                   if "/" in name and not name.startswith(("config/", "scripts/"))]
-        if any(os.path.isfile(f"{target}/{name}") and
-               read_file(f"{target}/{name}") != read_file(f"{source}/{name}") for name in kernels):
+        if not os.path.exists(source):
+            return
+        if os.path.exists(target) and _changes_a_kernel(source, target):
             # An old entry must never lead to a new kernel.
             publish_indexes(self.core, [name for name in self.packages() if name != package])
-        for folder in sorted({os.path.dirname(f"{target}/{name}") for name in files}):
-            make_folder(folder)
-        for name in files:
-            os.rename(f"{source}/{name}", f"{target}/{name}")
-        for soc in set(names_in(target + "/config")) - set(names_in(source + "/config")):
-            remove_tree(f"{target}/config/{soc}")
-
-    def _prune(self, package: str) -> None:
-        """Removes what only the replaced version had, now that the index does not name it."""
-        if not os.path.exists(self.arrival + "/.members"):
-            return
-        target = f"{self.core}/{package}"
-        members = os.fsdecode(read_file(self.arrival + "/.members")).split("\0")
-        for name in set(files_under(target)).difference(members, [LEAVING]):
-            os.unlink(f"{target}/{name}")
-        for folder, _, _ in os.walk(target, topdown=False):
-            if not os.listdir(folder):
-                os.rmdir(folder)
+        move_package(source, target)
 
     def _dissolve(self) -> None:
-        """Removes a tree that has no packages; in one step, lock and all, where that can be."""
-        if self.locked and not os.path.islink(self.core):
-            try:
-                os.rename(self.core, scrap_path(self.parent))
-            except OSError:
-                pass  # a mount point, or in a folder that is not ours
-            else:
-                return clear_scraps(self.parent)
-        empty_folder(self.core, ("config",))
+        """Removes a tree whose packages are all leaving, but for what no package brought."""
+        leaving = [name for name in self.folders() if self._has(name, LEAVING)]
+        bare = [name for name in leaving if strip_package(f"{self.core}/{name}")]
+        others = set(names_in(self.core)) - {"config", *SHARED_FILES, *bare}
+        others.update("config/" + name for name in names_in(self.core + "/config")
+                      if name != LOCK and not name.startswith(CLAIM))
+        if others:
+            warn(f"{self.core} stays: it holds files that no package brought, "
+                 f"at {', '.join(sorted(others))}")
+        elif self._vanish():
+            return
+
+        remove_files(self.core, SHARED_FILES)
+        for name in leaving:
+            remove_package(f"{self.core}/{name}")
+
+    def _vanish(self) -> bool:
+        """Removes the tree in one step, lock and all, where that can be."""
+        if not self.held or os.path.islink(self.core):
+            return False
+        try:
+            os.rename(self.core, scrap_path(self.parent))
+        except OSError:
+            return False  # a mount point, or in a folder that is not ours
+        self.held.release()  # NFS cannot remove a folder that has an open file
+        clear_scraps(self.parent)
+        return True
+
+
+def _changes_a_kernel(source: str, target: str) -> bool:
+    kernels = [name for name in files_under(source)
+               if "/" in name and not name.startswith(("config/", "scripts/"))]
+    return any(read_file(f"{target}/{name}") != read_file(f"{source}/{name}")
+               for name in kernels if os.path.isfile(f"{target}/{name}"))

@@ -6,6 +6,7 @@ import sys
 
 from .console import Failure, Misuse, parse_options, run, say, show
 from .debug import DEBUG, uninstall_debug
+from .index import is_copy
 from .records import toolkit_root, user_root
 from .tree import CORE, Tree
 
@@ -23,17 +24,24 @@ Removes the named packages, or else the one that this script is in.
 
 def _own_folder() -> str:
     """The package that this script is in; empty for the copy that op_compiler runs."""
-    scripts = os.path.dirname(os.path.abspath(str(globals().get("__file__", "/"))))
-    return os.path.dirname(scripts) if scripts.endswith("/scripts") else ""
+    script = str(globals().get("__file__", "/"))
+    real, given = os.path.realpath(script), os.path.abspath(script)
+    # The path as given comes first, since a link may lead out of the root.
+    folders = [os.path.dirname(os.path.dirname(path)) for path in (given, real)
+               if path.endswith("/scripts/uninstall.py") and os.path.realpath(path) == real]
+    for folder in folders:
+        if os.path.dirname(folder).endswith("/" + CORE) or folder.endswith("/" + DEBUG):
+            return folder
+    return folders[0] if folders else ""
 
 
 def _remove(root: str, names: list[str] | None, options: dict[str, str]) -> list[str]:
     """Returns the names that are not installed."""
     if not os.path.isdir(root):
         return names or []
-    tree = Tree(root)
-    if os.path.isdir(tree.core) and ("--nolock" in options or tree.lock(create=False)):
-        return tree.uninstall(names)
+    with Tree(root) as tree:
+        if os.path.isdir(tree.core) and ("--nolock" in options or tree.lock(create=False)):
+            return tree.uninstall(names)
     return names or []
 
 
@@ -56,6 +64,10 @@ def main() -> None:
         missing = _remove(root, None if "--all" in options else names or [own], options)
         if names and missing:
             raise Failure(f"not installed under {root}: {', '.join(missing)}")
+        if missing and is_copy(f"{parent}/{own}"):
+            raise Misuse(f"{parent}/{own} is a copy, not an installed package; nothing was removed")
+        if missing and os.path.realpath(root) != os.path.realpath(home or root):
+            raise Failure(f"not installed under {root}: {own}")
     if "--quiet" not in options:
         say(f"====uninstall  success from {root} ====")
 

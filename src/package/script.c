@@ -18,8 +18,9 @@ static void add_module(Text *text, const char *name) {
 }
 
 static void add_common_modules(Text *text) {
-    static const char *const names[] = {"console.py", "files.py", "records.py", "index.py",
-                                        "shared.py",  "tree.py",  "debug.py"};
+    static const char *const names[] = {"console.py", "files.py",   "records.py", "process.py",
+                                        "lock.py",    "members.py", "index.py",   "shared.py",
+                                        "tree.py",    "debug.py"};
     text_add(text, "#!/usr/bin/env python3\nfrom __future__ import annotations\n");
     for (size_t i = 0; i < COUNT_OF(names); i++)
         add_module(text, names[i]);

@@ -14,10 +14,9 @@ import tarfile
 import tempfile
 import traceback
 from contextlib import contextmanager
-from fcntl import flock
 from unittest import mock
 
-from packages import InstallerCase, key, members_of, snapshot
+from packages import INDEX, InstallerCase, key, members_of, snapshot
 
 CHANGES = ("open", "write", "mkdir", "rename", "unlink", "rmdir")
 NO_FAULT = 99  # the exit status of a run that ended before its step came
@@ -49,16 +48,14 @@ def injected(fault, first_step, steps):
 
 @contextmanager
 def as_a_process(arguments):
-    """Silences stderr, and afterwards releases what an exit would."""
+    """Silences stderr, and afterwards restores what an exit would discard."""
     errors, umask = os.dup(2), os.umask(0o022)
     with open(os.devnull, "w") as null:
         os.dup2(null.fileno(), 2)
     try:
-        with mock.patch("sys.argv", arguments), mock.patch("fcntl.flock", wraps=flock) as lock:
+        with mock.patch("sys.argv", arguments):
             yield
     finally:
-        for call in lock.call_args_list:
-            os.close(call.args[0])
         os.dup2(errors, 2)
         os.close(errors)
         os.umask(umask)
@@ -171,6 +168,21 @@ class Interruptions(InstallerCase):
                 self.assertTrue(list(self.core.glob("[ab]/scripts/uninstall.py")))
             self.assertEqual(script.run(), NO_FAULT)
             self.assert_nothing_is_installed()
+
+    def test_kernels_are_on_the_disk_before_the_index_names_them(self):
+        synced, checked, rename = set(), [], os.rename
+
+        def check_rename(source, target):
+            if target == str(self.core / "config/ascend910b" / INDEX):
+                kernels = self.core / "a/ascend910b/Add"
+                needed = [source, *kernels.iterdir(), *kernels.parents][:-len(self.core.parents)]
+                checked.append({os.stat(path).st_ino for path in [kernels, *needed]} <= synced)
+            rename(source, target)
+        script = self.installer("a", range(40))
+        with mock.patch.multiple(os, rename=check_rename,
+                                 fsync=lambda file: synced.add(os.fstat(file).st_ino)):
+            self.assertEqual(script.run(), NO_FAULT)
+        self.assertEqual(checked, [True])
 
     def test_a_disk_that_is_really_full(self):
         isolated = ["unshare", "--map-root-user", "--mount", "sh", "-exc"]

@@ -31,6 +31,37 @@ class OurPackages(InstallerCase):
             self.install("new", [1], suffix=newer)
             self.assertEqual(self.owners(), owners, (older, newer))
 
+    def test_only_a_kernel_s_own_description_limits_it(self):
+        cores = {"cubeCoreCnt": 20, "vectorCoreCnt": 40}
+        for older, description, owners in (
+                ("/dl=1/platform_24_48", {}, ["new"]),
+                ("/dl=1/platform_24_48", {"platformInfo": cores}, ["new", "old"]),
+                ("/dl=2/platform_20_40", {"platformInfo": cores}, ["new"]),
+                ("/dl=2/platform_20_40", {"platformInfo": {**cores, "deterministicLevel": 1}},
+                 ["new", "old"])):
+            self.install("old", [1], suffix=older)
+            members = members_of("new", [1], suffix="/dl=1/platform_20_40")
+            self.call(self.pack("new", {**members, f"{SOC}/Add/k1.json": json.dumps(description)}))
+            self.assertEqual(self.owners(), owners, (older, description))
+
+    def test_constant_inputs_are_those_of_every_package_that_serves(self):
+        for name, kernel, own, merged in (("a", 1, [2], [2]), ("b", 2, [], [2]),
+                                          ("c", 3, [1], [1, 2]), ("d", 1, [], [1])):
+            members, path = members_of(name, [kernel]), f"config/{SOC}/{INDEX}"
+            index = json.loads(members[path])
+            if own:
+                index["Add"]["valueDependIndex"] = own
+            self.call(self.pack(name, {**members, path: json.dumps(index)}))
+            index = json.loads((self.core / path).read_text())
+            self.assertEqual(index["Add"]["valueDependIndex"], merged, name)
+
+    def test_a_lone_package_s_missing_kernel_leaves_the_index(self):
+        self.install("a", [1, 2])
+        self.install("b", [3])
+        (self.core / "a" / SOC / "Add/k1.o").unlink()
+        self.uninstall("b")
+        self.assertEqual(self.winners(), {key(2): "a"})
+
     def test_keys_are_compared_as_the_runtime_does(self):
         same = [("A/d=0,p=0/1,2,(0a)/", "A/d=0,p=0/1,2,(a)"), ("A/d=0/_/1", "A/d=0/5f/[1]"),
                 ("A/d=0/10000000000000002", "A/d=0/2,1")]
@@ -45,7 +76,7 @@ class OurPackages(InstallerCase):
         self.install("other", [1], build="other")
         self.install("net", [1, 3], build="new")
         expected = snapshot(self.root)
-        self.install("net", [1, 2], soc="ascend310p")
+        self.install("net", [1, 2])
         self.install("other", [1], build="other")
         self.install("net", [1, 3], build="new")
         self.assertEqual(snapshot(self.root), expected)
@@ -125,7 +156,7 @@ class BesideTheVendor(InstallerCase):
         self.install_vendor("9.x", "more", [3])
         (self.core / "more" / SOC).chmod(0o550)
         self.install("net", [2])
-        self.assertFalse((self.core / "net/scripts/release").exists())
+        self.assertEqual([path.name for path in (self.core / "net").rglob("*.o")], ["k2.o"])
         self.call(self.core / "net/scripts/uninstall.py", "more")
         self.assertEqual(self.winners(), {key(2): "net"})
         self.assertEqual(list(self.core.rglob("__pycache__")), [])

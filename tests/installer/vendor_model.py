@@ -51,7 +51,7 @@ def install(core, source, release):
                            check=True, stderr=subprocess.DEVNULL)
         shutil.copytree(source, core / name)
         (core / name / "scripts").mkdir()
-        (core / name / "scripts/release").write_text(release)
+        (core / name / "scripts/help.info").write_text(release)
         write_script(core / name / "scripts/uninstall.py", Path(__file__).read_text())
         with open(core / "config.ini", "a") as file:
             file.write(f",{name}" if file.tell() else f"load_priority={name}")
@@ -85,6 +85,6 @@ def uninstall(core, name, release, everything):
 
 if __name__ == "__main__":
     package = Path(__file__).resolve().parents[1]
-    version = (package / "scripts/release").read_text()
+    version = (package / "scripts/help.info").read_text()
     with lock(package.parent, None if "--nolock" in sys.argv else version):
         uninstall(package.parent, package.name, version, "--all" in sys.argv)
