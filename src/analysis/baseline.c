@@ -142,6 +142,38 @@ static bool add_installed_indexes(Baseline *baseline, const char *core, const ch
     return ok;
 }
 
+// The vendor's packages have none.
+static bool add_manifest_in(Baseline *baseline, const char *folder, const char *wanted,
+                            Error *error) {
+    char *path = path_join(folder, MANIFEST_FILE);
+    Manifest manifest = {0};
+    bool ours = file_exists(path);
+    bool ok = !ours || manifest_load(path, &manifest, error);
+    if (ours && ok && is_wanted(manifest.soc, wanted))
+        add_manifest(baseline, &manifest);
+    manifest_free(&manifest);
+    free(path);
+    return ok;
+}
+
+// A name that was installed for several chips has the earlier ones' manifests beside their indexes.
+static bool add_package_manifests(Baseline *baseline, const char *folder, const char *wanted,
+                                  Error *error) {
+    char *config = path_join(folder, "config");
+    Strings socs = {0};
+    bool ok = add_manifest_in(baseline, folder, wanted, error);
+    if (ok && folder_exists(config))
+        ok = folder_list(config, &socs, error);
+    for (size_t i = 0; ok && i < socs.count; i++) {
+        char *chip = path_join(config, socs.items[i]);
+        ok = add_manifest_in(baseline, chip, wanted, error);
+        free(chip);
+    }
+    strings_free(&socs);
+    free(config);
+    return ok;
+}
+
 static bool add_installed_manifests(Baseline *baseline, const char *core, const char *wanted,
                                     Error *error) {
     char *list = path_join(core, "config.ini");
@@ -149,14 +181,9 @@ static bool add_installed_manifests(Baseline *baseline, const char *core, const 
     bool ok = true;
     ini_add_load_priority(list, &packages);
     for (size_t i = 0; ok && i < packages.count; i++) {
-        char *path = string_format("%s/%s/" MANIFEST_FILE, core, packages.items[i]);
-        Manifest manifest = {0};
-        bool ours = file_exists(path);
-        ok = !ours || manifest_load(path, &manifest, error);
-        if (ours && ok && is_wanted(manifest.soc, wanted))
-            add_manifest(baseline, &manifest);
-        manifest_free(&manifest);
-        free(path);
+        char *folder = path_join(core, packages.items[i]);
+        ok = add_package_manifests(baseline, folder, wanted, error);
+        free(folder);
     }
     strings_free(&packages);
     free(list);
