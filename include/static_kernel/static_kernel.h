@@ -9,7 +9,8 @@
 //     sk_close(runtime);
 //
 // Any thread may call any function at any time, except that sk_release and sk_close must be the
-// last use of what they free. An SkError may always be NULL. docs/runtime.md says more.
+// last use of what they free. An SkError may always be NULL, and a NULL runtime or kernel is
+// refused. A child of fork may go on using both. docs/runtime.md says more.
 #ifndef STATIC_KERNEL_H
 #define STATIC_KERNEL_H
 
@@ -136,7 +137,8 @@ typedef struct {
     int threads;              // for one launch, the caller's among them; 0 for every processor
 } SkOptions;
 
-// Never NULL, and `options` may be. If an index is broken, `error` says so and the fallback serves.
+// NULL only if memory has run out; `options` may be NULL. If an index is broken or cannot be read,
+// `error` says so and the fallback serves.
 SK_API SkRuntime *sk_open(const SkOptions *options, SkError *error);
 // Reads the installed index again, and moves every prepared kernel to what it now holds.
 SK_API SkStatus sk_reload(SkRuntime *runtime, SkError *error);
@@ -149,7 +151,8 @@ SK_API SkKernel *sk_prepare(SkRuntime *runtime, const SkCall *call, SkError *err
 // The same for a call in the JSON of a dump.
 SK_API SkKernel *sk_prepare_json(SkRuntime *runtime, const char *json, SkError *error);
 // `args` has the start of each tensor's storage, inputs first, and NULL for an absent one.
-// Returns when the outputs are written, and allocates nothing.
+// Returns when the outputs are written, and allocates nothing. NULL for a tensor that has elements
+// and no `values` gives SK_INVALID.
 SK_API SkStatus sk_launch(SkKernel *kernel, void *const args[]);
 SK_API bool sk_is_static(const SkKernel *kernel);
 // Takes NULL.
@@ -163,8 +166,8 @@ typedef struct {
 
 SK_API SkCounts sk_counts(SkRuntime *runtime);
 
-// Records each distinct call that is launched from now on. Stopping writes the dumps, which are
-// op_compiler's input. STATIC_KERNEL_DUMP_ARGS=FOLDER does the same from sk_open to sk_close.
+// From now on, writes each distinct call when it is first launched, as op_compiler's input.
+// Stopping fails if a write did. STATIC_KERNEL_DUMP_ARGS=FOLDER starts a dump in sk_open.
 SK_API SkStatus sk_start_dump_args(SkRuntime *runtime, const char *folder, SkError *error);
 SK_API SkStatus sk_stop_dump_args(SkRuntime *runtime, SkError *error);
 

@@ -115,7 +115,10 @@ static cJSON *parse_utf8(const char *bytes, size_t size, size_t most_values, Err
     if (!check_outline(cursor, most_values, error))
         return NULL;
     const char *stop = bytes;
+    errno = 0;
     cJSON *root = cJSON_ParseWithLengthOpts(bytes, size, &stop, false);
+    if (!root && errno == ENOMEM) // which cJSON reports as a syntax error
+        memory_exhausted();
     while (root && stop < cursor.end && strchr(" \t\r\n", *stop))
         stop++;
     if (!root || stop < cursor.end) {

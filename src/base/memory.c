@@ -1,8 +1,10 @@
 #include "base/memory.h"
 
+#include <setjmp.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { FIRST_CHUNK = 1024, LARGEST_CHUNK = 64 * 1024 };
 
@@ -12,29 +14,47 @@ struct ArenaChunk {
     char bytes[];
 };
 
-static _Noreturn void out_of_memory(void) {
-    fputs("op_compiler: out of memory\n", stderr);
-    abort();
+// The innermost memory_attempt of this thread.
+static _Thread_local jmp_buf *attempt;
+
+void memory_exhausted(void) {
+    if (attempt)
+        longjmp(*attempt, 1);
+    fputs("op_compiler: error: out of memory\n", stderr);
+    _exit(1);
+}
+
+bool memory_attempt(FallibleTask *task, void *context, Error *error) {
+    jmp_buf here, *outer = attempt;
+    if (setjmp(here) != 0) {
+        attempt = outer;
+        return error_set(error, ERROR_FAILED, "out of memory");
+    }
+
+    attempt = &here;
+    bool ok = task(context, error);
+    attempt = outer;
+    return ok;
 }
 
 static size_t total_size(size_t count, size_t size) {
     size_t total;
     if (__builtin_mul_overflow(count, size, &total) || total > PTRDIFF_MAX)
-        out_of_memory();
+        memory_exhausted();
     return total ? total : 1;
 }
 
 void *memory_allocate(size_t count, size_t size) {
     void *block = calloc(1, total_size(count, size));
     if (!block)
-        out_of_memory();
+        memory_exhausted();
     return block;
 }
 
 void *memory_resize(void *block, size_t count, size_t size) {
     block = realloc(block, total_size(count, size));
     if (!block)
-        out_of_memory();
+        memory_exhausted();
     return block;
 }
 
@@ -46,8 +66,10 @@ char *string_copy(const char *string) {
 void *array_reserve(void *items, size_t count, size_t *capacity, size_t size) {
     if (items && count < *capacity)
         return items;
-    *capacity = count ? 2 * count : 4;
-    return memory_resize(items, *capacity, size);
+    size_t grown = count ? 2 * count : 4;
+    items = memory_resize(items, grown, size);
+    *capacity = grown;
+    return items;
 }
 
 void array_sort(void *items, size_t count, size_t size,

@@ -1,6 +1,9 @@
 // Allocation. Inputs are bounded before anything is sized by them, so running out of memory is
-// not a fault of the input: these functions abort with a message and never return NULL.
+// not a fault of the input: these functions never return NULL. They end the program with a message
+// and status 1, or else the task that memory_attempt is running.
 #pragma once
+
+#include "base/error.h"
 
 #include <stddef.h>
 #include <stdlib.h>
@@ -13,6 +16,15 @@
 void *memory_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
 char *string_copy(const char *string) __attribute__((returns_nonnull));
+
+// For an allocation that failed elsewhere, as in a library.
+_Noreturn void memory_exhausted(void);
+
+typedef bool FallibleTask(void *context, Error *error);
+
+// Runs `task`, and fails if that runs out of memory. The task is then left where it stood: it must
+// hold no lock, its temporaries are lost, and what it was changing is fit only to be freed.
+bool memory_attempt(FallibleTask *task, void *context, Error *error);
 
 // A growing array, empty when zeroed: `ARRAY(Job) jobs = {0}; ARRAY_PUSH(&jobs, job);`.
 // Release it with free(jobs.items).

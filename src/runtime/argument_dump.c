@@ -1,6 +1,7 @@
 #include "runtime/argument_dump.h"
 
 #include "base/file.h"
+#include "runtime/claim.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -47,53 +48,50 @@ static void add_stem(const Call *call, Text *text) {
         text_format(text, "_%" PRId64, first->shape.items[i]);
 }
 
-static void add_record(DumpFolder *folder, const Call *call, const DumpNotes *notes) {
-    Text record = {0};
-    dump_write(call, notes, &record);
-    add_stem(call, &record);
-    void **place = map_place(&folder->known, record.bytes, record.size);
-    if (!*place)
-        strings_add(&folder->records, record.bytes);
-    *place = folder;
-    text_free(&record);
-}
-
-void argument_dump_add(ArgumentDump *dump, const Call *call, const DumpNotes *notes) {
-    add_record(&dump->folders[FOLDER_DEBUG], call, notes);
-    if (is_among(call->type, ALLOWED_TYPES))
-        add_record(&dump->folders[FOLDER_ALLOWED], call, notes);
-    if (!is_among(call->type, DENIED_TYPES))
-        add_record(&dump->folders[FOLDER_COMPILE], call, NULL);
-}
-
-// Numbers carry on over all of a process's rounds, so that none overwrites another's files.
-static bool write_folder(ArgumentDump *dump, size_t kind, Error *error) {
+// Numbers carry on over all of a process's rounds, and pass those that another process has taken.
+static bool write_record(const ArgumentDump *dump, size_t kind, const Call *call,
+                         const Text *record, Error *error) {
     static atomic_size_t serials[DUMP_FOLDER_COUNT];
-    Strings *records = &dump->folders[kind].records;
-    char *folder = string_format("%s/%d%s", dump->root, getpid(), folder_suffixes[kind]);
-    bool ok = records->count == 0 || folder_create(folder, error);
-    strings_sort(records);
-    for (size_t i = 0; ok && i < records->count; i++) {
-        const char *record = records->items[i], *end = strrchr(record, '\n');
+    Text stem = {0};
+    add_stem(call, &stem);
+
+    Claim claim = CLAIM_TAKEN;
+    while (claim == CLAIM_TAKEN) {
         char *path =
-            string_format("%s/%.*s_%zu.json", folder, STEM_LONGEST, end + 1, serials[kind]++);
-        ok = file_publish(path, record, (size_t)(end - record), error);
+            string_format("%s/%d%s/%.*s_%zu.json", dump->root, getpid(), folder_suffixes[kind],
+                          STEM_LONGEST, stem.bytes, serials[kind]++);
+        claim = claim_file(path, record, error);
         free(path);
     }
-    free(folder);
+    text_free(&stem);
+    return claim == CLAIM_MADE;
+}
+
+static bool add_record(ArgumentDump *dump, size_t kind, const Call *call, const DumpNotes *notes,
+                       Error *error) {
+    Text record = {0};
+    dump_write(call, notes, &record);
+    text_truncate(&record, record.size - 1); // CANN's files end with no newline
+
+    void **place = map_place(&dump->known[kind], record.bytes, record.size);
+    bool ok = *place || write_record(dump, kind, call, &record, error);
+    *place = dump;
+    text_free(&record);
     return ok;
 }
 
-bool argument_dump_stop(ArgumentDump *dump, Error *error) {
-    if (!dump->root)
-        return error_set(error, ERROR_INVALID, "no dump is running");
-    bool ok = true;
-    for (size_t kind = 0; kind < DUMP_FOLDER_COUNT; kind++) {
-        ok = ok && write_folder(dump, kind, error);
-        strings_free(&dump->folders[kind].records);
-        map_free(&dump->folders[kind].known);
-    }
+bool argument_dump_add(ArgumentDump *dump, const Call *call, const DumpNotes *notes, Error *error) {
+    bool ok = add_record(dump, FOLDER_DEBUG, call, notes, error);
+    if (ok && is_among(call->type, ALLOWED_TYPES))
+        ok = add_record(dump, FOLDER_ALLOWED, call, notes, error);
+    if (ok && !is_among(call->type, DENIED_TYPES))
+        ok = add_record(dump, FOLDER_COMPILE, call, NULL, error);
+    return ok;
+}
+
+void argument_dump_stop(ArgumentDump *dump) {
+    for (size_t kind = 0; kind < DUMP_FOLDER_COUNT; kind++)
+        map_free(&dump->known[kind]);
     free(dump->root);
     *dump = (ArgumentDump){0};
-    return ok;
 }

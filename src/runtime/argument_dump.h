@@ -8,15 +8,11 @@
 enum { FOLDER_ALLOWED, FOLDER_DEBUG, FOLDER_COMPILE, DUMP_FOLDER_COUNT };
 
 typedef struct {
-    Strings records; // a dump's text, a newline, and the stem of its name
-    Map known;       // a program that prepares each call anew would otherwise fill the memory
-} DumpFolder;
-
-typedef struct {
-    char *root; // NULL while nothing is being recorded
-    DumpFolder folders[DUMP_FOLDER_COUNT];
+    char *root;                   // NULL while nothing is being recorded
+    Map known[DUMP_FOLDER_COUNT]; // the texts that are written
 } ArgumentDump;
 
 bool argument_dump_start(ArgumentDump *dump, const char *root, Error *error);
-void argument_dump_add(ArgumentDump *dump, const Call *call, const DumpNotes *notes);
-bool argument_dump_stop(ArgumentDump *dump, Error *error);
+// Writes a call that is new at once, since a server is more often killed than closed.
+bool argument_dump_add(ArgumentDump *dump, const Call *call, const DumpNotes *notes, Error *error);
+void argument_dump_stop(ArgumentDump *dump);

@@ -2,13 +2,12 @@
 
 #include "base/file.h"
 #include "call/key.h"
-#include "formats/elf_file.h"
+#include "runtime/loader.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <string.h>
-#include <unistd.h>
-
-enum { DESCRIPTION_LARGEST = 1 << 20, SCRATCH_LARGEST = 1 << 30 };
+#include <sys/stat.h>
 
 // Keys are compared as text, which is stricter than CANN's bytes: those have no boundaries between
 // numbers, and here another call's kernel would be a stray access. A final slash means nothing.
@@ -16,10 +15,16 @@ static size_t key_length(const char *key) {
     return strlen(key) - string_ends_with(key, "/");
 }
 
+// A tree that may not be searched is not an empty one.
+static bool is_absent(const char *path) {
+    struct stat status;
+    return stat(path, &status) != 0 && errno == ENOENT;
+}
+
 static bool add_level(Catalog *catalog, const Target *level, Error *error) {
     char *path = string_format("%s/config/%s/" INDEX_FILE, catalog->core, level->name);
     Index index = {0};
-    bool ok = !file_exists(path) || index_load(path, &index, error);
+    bool ok = is_absent(path) || index_load(path, &index, error);
     for (size_t i = 0; ok && i < index.entries.count; i++) {
         IndexEntry *entry = &index.entries.items[i];
         void **place = map_place(&catalog->by_key, entry->key, key_length(entry->key));
@@ -34,11 +39,12 @@ static bool add_level(Catalog *catalog, const Target *level, Error *error) {
 }
 
 bool catalog_load(Catalog *catalog, const char *core, Error *error) {
-    *catalog = (Catalog){string_copy(core)};
+    *catalog = (Catalog){core};
     bool ok = true;
     for (const Target *level = targets; level < targets + target_count; level++)
         if (target_runs_here(level))
             ok &= add_level(catalog, level, error);
+    catalog->finished = true;
     return ok;
 }
 
@@ -47,7 +53,6 @@ void catalog_free(Catalog *catalog) {
         index_free(&catalog->indexes.items[i]);
     free(catalog->indexes.items);
     map_free(&catalog->by_key);
-    free(catalog->core);
 }
 
 // Like CANN's runtime, tries with strides and then without; but only if that says the same.
@@ -100,7 +105,7 @@ static bool check_description(const char *object, const KernelLaunch *launch, co
                               bool *fits, Error *error) {
     char *path = string_format("%.*s.json", (int)(strlen(object) - strlen(".o")), object);
     Text text = {0};
-    bool read = file_read(path, DESCRIPTION_LARGEST, &text, error);
+    bool read = file_read(path, INDEX_LARGEST, &text, error);
     cJSON *json = read ? json_parse(text_string(&text), text.size, error) : NULL;
     bool ok = read && ((json && check_level(json, error) && check_launch(&text, launch, error)) ||
                        error_at(error, "%s", path));
@@ -111,29 +116,19 @@ static bool check_description(const char *object, const KernelLaunch *launch, co
     return ok;
 }
 
-// The loader would die of SIGBUS on a file that is cut short.
-static bool check_whole(const char *path, Error *error) {
-    size_t size;
-    Elf64_Ehdr header;
-    int descriptor = file_open_regular(path, &size, error);
-    if (descriptor < 0)
-        return false;
-    bool whole = file_read_some(descriptor, &header, sizeof header) == sizeof header &&
-                 elf_is_whole(&header, size);
-    close(descriptor);
-    return whole || error_set(error, ERROR_FAILED, "%s: the file is cut short or damaged", path);
-}
-
 static bool open_library(LoadedKernel *kernel, const KernelLaunch *launch, Error *error) {
     int64_t scratch = launch->workspace.count > 0 ? launch->workspace.items[0] : 0;
-    if (scratch < 0 || scratch > SCRATCH_LARGEST || launch->block_count == 0)
+    if (scratch < 0 || launch->block_count == 0)
         return error_set(error, ERROR_FAILED, "%s: its entry has an impossible size", kernel->path);
     kernel->block_count = launch->block_count;
     kernel->scratch_size = (size_t)scratch;
-    kernel->library = dlopen(kernel->path, RTLD_NOW | RTLD_LOCAL);
-    if (kernel->library)
-        kernel->function = (StaticKernel *)dlsym(kernel->library, launch->symbol);
-    return kernel->function || error_set(error, ERROR_FAILED, "%s", dlerror());
+    kernel->library = loader_open(kernel->path, launch->symbol, &kernel->function, error);
+    return kernel->library;
+}
+
+// A package's own name may end in dots.
+static bool leaves_tree(const char *path) {
+    return string_starts_with(path, "../") || strstr(path, "/../");
 }
 
 bool catalog_find(const Catalog *catalog, const Call *call, LoadedKernel *kernel, Error *error) {
@@ -141,19 +136,20 @@ bool catalog_find(const Catalog *catalog, const Call *call, LoadedKernel *kernel
     const IndexEntry *entry = find_entry(catalog, call);
     if (!entry)
         return true;
-    if (strstr(entry->path, "../") || !string_ends_with(entry->path, ".o"))
+    if (leaves_tree(entry->path) || !string_ends_with(entry->path, ".o"))
         return error_set(error, ERROR_FAILED,
                          "%s: the index names %.200s, which is no kernel of it", catalog->core,
                          entry->path);
     kernel->path = path_join(catalog->core, entry->path);
     bool fits;
-    return check_description(kernel->path, &entry->launch, call, &fits, error) &&
-           (!fits ||
-            (check_whole(kernel->path, error) && open_library(kernel, &entry->launch, error)));
+    if (!check_description(kernel->path, &entry->launch, call, &fits, error))
+        return false;
+    return !fits || open_library(kernel, &entry->launch, error);
 }
 
 void loaded_kernel_free(LoadedKernel *kernel) {
     if (kernel->library)
         dlclose(kernel->library);
     free(kernel->path);
+    *kernel = (LoadedKernel){0};
 }

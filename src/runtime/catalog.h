@@ -7,9 +7,10 @@
 #include "ops/target.h"
 
 typedef struct {
-    char *core;
+    const char *core;     // borrowed
     ARRAY(Index) indexes; // one for each level, the best first
     Map by_key;
+    bool finished; // false if loading ran out of memory
 } Catalog;
 
 // Fails if an index is broken, but still takes the others. Free the catalog in any case.

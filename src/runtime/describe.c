@@ -1,6 +1,7 @@
 #include "runtime/describe.h"
 
 #include "call/element.h"
+#include "formats/dump.h"
 
 #define invalid(error, ...) error_set(error, ERROR_INVALID, __VA_ARGS__)
 
@@ -104,6 +105,8 @@ static bool copy_attribute(Arena *arena, const SkAttribute *given, Attribute *at
     if ((size_t)kind >= COUNT_OF(kinds) || (kind == SK_ATTRIBUTE_STRING && !given->string) ||
         (kind == SK_ATTRIBUTE_INTEGERS && given->integers.count > 0 && !given->integers.items))
         return invalid(error, "it has no value of a known kind");
+    if (kind == SK_ATTRIBUTE_INTEGERS && given->integers.count > DUMP_MOST_VALUES)
+        return invalid(error, "more numbers than the limit of %d", DUMP_MOST_VALUES);
     *attribute = kinds[kind];
     attribute->name = arena_string(arena, given->name ? given->name : "");
     int64_t value = kind == SK_ATTRIBUTE_FLOAT  ? real_to_bits(given->real)

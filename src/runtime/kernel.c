@@ -1,4 +1,5 @@
 #include "runtime/describe.h"
+#include "runtime/guest.h"
 #include "runtime/runtime.h"
 
 #include <string.h>
@@ -11,48 +12,67 @@ static int run_fallback(const void *fallback, void *const args[], void *scratch,
     return fallback_run(fallback, args, scratch, block);
 }
 
-// Takes `loaded`.
-static Route *add_route(SkKernel *kernel, const LoadedKernel *loaded) {
+typedef struct {
+    SkKernel *kernel;
+    LoadedKernel loaded; // all zeros for the fallback
+} Routing;
+
+static bool add_route(Routing *routing, Error *error) {
+    SkKernel *kernel = routing->kernel;
+    SkRuntime *runtime = kernel->runtime;
     const Lowering *lowering = &kernel->fallback.lowering;
+    const LoadedKernel *loaded = &routing->loaded;
+
     Route *route = memory_allocate(1, sizeof *route);
-    *route = (Route){{run_static, route, loaded->block_count, loaded->scratch_size},
-                     *loaded,
-                     .older = kernel->routes};
+    route->work = (Work){run_static, route, loaded->block_count, loaded->scratch_size};
     if (!loaded->function)
         route->work = (Work){run_fallback, &kernel->fallback, lowering_block_count(lowering),
                              (size_t)lowering->scratch_size};
-    team_reserve(&kernel->runtime->team, route->work.scratch_size);
-    return kernel->routes = route;
+    if (!team_reserve(&runtime->team, &route->work, error)) {
+        free(route);
+        return error_at(error, "%s", kernel->call.type);
+    }
+
+    route->loaded = *loaded;
+    routing->loaded = (LoadedKernel){0};
+    route->watch = (runtime->observer ? WATCH_OBSERVER : 0) | (runtime->dump.root ? WATCH_DUMP : 0);
+    route->older = kernel->routes;
+    kernel->route = kernel->routes = route;
+    return true;
+}
+
+static bool follow_loaded(void *context, Error *error) {
+    Routing *routing = context;
+    for (Route *route = routing->kernel->routes; route; route = route->older) {
+        if (route->loaded.function == routing->loaded.function) {
+            routing->kernel->route = route;
+            return true;
+        }
+    }
+    return add_route(routing, error);
+}
+
+static bool follow_catalog(void *context, Error *error) {
+    Routing *routing = context;
+    SkKernel *kernel = routing->kernel;
+    return catalog_find(&kernel->runtime->catalog, &kernel->call, &routing->loaded, error) &&
+           follow_loaded(routing, error);
 }
 
 bool kernel_route(SkKernel *kernel, Error *error) {
-    LoadedKernel loaded;
-    bool ok = catalog_find(&kernel->runtime->catalog, &kernel->call, &loaded, error);
-    Route *route = kernel->routes;
-    while (route && route->loaded.function != loaded.function)
-        route = route->older;
-    if (route)
-        loaded_kernel_free(&loaded);
-    kernel->route = route ? route : add_route(kernel, &loaded);
-    return ok;
+    Routing routing = {kernel};
+    bool ok = guest_run(follow_catalog, &routing, error);
+    loaded_kernel_free(&routing.loaded);
+    if (ok)
+        return true;
+    guest_run(follow_loaded, &routing, error);
+    error->kind = ERROR_FAILED;
+    return false;
 }
 
 void kernel_add_counts(const SkKernel *kernel, SkCounts *counts) {
     for (const Route *route = kernel->routes; route; route = route->older)
         *(route->loaded.function ? &counts->hits : &counts->misses) += route->launches;
-}
-
-void kernel_dump(SkKernel *kernel) {
-    ArgumentDump *dump = &kernel->runtime->dump;
-    for (Route *route = kernel->routes; route; route = route->older) {
-        uint64_t launches = route->launches;
-        DumpNotes notes = {.ran = RAN_DYNAMIC};
-        if (route->loaded.function)
-            notes = (DumpNotes){.ran = RAN_STATIC, .bin_info = route->loaded.path};
-        if (dump->root && launches > route->launches_dumped)
-            argument_dump_add(dump, &kernel->call, &notes);
-        route->launches_dumped = launches;
-    }
 }
 
 static void kernel_free(SkKernel *kernel) {
@@ -63,53 +83,101 @@ static void kernel_free(SkKernel *kernel) {
     }
     fallback_free(&kernel->fallback);
     call_free(&kernel->call);
+    free(kernel->needed.items);
     free(kernel->name);
     free(kernel);
 }
 
-// The fallback is prepared even for a hit: that checks the call, and an uninstall may bring it in.
-// Takes the kernel, whose call is filled if `described`.
-static SkKernel *finish_preparing(SkKernel *kernel, bool described, Error *error, SkError *answer) {
-    SkRuntime *runtime = kernel->runtime;
-    const Target *level = fallback_level();
-    if (!described ||
-        !(level || error_set(error, ERROR_UNSUPPORTED, "this processor is too old")) ||
-        !(fallback_prepare(&kernel->fallback, &kernel->call, level, NULL, error) ||
-          error_at(error, "%s", kernel->call.type))) {
-        runtime_answer(false, error, answer);
-        kernel_free(kernel);
-        return NULL;
-    }
-    pthread_mutex_lock(&runtime->mutex);
-    bool routed = kernel_route(kernel, error);
-    kernel->place = runtime->kernels.count;
-    ARRAY_PUSH(&runtime->kernels, kernel);
-    pthread_mutex_unlock(&runtime->mutex);
-    if (!routed)
-        error->kind = ERROR_FAILED;
-    runtime_answer(routed, error, answer);
-    return kernel;
+typedef struct {
+    SkRuntime *runtime;
+    const SkCall *call;
+    const char *json; // instead of `call`
+    SkKernel *kernel; // as far as it is made
+} Preparation;
+
+static bool read_call(const Preparation *preparation, Call *call, Error *error) {
+    if (!preparation->json)
+        return call_from_public(call, preparation->call, error);
+    size_t size = strnlen(preparation->json, DUMP_LARGEST + 1);
+    if (size > DUMP_LARGEST)
+        return error_set(error, ERROR_INVALID, "the JSON is larger than the limit of %d MiB",
+                         DUMP_LARGEST >> 20);
+    return dump_parse(preparation->json, size, call, NULL, error);
 }
 
-static SkKernel *kernel_new(SkRuntime *runtime, const char *name) {
-    SkKernel *kernel = memory_allocate(1, sizeof *kernel);
-    kernel->runtime = runtime;
-    kernel->name = name ? string_copy(name) : NULL;
-    return kernel;
+// A constant is part of the kernel, and so needs no storage.
+static bool needs_storage(const Tensor *tensor) {
+    if (!tensor->present || tensor->value_depend)
+        return false;
+    for (size_t axis = 0; axis < tensor->shape.count; axis++)
+        if (tensor->shape.items[axis] == 0)
+            return false;
+    return true;
+}
+
+static void list_needed(SkKernel *kernel) {
+    size_t argument = 0;
+    CALL_EACH_TENSOR (&kernel->call, tensor) {
+        if (needs_storage(tensor))
+            ARRAY_PUSH(&kernel->needed, argument);
+        argument++;
+    }
+}
+
+// The fallback is prepared even for a hit: that checks the call, and an uninstall may bring it in.
+static bool make_kernel(void *context, Error *error) {
+    Preparation *preparation = context;
+    if (!preparation->runtime)
+        return error_set(error, ERROR_INVALID, "the runtime is NULL");
+    SkKernel *kernel = preparation->kernel = memory_allocate(1, sizeof *kernel);
+    kernel->runtime = preparation->runtime;
+    if (preparation->call && preparation->call->name)
+        kernel->name = string_copy(preparation->call->name);
+    if (!read_call(preparation, &kernel->call, error))
+        return false;
+
+    const Target *level = fallback_level();
+    if (!level)
+        return error_set(error, ERROR_UNSUPPORTED, "this processor is too old");
+    if (!fallback_prepare(&kernel->fallback, &kernel->call, level, NULL, error))
+        return error_at(error, "%s", kernel->call.type);
+    list_needed(kernel);
+    return true;
+}
+
+static bool enlist(void *context, Error *error) {
+    (void)error;
+    SkKernel *kernel = context;
+    kernel->place = kernel->runtime->kernels.count;
+    ARRAY_PUSH(&kernel->runtime->kernels, kernel);
+    return true;
+}
+
+static SkKernel *prepare(Preparation *preparation, SkError *answer) {
+    Error fault;
+    bool usable = guest_run(make_kernel, preparation, &fault), routed = false;
+    SkKernel *kernel = preparation->kernel;
+    if (usable) {
+        pthread_mutex_lock(&kernel->runtime->mutex);
+        routed = kernel_route(kernel, &fault);
+        usable = kernel->route && memory_attempt(enlist, kernel, &fault);
+        pthread_mutex_unlock(&kernel->runtime->mutex);
+    }
+
+    runtime_answer(usable && routed, &fault, answer);
+    if (usable)
+        return kernel;
+    if (kernel)
+        kernel_free(kernel);
+    return NULL;
 }
 
 SkKernel *sk_prepare(SkRuntime *runtime, const SkCall *call, SkError *error) {
-    SkKernel *kernel = kernel_new(runtime, call ? call->name : NULL);
-    Error fault;
-    return finish_preparing(kernel, call_from_public(&kernel->call, call, &fault), &fault, error);
+    return prepare(&(Preparation){runtime, call}, error);
 }
 
 SkKernel *sk_prepare_json(SkRuntime *runtime, const char *json, SkError *error) {
-    SkKernel *kernel = kernel_new(runtime, NULL);
-    Error fault;
-    bool parsed =
-        dump_parse(json ? json : "", json ? strlen(json) : 0, &kernel->call, NULL, &fault);
-    return finish_preparing(kernel, parsed, &fault, error);
+    return prepare(&(Preparation){runtime, .json = json ? json : ""}, error);
 }
 
 static SkStatus run_work(Team *team, const Work *work, void *const args[]) {
@@ -119,9 +187,14 @@ static SkStatus run_work(Team *team, const Work *work, void *const args[]) {
     return ok ? SK_OK : SK_BAD_DATA;
 }
 
-__attribute__((cold, noinline)) static SkStatus
-run_observed(const SkKernel *kernel, const Route *route, void *const args[]) {
+__attribute__((cold, noinline)) static SkStatus run_watched(SkKernel *kernel, Route *route,
+                                                            void *const args[]) {
     SkRuntime *runtime = kernel->runtime;
+    if (route->watch & WATCH_DUMP)
+        runtime_dump(kernel, route);
+    if (!runtime->observer)
+        return run_work(&runtime->team, &route->work, args);
+
     Launch launch = {.call = &kernel->call,
                      .name = kernel->name && *kernel->name ? kernel->name : kernel->call.type,
                      .args = args,
@@ -134,14 +207,22 @@ run_observed(const SkKernel *kernel, const Route *route, void *const args[]) {
 }
 
 SkStatus sk_launch(SkKernel *kernel, void *const args[]) {
+    if (!kernel || !args)
+        return SK_INVALID;
+    for (size_t i = 0; i < kernel->needed.count; i++)
+        if (!args[kernel->needed.items[i]])
+            return SK_INVALID;
+
     Route *route = atomic_load_explicit(&kernel->route, memory_order_acquire);
     atomic_fetch_add_explicit(&route->launches, 1, memory_order_relaxed);
-    if (kernel->runtime->observer)
-        return run_observed(kernel, route, args);
+    if (atomic_load_explicit(&route->watch, memory_order_relaxed))
+        return run_watched(kernel, route, args);
     return run_work(&kernel->runtime->team, &route->work, args);
 }
 
 bool sk_is_static(const SkKernel *kernel) {
+    if (!kernel)
+        return false;
     const Route *route = kernel->route;
     return route->loaded.function;
 }
@@ -151,7 +232,6 @@ void sk_release(SkKernel *kernel) {
         return;
     SkRuntime *runtime = kernel->runtime;
     pthread_mutex_lock(&runtime->mutex);
-    kernel_dump(kernel);
     kernel_add_counts(kernel, &runtime->released);
     SkKernel *last = runtime->kernels.items[--runtime->kernels.count];
     last->place = kernel->place;

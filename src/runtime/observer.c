@@ -1,6 +1,7 @@
 #include "runtime/observer.h"
 
 #include "base/process.h"
+#include "runtime/guest.h"
 #include "runtime/profiler.h"
 #include "runtime/tensor_recorder.h"
 
@@ -17,15 +18,20 @@ struct Observer {
     char *step_start;      // a name or type, or NULL
     Text first_call, call; // described, with their names
     bool step_started;
+    bool inherited; // through a fork, with no launch since
+    Launch *launch; // the one that has the mutex
     uint64_t stream, step, task;
     int64_t epoch; // of the monotonic clock
 };
 
-static void complain(const char *what, const Error *error) {
-    Text line = {0};
-    text_add_printable(&line, error->message);
-    fprintf(stderr, "libstatic_kernel: %s: %s\n", what, text_string(&line));
-    text_free(&line);
+static void end_recording(Observer *observer, const Error *error) {
+    guest_complain("cannot dump tensors: %s", error->message);
+    observer->records = false;
+}
+
+static void end_profile(Observer *observer, const Error *error) {
+    guest_complain("cannot profile: %s", error->message);
+    observer->profiles = false;
 }
 
 static int64_t nanoseconds(clockid_t clock) {
@@ -45,7 +51,7 @@ static void start_recorder(Observer *observer, const char *config, uint64_t rank
     if (tensor_filter_load(filter, config, &error))
         observer->records = tensor_filter_has_rank(filter, rank);
     else
-        complain("cannot dump tensors", &error);
+        end_recording(observer, &error);
 }
 
 static void start_profiler(Observer *observer) {
@@ -54,7 +60,7 @@ static void start_profiler(Observer *observer) {
         (Profiler){.device = observer->recorder.device, .stream = observer->stream};
     observer->profiles = profiler_open(&observer->profiler, &error);
     if (!observer->profiles)
-        complain("cannot profile", &error);
+        end_profile(observer, &error);
 }
 
 Observer *observer_open(void) {
@@ -94,16 +100,22 @@ static void report_unmatched(const Observer *observer) {
     };
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         if (settings[i].unmatched)
-            fprintf(stderr, "libstatic_kernel: no launch matched %s\n", settings[i].setting);
+            guest_complain("no launch matched %s", settings[i].setting);
+}
+
+static bool finish_profile(void *observer, Error *error) {
+    return profiler_finish(&((Observer *)observer)->profiler, error);
 }
 
 void observer_close(Observer *observer) {
     if (!observer)
         return;
-    report_unmatched(observer);
+    if (!observer->inherited)
+        report_unmatched(observer);
     Error error;
-    if (!profiler_close(&observer->profiler, &error))
-        complain("cannot profile", &error);
+    if (observer->profiles && !guest_run(finish_profile, observer, &error))
+        end_profile(observer, &error);
+    profiler_free(&observer->profiler);
     tensor_recorder_free(&observer->recorder);
     text_free(&observer->first_call);
     text_free(&observer->call);
@@ -121,18 +133,10 @@ static bool starts_step(Observer *observer, const Launch *launch) {
     return string_equal(described->bytes, observer->first_call.bytes);
 }
 
-// One failure, such as a full disk, ends the dump.
-static void record(Observer *observer, const Launch *launch,
-                   bool (*write)(TensorRecorder *, const Launch *, Error *)) {
-    Error error;
-    if (observer->records && !write(&observer->recorder, launch, &error)) {
-        complain("cannot dump tensors", &error);
-        observer->records = false;
-    }
-}
-
-void observer_before(Observer *observer, Launch *launch) {
-    pthread_mutex_lock(&observer->mutex);
+static bool number_launch(void *context, Error *error) {
+    (void)error;
+    Observer *observer = context;
+    Launch *launch = observer->launch;
     if (starts_step(observer, launch)) {
         observer->step += observer->step_started;
         observer->step_started = true;
@@ -140,16 +144,75 @@ void observer_before(Observer *observer, Launch *launch) {
     launch->stream = observer->stream;
     launch->step = observer->step;
     launch->task = observer->task++;
+    return true;
+}
+
+static bool record_inputs(void *context, Error *error) {
+    Observer *observer = context;
+    return tensor_recorder_before(&observer->recorder, observer->launch, error);
+}
+
+static bool record_outputs(void *context, Error *error) {
+    Observer *observer = context;
+    return tensor_recorder_after(&observer->recorder, observer->launch, error);
+}
+
+static bool profile_launch(void *context, Error *error) {
+    Observer *observer = context;
+    return profiler_record(&observer->profiler, observer->launch, error);
+}
+
+// Here and below, one failure, such as a full disk, ends the dump or the profile.
+void observer_before(Observer *observer, Launch *launch) {
+    pthread_mutex_lock(&observer->mutex);
+    observer->launch = launch;
+    observer->inherited = false;
+
+    Error error;
+    bool active = observer->records || observer->profiles;
+    if (active && !memory_attempt(number_launch, observer, &error)) {
+        guest_complain("cannot watch launches: %s", error.message);
+        observer->records = observer->profiles = false;
+    }
+
     launch->start = observer->epoch + nanoseconds(CLOCK_MONOTONIC);
-    record(observer, launch, tensor_recorder_before);
+    if (observer->records && !guest_write(record_inputs, observer, &error))
+        end_recording(observer, &error);
     // Writing the inputs is not the kernel's time.
     launch->start = observer->epoch + nanoseconds(CLOCK_MONOTONIC);
 }
 
 void observer_after(Observer *observer, Launch *launch) {
     launch->end = observer->epoch + nanoseconds(CLOCK_MONOTONIC);
-    record(observer, launch, tensor_recorder_after);
-    if (observer->profiles)
-        profiler_record(&observer->profiler, launch);
+    Error error;
+    if (observer->records && !guest_write(record_outputs, observer, &error))
+        end_recording(observer, &error);
+    if (observer->profiles && !memory_attempt(profile_launch, observer, &error))
+        end_profile(observer, &error);
+    pthread_mutex_unlock(&observer->mutex);
+}
+
+void observer_before_fork(Observer *observer) {
+    if (observer)
+        pthread_mutex_lock(&observer->mutex);
+}
+
+void observer_after_fork(Observer *observer, bool in_child) {
+    if (!observer)
+        return;
+    if (in_child) {
+        observer->inherited = true;
+        profiler_leave_folder(&observer->profiler);
+        tensor_recorder_leave_folder(&observer->recorder);
+    }
+    pthread_mutex_unlock(&observer->mutex);
+}
+
+void observer_at_exit(Observer *observer) {
+    if (!observer || pthread_mutex_trylock(&observer->mutex) != 0)
+        return;
+    Error error;
+    if (observer->profiles && !profiler_flush(&observer->profiler, &error))
+        end_profile(observer, &error);
     pthread_mutex_unlock(&observer->mutex);
 }

@@ -17,3 +17,10 @@ void observer_close(Observer *observer);
 // the two, so that each is seen whole.
 void observer_before(Observer *observer, Launch *launch);
 void observer_after(Observer *observer, Launch *launch);
+
+// These take NULL. The first waits for a launch in progress. A child writes only its own launches,
+// into folders of its own.
+void observer_before_fork(Observer *observer);
+void observer_after_fork(Observer *observer, bool in_child);
+// For a program that never closes its runtime. Other threads may go on launching.
+void observer_at_exit(Observer *observer);

@@ -3,8 +3,12 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json_writer.h"
+#include "runtime/claim.h"
+#include "runtime/guest.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,6 +19,10 @@
 #define STEP_COLUMNS                                                                       \
     "Device_id,Iteration ID,FP Start(us),BP End(us),Iteration End(us),Iteration Time(us)," \
     "Data Aug Bound(us),FP to BP Time(us),Iteration Refresh(us)\n"
+#define TRACE_START \
+    "[{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":1,\"args\":{\"name\":\"static_kernel\"}}"
+
+enum { MOST_UNWRITTEN = 64 << 10 };
 
 // The trace's rows.
 enum { TRACK_STEPS = 1, TRACK_TASKS };
@@ -32,39 +40,77 @@ static Microseconds microseconds(int64_t nanoseconds) {
     return shown;
 }
 
-static bool open_file(const Profiler *profiler, const char *name, const char *stamp,
-                      const char *first, FILE **file, Error *error) {
-    char *path =
-        string_format("%s/%s_%s.%s", profiler->folder, name, stamp, *first == '[' ? "json" : "csv");
-    *file = fopen(path, "we");
-    bool ok = (*file && fputs(first, *file) >= 0) || error_system(error, "cannot write %s", path);
-    free(path);
-    return ok;
+// A row that is cut short could be read as another, so a failed write is taken back.
+static bool write_rows(void *context, Error *error) {
+    Profiler *profiler = context;
+    for (ProfileFile *file = profiler->files; file < profiler->files + PROFILE_FILE_COUNT; file++) {
+        if (!file->path)
+            continue;
+        if (!file_write_all(file->descriptor, file->unwritten.bytes, file->unwritten.size)) {
+            error_record_system(error, "cannot write %s", file->path);
+            if (ftruncate(file->descriptor, (off_t)file->size) != 0)
+                error_record_place(error, "the last row is cut short");
+            return false;
+        }
+        file->size += file->unwritten.size;
+        text_truncate(&file->unwritten, 0);
+    }
+    return true;
+}
+
+bool profiler_flush(Profiler *profiler, Error *error) {
+    return guest_write(write_rows, profiler, error);
+}
+
+static bool open_file(Profiler *profiler, size_t kind, const char *stamp, Error *error) {
+    static const struct {
+        const char *name, *suffix, *start;
+    } kinds[] = {[PROFILE_TASKS] = {"op_summary", "csv", TASK_COLUMNS},
+                 [PROFILE_STEPS] = {"step_trace", "csv", STEP_COLUMNS},
+                 [PROFILE_TRACE] = {"trace", "json", TRACE_START}};
+    ProfileFile *file = &profiler->files[kind];
+    file->path =
+        string_format("%s/%s_%s.%s", profiler->folder, kinds[kind].name, stamp, kinds[kind].suffix);
+    file->descriptor = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file->descriptor < 0)
+        return error_system(error, "cannot write %s", file->path);
+    text_add(&file->unwritten, kinds[kind].start);
+    return true;
+}
+
+// A name that another process has taken gives way to that of the next second.
+static bool open_folder(void *context, Error *error) {
+    Profiler *profiler = context;
+    Stamp stamp;
+    Claim claim = CLAIM_TAKEN;
+    for (time_t second = time(NULL); claim == CLAIM_TAKEN; second++) {
+        profiler_leave_folder(profiler);
+        stamp = clock_stamp(second, "");
+        profiler->folder = string_format("%s/JOB%s_%d_%" PRIu64, profiler->parent, stamp.text,
+                                         getpid(), profiler->stream);
+        claim = claim_folder(profiler->folder, error);
+    }
+    if (claim != CLAIM_MADE)
+        return false;
+
+    if (profiler->options.tasks && !open_file(profiler, PROFILE_TASKS, stamp.text, error))
+        return false;
+    if (profiler->options.steps && !open_file(profiler, PROFILE_STEPS, stamp.text, error))
+        return false;
+    return open_file(profiler, PROFILE_TRACE, stamp.text, error);
 }
 
 bool profiler_open(Profiler *profiler, Error *error) {
-    const ProfilerOptions *options = &profiler->options;
     if (!profiler_options_read(&profiler->options, error))
         return false;
-    Stamp stamp = clock_stamp(time(NULL), "");
-    profiler->folder =
-        string_format("%s/JOB%s_%d_%" PRIu64, options->parent ? options->parent : ".", stamp.text,
-                      getpid(), profiler->stream);
-    return folder_create(profiler->folder, error) &&
-           (!options->tasks ||
-            open_file(profiler, "op_summary", stamp.text, TASK_COLUMNS, &profiler->tasks, error)) &&
-           (!options->steps ||
-            open_file(profiler, "step_trace", stamp.text, STEP_COLUMNS, &profiler->steps, error)) &&
-           open_file(profiler, "trace", stamp.text,
-                     "[{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":1,\"args\":{\"name\":"
-                     "\"static_kernel\"}}",
-                     &profiler->trace, error);
+    profiler->parent = path_absolute(profiler->options.parent ? profiler->options.parent : ".");
+    return open_folder(profiler, error);
 }
 
-static void add_event(const Profiler *profiler, int track, const char *name, const char *category,
+static void add_event(Profiler *profiler, int track, const char *name, const char *category,
                       int64_t start, int64_t end) {
-    Text text = {0};
-    JsonWriter writer = {&text, .compact = true};
+    JsonWriter writer = {&profiler->files[PROFILE_TRACE].unwritten, .compact = true};
+    text_add(writer.text, ",\n");
     json_open_object(&writer, NULL);
     json_write_string(&writer, "ph", "X");
     json_write_string(&writer, "name", name);
@@ -74,22 +120,21 @@ static void add_event(const Profiler *profiler, int track, const char *name, con
     json_write_raw(&writer, "ts", microseconds(start - profiler->origin).text);
     json_write_raw(&writer, "dur", microseconds(end - start).text);
     json_close_object(&writer);
-    fprintf(profiler->trace, ",\n%s", text.bytes);
-    text_free(&text);
 }
 
 // A point that is not set, or was not launched in this step, is that end of the step.
 static void finish_step(Profiler *profiler) {
     const StepTimes *step = &profiler->step;
-    if (!profiler->steps || step->start == 0)
+    if (!profiler->options.steps || step->start == 0)
         return;
     int64_t forward = step->forward_start ? step->forward_start : step->start;
     int64_t backward = step->backward_end > forward ? step->backward_end : step->end;
-    fprintf(profiler->steps, "%" PRIu64 ",%" PRIu64 ",%s,%s,%s,%s,%s,%s,%s\n", profiler->device,
-            step->number, microseconds(forward).text, microseconds(backward).text,
-            microseconds(step->end).text, microseconds(step->end - step->start).text,
-            microseconds(forward - step->start).text, microseconds(backward - forward).text,
-            microseconds(step->end - backward).text);
+    text_format(&profiler->files[PROFILE_STEPS].unwritten,
+                "%" PRIu64 ",%" PRIu64 ",%s,%s,%s,%s,%s,%s,%s\n", profiler->device, step->number,
+                microseconds(forward).text, microseconds(backward).text,
+                microseconds(step->end).text, microseconds(step->end - step->start).text,
+                microseconds(forward - step->start).text, microseconds(backward - forward).text,
+                microseconds(step->end - backward).text);
     char *name = string_format("step %" PRIu64, step->number);
     add_event(profiler, TRACK_STEPS, name, "step", step->start, step->end);
     if (step->forward_start || step->backward_end)
@@ -97,21 +142,8 @@ static void finish_step(Profiler *profiler) {
     free(name);
 }
 
-// A server is often killed, not closed: its finished steps must be on disk by then.
-static void flush_files(const Profiler *profiler) {
-    FILE *files[] = {profiler->tasks, profiler->steps, profiler->trace};
-    for (size_t i = 0; i < COUNT_OF(files); i++)
-        if (files[i])
-            fflush(files[i]);
-}
-
 static void advance_step(Profiler *profiler, const Launch *launch) {
     StepTimes *step = &profiler->step;
-    if (step->start == 0 || step->number != launch->step) {
-        finish_step(profiler);
-        flush_files(profiler);
-        *step = (StepTimes){launch->step, launch->start};
-    }
     const char *forward = profiler->options.forward_point,
                *backward = profiler->options.backward_point;
     if (forward && !step->forward_start && launch_is(launch, forward))
@@ -131,7 +163,7 @@ static void add_dtype(Dtype dtype, Text *text) {
 }
 
 // Three cells: shapes, which msprof wraps in a second pair of quotes, dtypes and formats.
-static void add_tensor_cells(const Slot *slots, size_t count, FILE *file) {
+static void add_tensor_cells(const Slot *slots, size_t count, Text *row) {
     Text shapes = {0}, dtypes = {0}, formats = {0};
     for (const Slot *slot = slots; slot < slots + count; slot++) {
         for (const Tensor *tensor = slot->tensors; tensor < slot->tensors + slot->count; tensor++) {
@@ -146,67 +178,100 @@ static void add_tensor_cells(const Slot *slots, size_t count, FILE *file) {
         }
     }
     if (dtypes.size > 0)
-        fprintf(file, ",\"\"\"%s\"\"\",%s,%s", text_string(&shapes), dtypes.bytes, formats.bytes);
+        text_format(row, ",\"\"\"%s\"\"\",%s,%s", text_string(&shapes), dtypes.bytes,
+                    formats.bytes);
     else
-        fputs(",N/A,N/A,N/A", file);
+        text_add(row, ",N/A,N/A,N/A");
     text_free(&formats);
     text_free(&dtypes);
     text_free(&shapes);
 }
 
 // A spreadsheet would take a name that starts with = + - or @ for a formula.
-static void add_name_cell(const char *name, FILE *file) {
+static void add_name_cell(const char *name, Text *row) {
     Text printable = {0};
     text_add_printable(&printable, name);
-    fputs(*name && strchr("=+-@", *name) ? "\"'" : "\"", file);
-    for (const char *at = text_string(&printable); *at; at++)
-        fprintf(file, "%s%c", *at == '"' ? "\"" : "", *at);
-    fputc('"', file);
+    text_add(row, *name && strchr("=+-@", *name) ? "\"'" : "\"");
+    for (const char *at = text_string(&printable); *at; at++) {
+        if (*at == '"')
+            text_add(row, "\"");
+        text_append(row, at, 1);
+    }
+    text_add(row, "\"");
     text_free(&printable);
 }
 
-static void add_task(const Profiler *profiler, const Launch *launch) {
+static void add_task(Profiler *profiler, const Launch *launch) {
     const Call *call = launch->call;
-    FILE *file = profiler->tasks;
-    fprintf(file, "%" PRIu64 ",4294967295,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",", profiler->device,
-            launch->task, launch->stream, launch->step);
-    add_name_cell(launch->name, file);
-    fprintf(file, ",%s,%s,HOST_CPU,%s,%s,%s,%u", call->type,
-            launch->is_static ? "static" : "dynamic", microseconds(launch->start).text,
-            microseconds(launch->end - launch->start).text,
-            microseconds(launch->start - profiler->previous_end).text, launch->block_count);
-    add_tensor_cells(call->slots, call->input_count, file);
-    add_tensor_cells(call->slots + call->input_count, call->output_count, file);
-    fputc('\n', file);
+    Text *row = &profiler->files[PROFILE_TASKS].unwritten;
+    text_format(row, "%" PRIu64 ",4294967295,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",",
+                profiler->device, launch->task, launch->stream, launch->step);
+    add_name_cell(launch->name, row);
+    text_format(row, ",%s,%s,HOST_CPU,%s,%s,%s,%u", call->type,
+                launch->is_static ? "static" : "dynamic", microseconds(launch->start).text,
+                microseconds(launch->end - launch->start).text,
+                microseconds(launch->start - profiler->previous_end).text, launch->block_count);
+    add_tensor_cells(call->slots, call->input_count, row);
+    add_tensor_cells(call->slots + call->input_count, call->output_count, row);
+    text_add(row, "\n");
     add_event(profiler, TRACK_TASKS, launch->name, call->type, launch->start, launch->end);
 }
 
-void profiler_record(Profiler *profiler, const Launch *launch) {
+bool profiler_record(Profiler *profiler, const Launch *launch, Error *error) {
+    if (!profiler->folder && !guest_run(open_folder, profiler, error))
+        return false;
     if (profiler->origin == 0)
         profiler->origin = profiler->previous_end = launch->start;
+
+    // A server is often killed, not closed: its finished steps must be on disk by then.
+    bool new_step = profiler->step.start == 0 || profiler->step.number != launch->step;
+    if (new_step) {
+        finish_step(profiler);
+        profiler->step = (StepTimes){launch->step, launch->start};
+    }
+    bool due = new_step || profiler->files[PROFILE_TASKS].unwritten.size > MOST_UNWRITTEN;
+    if (due && !profiler_flush(profiler, error))
+        return false;
+
     advance_step(profiler, launch);
-    if (profiler->tasks)
+    if (profiler->options.tasks)
         add_task(profiler, launch);
     profiler->previous_end = launch->end;
+    return true;
 }
 
-static bool close_file(FILE *file) {
-    bool ok = !file || !ferror(file);
-    return (!file || fclose(file) == 0) && ok;
-}
+bool profiler_finish(Profiler *profiler, Error *error) {
+    if (!profiler->folder)
+        return true;
+    finish_step(profiler);
+    text_add(&profiler->files[PROFILE_TRACE].unwritten, "]\n");
+    bool ok = profiler_flush(profiler, error);
 
-bool profiler_close(Profiler *profiler, Error *error) {
-    if (profiler->trace) {
-        finish_step(profiler);
-        fputs("]\n", profiler->trace);
+    // A network file system reports a full disk at close.
+    for (ProfileFile *file = profiler->files; file < profiler->files + PROFILE_FILE_COUNT; file++) {
+        if (file->path && close(file->descriptor) != 0)
+            ok = error_system(error, "cannot write %s", file->path);
+        file->descriptor = -1;
     }
-    bool ok = close_file(profiler->tasks);
-    ok &= close_file(profiler->steps);
-    ok &= close_file(profiler->trace);
-    if (!ok)
-        error_set(error, ERROR_FAILED, "%s is incomplete: a write failed", profiler->folder);
-    free(profiler->folder);
-    profiler_options_free(&profiler->options);
-    *profiler = (Profiler){0};
     return ok;
+}
+
+void profiler_leave_folder(Profiler *profiler) {
+    for (ProfileFile *file = profiler->files; file < profiler->files + PROFILE_FILE_COUNT; file++) {
+        if (file->path && file->descriptor >= 0)
+            close(file->descriptor);
+        free(file->path);
+        text_free(&file->unwritten);
+        *file = (ProfileFile){0};
+    }
+    free(profiler->folder);
+    profiler->folder = NULL;
+    profiler->origin = 0;
+    profiler->step = (StepTimes){0};
+}
+
+void profiler_free(Profiler *profiler) {
+    profiler_leave_folder(profiler);
+    free(profiler->parent);
+    profiler_options_free(&profiler->options);
 }

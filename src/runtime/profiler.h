@@ -8,7 +8,15 @@
 #include "runtime/launch.h"
 #include "runtime/profiler_options.h"
 
-#include <stdio.h>
+// Not a FILE, whose buffer every child that exits would write again.
+typedef struct {
+    char *path; // NULL unless it is open
+    int descriptor;
+    size_t size;    // on disk, always of whole rows
+    Text unwritten; // whole rows too
+} ProfileFile;
+
+enum { PROFILE_TASKS, PROFILE_STEPS, PROFILE_TRACE, PROFILE_FILE_COUNT };
 
 // In nanoseconds; 0 for what has not happened.
 typedef struct {
@@ -18,8 +26,9 @@ typedef struct {
 
 typedef struct {
     ProfilerOptions options;
-    char *folder;
-    FILE *tasks, *steps, *trace;    // the first two may be NULL
+    char *parent; // of the folder, absolute
+    char *folder; // NULL until there is one
+    ProfileFile files[PROFILE_FILE_COUNT];
     bool saw_forward, saw_backward; // whether each point was ever launched
     uint64_t device, stream;
     int64_t origin; // of the trace's times, which a double could not hold since 1970
@@ -27,8 +36,13 @@ typedef struct {
     StepTimes step;
 } Profiler;
 
-// Close the profiler whether or not this succeeds.
+// Free the profiler whether or not this succeeds. After any failure, that is all that is left.
 bool profiler_open(Profiler *profiler, Error *error);
-void profiler_record(Profiler *profiler, const Launch *launch);
-// Fails if anything could not be written.
-bool profiler_close(Profiler *profiler, Error *error);
+bool profiler_record(Profiler *profiler, const Launch *launch, Error *error);
+// Writes the rows that are waiting.
+bool profiler_flush(Profiler *profiler, Error *error);
+// Writes the last step, and ends the trace.
+bool profiler_finish(Profiler *profiler, Error *error);
+// Drops the folder and writes no more to it, as a child must. Another launch starts a new one.
+void profiler_leave_folder(Profiler *profiler);
+void profiler_free(Profiler *profiler);

@@ -3,6 +3,8 @@
 #include "base/parallel.h"
 #include "base/process.h"
 #include "formats/installed.h"
+#include "runtime/guest.h"
+#include "runtime/lifetime.h"
 
 #include <stdio.h>
 
@@ -22,41 +24,91 @@ SkStatus runtime_answer(bool ok, const Error *error, SkError *answer) {
     return status;
 }
 
-// What the environment asked for has no caller to hear of its failure.
-static void complain(const Error *error) {
-    fprintf(stderr, "libstatic_kernel: cannot dump arguments: %s\n", error->message);
+static SkStatus refuse_null(SkError *answer) {
+    return runtime_answer(false, &(Error){ERROR_INVALID, "the runtime is NULL"}, answer);
 }
 
-static bool load_catalog(SkRuntime *runtime, const char *core, Error *error) {
-    Catalog old = runtime->catalog;
-    bool ok = catalog_load(&runtime->catalog, core, error);
-    catalog_free(&old);
+typedef struct {
+    const char *core;
+    Catalog catalog;
+} Loading;
+
+static bool load(void *context, Error *error) {
+    Loading *loading = context;
+    return catalog_load(&loading->catalog, loading->core, error);
+}
+
+static bool load_catalog(SkRuntime *runtime, Error *error) {
+    Loading loading = {runtime->core};
+    bool ok = guest_run(load, &loading, error);
+    if (!loading.catalog.finished) {
+        catalog_free(&loading.catalog);
+        return error_at(error, "%s", runtime->core);
+    }
+
+    catalog_free(&runtime->catalog);
+    runtime->catalog = loading.catalog;
     for (size_t i = 0; i < runtime->kernels.count; i++)
         ok &= kernel_route(runtime->kernels.items[i], error);
     error->kind = ERROR_FAILED;
     return ok;
 }
 
-SkRuntime *sk_open(const SkOptions *options, SkError *error) {
-    SkRuntime *runtime = memory_allocate(1, sizeof *runtime);
-    size_t threads = options && options->threads > 0 ? (size_t)options->threads : processor_count();
+static void runtime_free(SkRuntime *runtime) {
+    argument_dump_stop(&runtime->dump);
+    observer_close(runtime->observer);
+    team_stop(&runtime->team);
+    catalog_free(&runtime->catalog);
+    free(runtime->kernels.items);
+    free(runtime->core);
+    free(runtime);
+}
+
+typedef struct {
+    SkOptions options;
+    SkRuntime *runtime;
+} Opening;
+
+static bool create(void *context, Error *error) {
+    (void)error;
+    Opening *opening = context;
+    SkRuntime *runtime = opening->runtime = memory_allocate(1, sizeof *runtime);
     pthread_mutex_init(&runtime->mutex, NULL);
+    runtime->core = installed_core(opening->options.install_path);
     runtime->observer = observer_open();
+
+    int wanted = opening->options.threads;
+    size_t threads = wanted > 0 ? (size_t)wanted : processor_count();
     team_start(&runtime->team, MIN(threads, MOST_THREADS));
+    return true;
+}
+
+SkRuntime *sk_open(const SkOptions *options, SkError *error) {
+    Opening opening = {options ? *options : (SkOptions){0}};
     Error fault;
+    if (!guest_run(create, &opening, &fault)) {
+        if (opening.runtime)
+            runtime_free(opening.runtime);
+        runtime_answer(false, &fault, error);
+        return NULL;
+    }
+
+    SkRuntime *runtime = opening.runtime;
+    lifetime_enter(runtime);
+    SkError refusal;
     const char *folder = environment_value(DUMP_VARIABLE);
-    if (folder && !argument_dump_start(&runtime->dump, folder, &fault))
-        complain(&fault);
-    char *core = installed_core(options ? options->install_path : NULL);
-    runtime_answer(load_catalog(runtime, core, &fault), &fault, error);
-    free(core);
+    if (folder && sk_start_dump_args(runtime, folder, &refusal) != SK_OK)
+        guest_complain("cannot dump arguments: %s", refusal.message);
+    sk_reload(runtime, error);
     return runtime;
 }
 
 SkStatus sk_reload(SkRuntime *runtime, SkError *error) {
+    if (!runtime)
+        return refuse_null(error);
     Error fault;
     pthread_mutex_lock(&runtime->mutex);
-    bool ok = load_catalog(runtime, runtime->catalog.core, &fault);
+    bool ok = load_catalog(runtime, &fault);
     pthread_mutex_unlock(&runtime->mutex);
     return runtime_answer(ok, &fault, error);
 }
@@ -64,19 +116,15 @@ SkStatus sk_reload(SkRuntime *runtime, SkError *error) {
 void sk_close(SkRuntime *runtime) {
     if (!runtime)
         return;
+    lifetime_leave(runtime);
     while (runtime->kernels.count > 0)
         sk_release(runtime->kernels.items[runtime->kernels.count - 1]);
-    Error fault;
-    if (runtime->dump.root && !argument_dump_stop(&runtime->dump, &fault))
-        complain(&fault);
-    observer_close(runtime->observer);
-    team_stop(&runtime->team);
-    catalog_free(&runtime->catalog);
-    free(runtime->kernels.items);
-    free(runtime);
+    runtime_free(runtime);
 }
 
 SkCounts sk_counts(SkRuntime *runtime) {
+    if (!runtime)
+        return (SkCounts){0};
     pthread_mutex_lock(&runtime->mutex);
     SkCounts counts = runtime->released;
     for (size_t i = 0; i < runtime->kernels.count; i++)
@@ -85,26 +133,63 @@ SkCounts sk_counts(SkRuntime *runtime) {
     return counts;
 }
 
-// Before a start this forgets earlier launches, and before a stop it records them.
-static void dump_kernels(SkRuntime *runtime) {
-    for (size_t i = 0; i < runtime->kernels.count; i++)
-        kernel_dump(runtime->kernels.items[i]);
+typedef struct {
+    ArgumentDump *dump;
+    const char *folder; // to start in
+    const Call *call;   // to add
+    DumpNotes notes;
+} Dumping;
+
+static bool start_dump(void *context, Error *error) {
+    Dumping *dumping = context;
+    return argument_dump_start(dumping->dump, dumping->folder, error);
+}
+
+static bool add_to_dump(void *context, Error *error) {
+    Dumping *dumping = context;
+    return argument_dump_add(dumping->dump, dumping->call, &dumping->notes, error);
+}
+
+// A failure is said at once, since the program may never stop the dump.
+void runtime_dump(SkKernel *kernel, Route *route) {
+    SkRuntime *runtime = kernel->runtime;
+    Dumping dumping = {&runtime->dump, .call = &kernel->call, .notes = {.ran = RAN_DYNAMIC}};
+    if (route->loaded.function)
+        dumping.notes = (DumpNotes){.ran = RAN_STATIC, .bin_info = route->loaded.path};
+
+    pthread_mutex_lock(&runtime->mutex);
+    if (runtime->dump.root && !runtime->dump_failed) {
+        runtime->dump_failed = !guest_write(add_to_dump, &dumping, &runtime->dump_fault);
+        if (runtime->dump_failed)
+            guest_complain("cannot dump arguments: %s", runtime->dump_fault.message);
+    }
+    route->watch &= ~(unsigned)WATCH_DUMP;
+    pthread_mutex_unlock(&runtime->mutex);
 }
 
 SkStatus sk_start_dump_args(SkRuntime *runtime, const char *folder, SkError *error) {
+    if (!runtime)
+        return refuse_null(error);
     Error fault;
     pthread_mutex_lock(&runtime->mutex);
-    dump_kernels(runtime);
-    bool ok = argument_dump_start(&runtime->dump, folder, &fault);
+    bool ok = guest_run(start_dump, &(Dumping){&runtime->dump, folder}, &fault);
+    for (size_t i = 0; ok && i < runtime->kernels.count; i++)
+        for (Route *route = runtime->kernels.items[i]->routes; route; route = route->older)
+            route->watch |= WATCH_DUMP;
     pthread_mutex_unlock(&runtime->mutex);
     return runtime_answer(ok, &fault, error);
 }
 
 SkStatus sk_stop_dump_args(SkRuntime *runtime, SkError *error) {
-    Error fault;
+    if (!runtime)
+        return refuse_null(error);
     pthread_mutex_lock(&runtime->mutex);
-    dump_kernels(runtime);
-    bool ok = argument_dump_stop(&runtime->dump, &fault);
+    Error fault = runtime->dump_fault;
+    bool ok = !runtime->dump_failed;
+    if (!runtime->dump.root)
+        ok = error_set(&fault, ERROR_INVALID, "no dump is running");
+    argument_dump_stop(&runtime->dump);
+    runtime->dump_failed = false;
     pthread_mutex_unlock(&runtime->mutex);
     return runtime_answer(ok, &fault, error);
 }

@@ -8,20 +8,26 @@
 #include "runtime/team.h"
 #include "static_kernel/static_kernel.h"
 
+#include <sys/queue.h>
+
+// Why a launch must leave the quick path.
+enum { WATCH_OBSERVER = 1, WATCH_DUMP = 2 };
+
 // One way to run a call. It never changes, and lives as long as its kernel, since a launch may
 // still be using it when a reload puts another in its place.
 typedef struct Route {
     Work work;
     LoadedKernel loaded; // without a function for the fallback
     atomic_uint_least64_t launches;
-    uint64_t launches_dumped; // when the argument dump last looked
+    atomic_uint watch; // WATCH_*
     struct Route *older;
 } Route;
 
 struct SkKernel {
     _Atomic(Route *) route;
     SkRuntime *runtime;
-    Route *routes; // all that it has had, the newest first
+    ARRAY(size_t) needed; // the arguments that may not be NULL
+    Route *routes;        // all that it has had, the newest first
     Call call;
     char *name;
     Fallback fallback;
@@ -32,19 +38,25 @@ struct SkRuntime {
     Observer *observer; // NULL unless launches are being watched
     Team team;
     pthread_mutex_t mutex; // for the rest, and for all of a kernel but `route`
+    char *core;            // of the installed tree
     Catalog catalog;
     ARRAY(SkKernel *) kernels;
     SkCounts released; // the launches of kernels that are gone
     ArgumentDump dump;
+    bool dump_failed; // and `dump_fault` has why
+    Error dump_fault;
+    LIST_ENTRY(SkRuntime) among_open;
 };
 
 // For the functions of the API to end with. `error` is read only if not `ok`.
 SkStatus runtime_answer(bool ok, const Error *error, SkError *answer);
 
+// Adds the call to a running argument dump, once for each route.
+void runtime_dump(SkKernel *kernel, Route *route);
+
 // The rest need the runtime's mutex.
 
-// Points the kernel at the catalog's static kernel or, also on failure, at the fallback.
+// Points the kernel at the catalog's static kernel or, also on failure, at the fallback. With no
+// memory for either, it stays as it was.
 bool kernel_route(SkKernel *kernel, Error *error);
 void kernel_add_counts(const SkKernel *kernel, SkCounts *counts);
-// Adds the kernel to a running dump if it has been launched since the last time.
-void kernel_dump(SkKernel *kernel);

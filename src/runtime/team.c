@@ -28,8 +28,15 @@ static size_t sharer_count(const Team *team, const Work *work) {
     return MIN(team->member_count, work->block_count);
 }
 
+static void adopt_mode(Member *member, FloatMode mode) {
+    if (member->own_mode == mode)
+        return;
+    float_mode_set(mode);
+    member->own_mode = mode;
+}
+
 // The work is read only after a claim: it cannot be replaced while a claimed block is unfinished.
-static unsigned run_blocks_of(Member *owner, const Member *member) {
+static unsigned run_blocks_of(Member *owner, Member *member) {
     unsigned count = 0;
     for (Blocks left = owner->unclaimed; left.first < left.end;) {
         Blocks rest = left;
@@ -37,6 +44,7 @@ static unsigned run_blocks_of(Member *owner, const Member *member) {
         if (!atomic_compare_exchange_weak(&owner->unclaimed, &left, rest))
             continue;
         const Work *work = owner->work;
+        adopt_mode(member, owner->float_mode);
         if (work->run_block(work->kernel, owner->args, aligned(member->scratch), block) != 0)
             member->team->refused = true;
         count++;
@@ -45,7 +53,7 @@ static unsigned run_blocks_of(Member *owner, const Member *member) {
     return count;
 }
 
-static unsigned help_others(const Member *member) {
+static unsigned help_others(Member *member) {
     Member *members = member->team->members;
     size_t sharers = sharer_count(member->team, member->work), place = (size_t)(member - members);
     unsigned count = 0;
@@ -79,6 +87,7 @@ static void wake(Member *member) {
 
 static void *serve(void *argument) {
     Member *member = argument;
+    float_mode_set(member->own_mode);
     member->team->started++;
     while (!member->team->stopping) {
         unsigned count = run_blocks_of(member, member);
@@ -89,49 +98,96 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-void team_start(Team *team, size_t count) {
-    *team =
-        (Team){memory_allocate(count, sizeof *team->members), 1, .turn = PTHREAD_MUTEX_INITIALIZER};
-    for (Member *member = team->members; member < team->members + count; member++) {
-        member->team = team;
-        member->scratch = memory_allocate(SCRATCH_ALIGNMENT, 1);
-        sem_init(&member->alarm, 0, 0);
-    }
+// A member that gets no thread does no harm, since the others take its blocks.
+static void start_workers(Team *team) {
     // The program's signals are for its own threads.
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    for (Member *member = team->members + 1; member < team->members + count; member++) {
-        if (team->members + team->member_count == member &&
-            pthread_create(&member->thread, NULL, serve, member) == 0)
-            team->member_count++;
-        else
-            free(member->scratch);
+    for (Member *member = team->members + 1; member < team->members + team->member_count;
+         member++) {
+        if (pthread_create(&member->thread, NULL, serve, member) != 0)
+            break;
+        team->worker_count++;
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+
     // Starting a thread may allocate, which must be over before the first launch.
-    while (team->started + 1 < team->member_count)
+    while (team->started < team->worker_count)
         sched_yield();
+    team->forked = false;
+}
+
+void team_start(Team *team, size_t count) {
+    Member *members = memory_allocate(count, sizeof *members);
+    *team = (Team){members, count, .turn = PTHREAD_MUTEX_INITIALIZER};
+    for (Member *member = members; member < members + count; member++) {
+        member->team = team;
+        sem_init(&member->alarm, 0, 0);
+    }
+    start_workers(team);
+    team->member_count = team->worker_count + 1;
 }
 
 void team_stop(Team *team) {
     team->stopping = true;
-    for (size_t i = 0; i < team->member_count; i++) {
+    for (size_t i = 1; i <= team->worker_count; i++) {
         wake(&team->members[i]);
-        if (i > 0)
-            pthread_join(team->members[i].thread, NULL);
+        pthread_join(team->members[i].thread, NULL);
+    }
+    for (size_t i = 0; i < team->member_count; i++) {
         sem_destroy(&team->members[i].alarm);
         free(team->members[i].scratch);
     }
     free(team->members);
 }
 
-void team_reserve(Team *team, size_t scratch_size) {
+// All or nothing, so that a call which is refused leaves no memory taken.
+static bool grow_scratch(Member *members, size_t count, size_t size) {
+    bool ok = size <= PTRDIFF_MAX - SCRATCH_ALIGNMENT;
+    for (Member *member = members; ok && member < members + count; member++) {
+        if (member->scratch && member->scratch_size >= size)
+            continue;
+        member->next_scratch = malloc(size + SCRATCH_ALIGNMENT);
+        ok = member->next_scratch;
+    }
+
+    for (Member *member = members; member < members + count; member++) {
+        if (ok && member->next_scratch) {
+            free(member->scratch);
+            member->scratch = member->next_scratch;
+            member->scratch_size = size;
+        } else {
+            free(member->next_scratch);
+        }
+        member->next_scratch = NULL;
+    }
+    return ok;
+}
+
+bool team_reserve(Team *team, const Work *work, Error *error) {
+    size_t sharers = sharer_count(team, work);
     pthread_mutex_lock(&team->turn);
-    for (size_t i = 0; scratch_size > team->scratch_size && i < team->member_count; i++)
-        team->members[i].scratch =
-            memory_resize(team->members[i].scratch, scratch_size + SCRATCH_ALIGNMENT, 1);
-    team->scratch_size = MAX(team->scratch_size, scratch_size);
+    bool ok = grow_scratch(team->members, sharers, work->scratch_size);
+    pthread_mutex_unlock(&team->turn);
+    return ok || error_set(error, ERROR_FAILED, "out of memory for %zu x %zu bytes of scratch",
+                           sharers, work->scratch_size);
+}
+
+void team_before_fork(Team *team) {
+    pthread_mutex_lock(&team->turn);
+}
+
+// Most children only exec, so they start no thread until they launch.
+void team_after_fork(Team *team, bool in_child) {
+    if (in_child) {
+        team->forked = true;
+        team->started = team->worker_count = 0;
+        for (size_t i = 0; i < team->member_count; i++) {
+            team->members[i].asleep = false;
+            sem_init(&team->members[i].alarm, 0, 0);
+        }
+    }
     pthread_mutex_unlock(&team->turn);
 }
 
@@ -149,10 +205,12 @@ static bool run_on_stack(const Work *work, void *const args[]) {
 
 static void deal(Team *team, const Work *work, void *const args[]) {
     size_t sharers = sharer_count(team, work);
+    FloatMode mode = team->members->own_mode = float_mode();
     for (size_t i = sharers; i-- > 0;) {
         Member *member = &team->members[i];
         member->work = work;
         member->args = args;
+        member->float_mode = mode;
         member->unclaimed = (Blocks){(uint32_t)(work->block_count * i / sharers),
                                      (uint32_t)(work->block_count * (i + 1) / sharers)};
         wake(member);
@@ -160,6 +218,9 @@ static void deal(Team *team, const Work *work, void *const args[]) {
 }
 
 static bool run_together(Team *team, const Work *work, void *const args[]) {
+    if (team->forked)
+        start_workers(team);
+
     team->refused = false;
     team->unfinished = work->block_count;
     deal(team, work, args);

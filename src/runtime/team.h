@@ -4,6 +4,9 @@
 // One that has finished takes blocks from the far ends of the others' runs.
 #pragma once
 
+#include "base/error.h"
+#include "runtime/float_mode.h"
+
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -29,22 +32,27 @@ typedef char Gap[128];
 
 typedef struct {
     _Atomic Blocks unclaimed;
-    const Work *work;
-    void *const *args;
+    const Work *work;     // of the launch that dealt those blocks
+    void *const *args;    // likewise
+    FloatMode float_mode; // likewise
     atomic_bool asleep;
     sem_t alarm;
 
     Team *team;
     pthread_t thread;
-    void *scratch;
+    FloatMode own_mode; // that its thread is in
+    void *scratch;      // not yet aligned
+    size_t scratch_size;
+    void *next_scratch; // within team_reserve
     Gap gap;
 } Member;
 
 struct Team {
     Member *members; // the first stands for whichever thread is launching
     size_t member_count;
-    size_t scratch_size;
-    atomic_uint started;
+    size_t worker_count; // the members after the first that have a thread
+    bool forked;         // the workers stayed in the parent, and the next launch starts others
+    atomic_uint started; // workers
     atomic_bool stopping;
     Gap gap;
 
@@ -55,8 +63,15 @@ struct Team {
 
 // `count` includes the launching thread. There may be fewer, if the system has no more.
 void team_start(Team *team, size_t count);
+// Also takes a team that is all zeros.
 void team_stop(Team *team);
-// Allocates now, so that team_run need not.
-void team_reserve(Team *team, size_t scratch_size);
-// Returns whether every block returned 0. Any number of threads may call it at once.
+// Allocates the work's scratch now, so that team_run need not.
+bool team_reserve(Team *team, const Work *work, Error *error);
+
+// The first waits for the launch that has the team.
+void team_before_fork(Team *team);
+void team_after_fork(Team *team, bool in_child);
+
+// Runs every block in the caller's floating-point mode, and returns whether all returned 0.
+// Any number of threads may call it at once.
 bool team_run(Team *team, const Work *work, void *const args[]);

@@ -1,6 +1,7 @@
 #include "runtime/tensor_recorder.h"
 
 #include "base/clock.h"
+#include "runtime/claim.h"
 
 #include <inttypes.h>
 
@@ -110,15 +111,21 @@ static bool append_side(TensorRecorder *recorder, const Operands *operands, Erro
     return true;
 }
 
+// A second that another run has taken gives way to the next, so that no two share a folder.
 static bool enter_step(TensorRecorder *recorder, const Launch *launch, Error *error) {
     if (recorder->folder && recorder->folder_step == launch->step)
         return true;
-    Stamp stamp = clock_stamp((time_t)(launch->start / 1000000000), "");
-    free(recorder->folder);
     recorder->folder_step = launch->step;
-    recorder->folder = string_format("%s/step%" PRIu64 "/%s/%" PRIu64, recorder->filter.folder,
-                                     launch->step, stamp.text, recorder->device);
-    return folder_create(recorder->folder, error);
+
+    Claim claim = CLAIM_TAKEN;
+    for (time_t second = (time_t)(launch->start / 1000000000); claim == CLAIM_TAKEN; second++) {
+        tensor_recorder_leave_folder(recorder);
+        recorder->folder =
+            string_format("%s/step%" PRIu64 "/%s/%" PRIu64, recorder->filter.folder, launch->step,
+                          clock_stamp(second, "").text, recorder->device);
+        claim = claim_folder(recorder->folder, error);
+    }
+    return claim == CLAIM_MADE;
 }
 
 // The header has the whole name.
@@ -167,6 +174,11 @@ bool tensor_recorder_after(TensorRecorder *recorder, const Launch *launch, Error
     recorder->file_count++;
     free(outputs.items);
     return ok;
+}
+
+void tensor_recorder_leave_folder(TensorRecorder *recorder) {
+    free(recorder->folder);
+    recorder->folder = NULL;
 }
 
 void tensor_recorder_free(TensorRecorder *recorder) {

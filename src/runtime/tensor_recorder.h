@@ -18,4 +18,6 @@ typedef struct {
 // Inputs are written before the launch, which may overwrite them, and outputs after it.
 bool tensor_recorder_before(TensorRecorder *recorder, const Launch *launch, Error *error);
 bool tensor_recorder_after(TensorRecorder *recorder, const Launch *launch, Error *error);
+// The next launch gets a new folder.
+void tensor_recorder_leave_folder(TensorRecorder *recorder);
 void tensor_recorder_free(TensorRecorder *recorder);

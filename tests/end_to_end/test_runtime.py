@@ -112,6 +112,36 @@ class Lookup(RuntimeTest):
         client.ask("reload")
         self.assertEqual([client.launch(n).route for n in (0, 1)], ["fallback", "static"])
 
+    def test_a_reload_loads_a_file_that_replaced_a_loaded_one(self):
+        self.install(self.package(add(8)))
+        client = Client(self)
+        before = client.run(add(8))
+        (entry,) = read_index(self.root)["Add"]
+        source = f"int {entry['binDesc']['kernelName']}(void) {{ return 0; }}\n"
+        subprocess.run(["cc", "-shared", "-fPIC", "-o", self.work / "idle.so",
+                        self.write("idle.c", source)], cwd=self.work, check=True)
+        (self.work / "idle.so").rename(self.core / entry["binPath"])
+        self.assertEqual(client.launch(), before)
+        client.ask("reload")
+        idle = client.launch()
+        self.assertEqual(idle.route, "static")
+        self.assertNotEqual(idle.digest, before.digest)
+
+    def test_whatever_builds_loads(self):
+        row = tensor([2 ** 28 + 64])
+        vast = call("SoftmaxV2", [row], [row], [attribute("axes", "list_int", [0])])
+        self.install(self.package(vast, add(8), name="dots.."))
+        client = Client(self)
+        self.assertEqual(client.run(add(8)).route, "static")
+        self.assertEqual(client.prepare(vast), "")
+
+    def test_a_root_that_cannot_be_searched_is_no_empty_one(self):
+        self.root.symlink_to(self.root)
+        client = Client(self)
+        self.assertEqual(client.opened[0], FAILED)
+        self.assertIn(str(self.root), client.opened[1])
+        self.assertEqual(client.run(add(8)).route, "fallback")
+
     def test_only_the_same_call_hits(self):
         def scale(value, **layout):
             x = view([4, 8], **layout) if layout else tensor([4, 8])
@@ -273,8 +303,8 @@ class ArgumentDump(RuntimeTest):
         client = Client(self, env={"STATIC_KERNEL_DUMP_ARGS": "recorded"})
         for record in (total, PRODUCT, add(8), highest, add(8)):
             client.run(record)
-        self.assertEqual(list(self.work.glob("recorded/*")), [])
-        client.close()
+        client.process.terminate()
+        client.process.communicate()
 
         allowed, debug, compiled = (self.read_folder(client, suffix)
                                     for suffix in ("", "_debug", "_opcompile"))

@@ -175,7 +175,7 @@ TEST(a_dump_holds_a_repeated_call_once) {
         assert_int_equal(sk_launch(negate, (void *[]){&x, &x}), SK_OK);
         sk_release(negate);
     }
-    assert_int_equal(runtime->dump.folders[FOLDER_DEBUG].records.count, 1);
+    assert_int_equal(runtime->dump.known[FOLDER_DEBUG].count, 1);
     sk_close(runtime);
 }
 
