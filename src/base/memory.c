@@ -28,7 +28,7 @@ bool memory_attempt(FallibleTask *task, void *context, Error *error) {
     jmp_buf here, *outer = attempt;
     if (setjmp(here) != 0) {
         attempt = outer;
-        return error_set(error, ERROR_FAILED, "out of memory");
+        return error_set(error, ERROR_MACHINE, "out of memory");
     }
 
     attempt = &here;

@@ -170,7 +170,7 @@ bool team_reserve(Team *team, const Work *work, Error *error) {
     pthread_mutex_lock(&team->turn);
     bool ok = grow_scratch(team->members, sharers, work->scratch_size);
     pthread_mutex_unlock(&team->turn);
-    return ok || error_set(error, ERROR_FAILED, "out of memory for %zu x %zu bytes of scratch",
+    return ok || error_set(error, ERROR_MACHINE, "out of memory for %zu x %zu bytes of scratch",
                            sharers, work->scratch_size);
 }
 

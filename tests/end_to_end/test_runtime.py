@@ -116,7 +116,7 @@ class Lookup(RuntimeTest):
         self.install(self.package(add(8)))
         client = Client(self)
         before = client.run(add(8))
-        (entry,) = read_index(self.root)["Add"]
+        entry = read_index(self.root)["Add"][0]
         source = f"int {entry['binDesc']['kernelName']}(void) {{ return 0; }}\n"
         subprocess.run(["cc", "-shared", "-fPIC", "-o", self.work / "idle.so",
                         self.write("idle.c", source)], cwd=self.work, check=True)

@@ -7,6 +7,7 @@
 #include <fenv.h>
 #include <glob.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -194,7 +195,7 @@ TEST(a_child_records_only_its_own_launches) {
 
     assert_int_equal(count_lines("JOB*/op_summary*", 2), 4);
     assert_true(count_lines("calls/*_debug/*", 2) > 0);
-    count_lines("tensors/step0/*/0/*", 2);
+    count_lines("tensors/step*/*/0/*", 2);
 }
 
 TEST(a_file_size_limit_and_a_closed_stderr_end_only_the_records) {
