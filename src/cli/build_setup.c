@@ -41,9 +41,17 @@ static void open_cache(BuildRun *run) {
     free(folder);
 }
 
+// For a run that writes no package. One that does checks this once its folder has been made.
+static bool check_report(const Options *options, Error *error) {
+    bool packs = !options->dry_run && options->shard.count == 0;
+    if (packs || !options->report)
+        return true;
+    return destination_check_file("--report", options->report, error);
+}
+
 bool build_setup(BuildRun *run) {
     const Options *options = run->options;
-    if (!check_options(options, &run->error) ||
+    if (!check_options(options, &run->error) || !check_report(options, &run->error) ||
         !destination_choose(&run->destination, options->output, "static_kernel", &run->error) ||
         !destination_load_key(&run->destination, options->signing_key, &run->error) ||
         !open_backend(run) || !dumps_read(&run->scan, &options->dump_folders, options, &run->error))

@@ -88,6 +88,10 @@ class Reports(SparedTest):
                 self.assertEqual((self.work / name).read_bytes(), before)
         self.build("--report=new.run", output="new", status=2)
 
+    def test_a_report_that_has_no_place_fails_every_kind_of_run(self):
+        for option in ("--strict", "--dry-run", "--shard=0/1"):
+            self.assertIn("is a folder", self.build(option, "--report=dumps", status=2).stderr)
+
     def test_a_report_among_the_dumps_can_be_written_again(self):
         for _ in range(2):
             self.build("--report=dumps/report.json")
