@@ -41,6 +41,7 @@ void cache_open(Cache *cache, const char *folder, uint64_t most_bytes, bool look
     Error ignored;
     if (!look_only && folder_create(drafts, &ignored)) {
         draft_clear_abandoned(drafts);
+        draft_clear_abandoned(cache->root);
         cache->state = open(state, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
     }
     free(state);

@@ -180,6 +180,11 @@ class Faults(TuningTest):
             self.assert_line(result.stderr, "1 kernel", "untuned", "dumps/0.json", cause)
             self.assertEqual(list(self.work.glob("cache*/v1/tuning/*/*")), [])
 
+    def test_a_search_that_lost_candidates_to_the_machine_is_not_stored(self):
+        self.hook(f"{IS_CANDIDATE} && echo 'cc1: No space left on device' && exit 1")
+        self.assert_line(self.rebuild(*TUNE).stderr, "untuned", "No space left")
+        self.assertEqual(self.results(), [])
+
 
 class StoredResults(TuningTest):
     def store(self, value):

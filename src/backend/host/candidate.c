@@ -29,31 +29,46 @@ static bool fetch_or_compile(const Workshop *workshop, const Program *program, A
     return program_compile(program, workshop->compiler, attempt, error);
 }
 
+static bool build(const Workshop *workshop, Candidate *candidate, Attempt *attempt, Error *error) {
+    if (!candidate->folder)
+        candidate->folder = scratch_add_folder(workshop->tuning->scratch, error);
+    if (!candidate->folder)
+        return false;
+
+    attempt->folder = candidate->folder;
+    char *path = path_join(candidate->folder, COMPILER_OUTPUT);
+    if (!fetch_or_compile(workshop, &candidate->program, attempt, path, error)) {
+        attempt_blame_machine(attempt, error);
+        free(path);
+        return false;
+    }
+
+    candidate->path = path;
+    candidate->files = attempt->files;
+    candidate->effort = (Effort){attempt->result.seconds, attempt->result.peak_memory};
+    attempt->files = (KernelFiles){0};
+    return true;
+}
+
 static PoolResult build_one(void *context, PoolTurn turn) {
     const Batch *batch = context;
     Candidate *candidate = batch->candidates[turn.index];
-    double left = batch->deadline - clock_seconds();
-    if (left > 0)
-        candidate->folder = scratch_add_folder(batch->workshop->tuning->scratch, &candidate->fault);
-    if (!candidate->folder)
+    Attempt attempt = {.timeout = batch->deadline - clock_seconds()};
+    if (attempt.timeout <= 0)
         return (PoolResult){POOL_FAILED};
 
     Error error;
-    Attempt attempt = {candidate->folder, left};
-    char *path = path_join(candidate->folder, COMPILER_OUTPUT);
-    if (fetch_or_compile(batch->workshop, &candidate->program, &attempt, path, &error)) {
-        candidate->path = path;
-        candidate->files = attempt.files;
-        candidate->effort = (Effort){attempt.result.seconds, attempt.result.peak_memory};
-        attempt.files = (KernelFiles){0};
-    } else {
+    PoolVerdict verdict = POOL_DONE;
+    if (!build(batch->workshop, candidate, &attempt, &error)) {
         log_debug("%s: %s", candidate->program.recipe.name, error.message);
-        if (!attempt.result.timed_out)
+        verdict = error.kind == ERROR_MACHINE && !turn.alone ? POOL_STARVED : POOL_FAILED;
+        if (process_was_killed(&attempt.result))
+            error.kind = ERROR_MACHINE;
+        if (verdict == POOL_FAILED && !attempt.result.timed_out)
             candidate->fault = error;
-        free(path);
     }
     attempt_free(&attempt);
-    return (PoolResult){candidate->path ? POOL_DONE : POOL_FAILED, attempt.result.peak_memory};
+    return (PoolResult){verdict, attempt.result.peak_memory};
 }
 
 void candidates_build(Workshop *workshop, Candidate *const *candidates, size_t count,

@@ -19,7 +19,7 @@ typedef struct {
     char *folder, *path; // the latter is NULL unless it has been built
     KernelFiles files;
     Effort effort; // zero if it came from the cache
-    Error fault;   // zeroed, unless its build failed with time to spare
+    Error fault;   // zeroed, unless its last build failed with time to spare
 } Candidate;
 
 typedef ARRAY(Candidate *) Candidates;

@@ -1,5 +1,6 @@
 #include "backend/host/compiler.h"
 
+#include "backend/host/inputs.h"
 #include "base/embedded.h"
 #include "base/file.h"
 
@@ -70,8 +71,14 @@ static bool read_banner(Compiler *compiler, Error *error) {
     strings_add(&command.arguments, "-v");
     strings_add(&command.environment, "LC_ALL=C");
     bool ok = process_run(&command, &result, error);
-    if (!ok)
+    if (!ok && error->kind != ERROR_MACHINE)
         error->kind = ERROR_USAGE;
+    // The banner chooses flags, so one that the machine cut short must not pass for another's.
+    if (ok && (result.timed_out || process_was_killed(&result) || process_shortage(&result))) {
+        ok = process_check(&result, path_name(compiler->words.items[0]), error);
+        error->kind = ERROR_MACHINE;
+    }
+
     compiler->banner = result.output;
     command_free(&command);
     return ok;
@@ -136,9 +143,6 @@ static void add_binutil(const Compiler *compiler, const char *name, Fingerprint 
 
 // The banner's version stands for the programs behind the driver.
 void compiler_fingerprint(const Compiler *compiler, Fingerprint *fingerprint) {
-    static const char *const variables[] = {
-        "CPATH",           "C_INCLUDE_PATH",       "LIBRARY_PATH", "COMPILER_PATH",
-        "GCC_EXEC_PREFIX", "CCC_OVERRIDE_OPTIONS", "LD_RUN_PATH"};
     Strings words = {0};
     add_words(compiler, &words);
     add_flags(compiler, &words);
@@ -152,8 +156,7 @@ void compiler_fingerprint(const Compiler *compiler, Fingerprint *fingerprint) {
     fingerprint_add_text(fingerprint, "banner", text_string(&compiler->banner));
     add_binutil(compiler, "as", fingerprint);
     add_binutil(compiler, "ld", fingerprint);
-    for (size_t i = 0; i < COUNT_OF(variables); i++)
-        fingerprint_add_text(fingerprint, variables[i], environment_value(variables[i]));
+    inputs_add(fingerprint, &compiler->words);
     for (const EmbeddedFile *file = embedded_kernels; file->name; file++)
         fingerprint_add_text(fingerprint, file->name, file->bytes);
 }

@@ -141,11 +141,14 @@ static bool run_batch(Search *search, size_t first) {
     candidates_build(search->workshop, search->all.items + first, search->all.count - first,
                      batch_deadline(search));
     const Candidate *usual = search->all.items[0];
-    for (size_t i = first; i < search->all.count; i++)
-        if (search->all.items[i]->fault.kind)
-            search->fault = search->all.items[i]->fault;
-    if (!usual->path)
+    if (!usual->path) {
+        search->fault = usual->fault;
         return false;
+    }
+    // A candidate that the compiler refuses is simply out.
+    for (size_t i = first; i < search->all.count; i++)
+        if (search->all.items[i]->fault.kind == ERROR_MACHINE)
+            search->fault = search->all.items[i]->fault;
 
     ARRAY(const Candidate *) field = {0};
     ARRAY_PUSH(&field, usual);
