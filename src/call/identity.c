@@ -42,12 +42,12 @@ static void add_attribute(Text *bytes, const Attribute *attribute, Sameness same
     add_integers(bytes, attribute->values);
     add_integers(bytes, attribute->row_sizes);
     add_string(bytes, attribute->string);
-    if (sameness >= SAME_CALL)
+    if (sameness >= SAME_CALL) {
         ADD_NUMBERS(bytes, attribute->kind, attribute->nesting);
-    if (sameness >= SAME_TEXT) {
         add_string(bytes, attribute->name);
-        add_string(bytes, attribute->dtype);
     }
+    if (sameness >= SAME_TEXT)
+        add_string(bytes, attribute->dtype);
 }
 
 Digest call_digest(const Call *call, Sameness sameness) {
@@ -72,4 +72,16 @@ Digest call_digest(const Call *call, Sameness sameness) {
     Digest digest = digest_of(bytes.bytes, bytes.size);
     text_free(&bytes);
     return digest;
+}
+
+bool calls_share_kernel(const Call *a, const Call *b) {
+    Digest first = call_digest(a, SAME_OPERANDS), second = call_digest(b, SAME_OPERANDS);
+    if (digest_compare(&first, &second) != 0)
+        return false;
+    for (size_t i = 0; i < a->attribute_count; i++) {
+        const char *name = a->attributes[i].name, *other = b->attributes[i].name;
+        if (*name && *other && !string_equal(name, other))
+            return false;
+    }
+    return true;
 }

@@ -15,43 +15,57 @@ static const Call *call_of(const Keyed *keyed) {
     return &keyed->item->request.source->call;
 }
 
-// Among equals, the default mode comes first: the key of an unusual one says the same, wrongly.
+static int count_nameless(const Call *call) {
+    int count = 0;
+    for (size_t i = 0; i < call->attribute_count; i++)
+        count += !*call->attributes[i].name;
+    return count;
+}
+
+// The first of equals stands for all: one that names its attributes, and has the default mode.
 static int by_key_and_platform(const void *left, const void *right) {
     const Keyed *a = left, *b = right;
     int order = digest_compare(&a->key, &b->key);
     if (order == 0)
         order = strcmp(a->item->platform, b->item->platform);
     if (order == 0)
+        order = count_nameless(call_of(a)) - count_nameless(call_of(b));
+    if (order == 0)
         order = strcmp(call_of(a)->impl_mode, call_of(b)->impl_mode);
     return order ? order : (a->item > b->item) - (a->item < b->item);
 }
 
 static void mark_conflict(Plan *plan, Item *item, const Item *other) {
-    char *reason = string_format("it has the runtime key of %s, but differs in what a key leaves "
-                                 "out (origin shape, origin format or extra_params), so either "
-                                 "could get the other's kernel",
-                                 other->request.source->paths[0]);
+    char *reason = string_format(
+        "it has the runtime key of %s, but differs in what a key leaves "
+        "out (origin shape, origin format, extra_params or an attribute's name), so either "
+        "could get the other's kernel",
+        other->request.source->paths[0]);
     item_leave_out(item, &plan->arena, OUTCOME_CONFLICT, reason);
     free(reason);
 }
 
-static bool same_operands(const Keyed *keyed, const Digest *operands) {
-    Digest own = call_digest(call_of(keyed), SAME_OPERANDS);
-    return digest_compare(&own, operands) == 0;
+static bool share_kernel(const Keyed *a, const Keyed *b) {
+    return calls_share_kernel(call_of(a), call_of(b));
+}
+
+// The first rival that needs another kernel than this one, or NULL.
+static const Keyed *find_odd(const Keyed *rivals, size_t count, const Keyed *keyed) {
+    for (size_t i = 0; i < count; i++)
+        if (!share_kernel(keyed, &rivals[i]))
+            return &rivals[i];
+    return NULL;
 }
 
 // The runtime may launch the kernel of any of these rivals for any of their calls.
 static void resolve_rivals(Plan *plan, const Keyed *rivals, size_t count) {
     if (count < 2)
         return;
-    Digest operands = call_digest(call_of(rivals), SAME_OPERANDS);
-    size_t odd = 1;
-    while (odd < count && same_operands(&rivals[odd], &operands))
-        odd++;
+    const Keyed *odd = find_odd(rivals, count, rivals);
     for (size_t i = 0; i < count; i++) {
         Item *item = rivals[i].item;
-        if (odd < count) {
-            mark_conflict(plan, item, rivals[same_operands(&rivals[i], &operands) ? odd : 0].item);
+        if (odd) {
+            mark_conflict(plan, item, share_kernel(&rivals[i], rivals) ? odd->item : rivals->item);
         } else if (i > 0 && string_equal(item->platform, rivals[i - 1].item->platform)) {
             item->omission = OUTCOME_DUPLICATE;
             item->reason = "another dump gives the same key, and its kernel serves both";
@@ -137,8 +151,7 @@ static void check_capture(Plan *plan, const Keyed *keyed, const Keyed *rival) {
     if (key_platforms_agree(own, other) || !captures(keyed->item, own, other))
         return;
 
-    Digest operands = call_digest(call_of(keyed), SAME_OPERANDS);
-    if (!key_cores_agree(own, other) || !same_operands(rival, &operands)) {
+    if (!key_cores_agree(own, other) || !share_kernel(keyed, rival)) {
         mark_unchecked(plan, keyed->item, rival->item);
     } else if (own.level < other.level && outcome_is_built(item_outcome(rival->item))) {
         item_leave_out(keyed->item, &plan->arena, OUTCOME_DUPLICATE,

@@ -54,7 +54,7 @@ static bool claim(Map *taken, const char *key, const char *platform) {
 
 // The calls that some engine would spell with one key's bytes.
 typedef struct {
-    Digest operands;   // of the first
+    const Call *first;
     bool is_contested; // another needs a different kernel
 } Claimants;
 
@@ -64,11 +64,11 @@ static Claimants *add_claimant(Map *claimants, Arena *arena, const char *key, co
     void **place = map_place(claimants, bytes.bytes, bytes.size);
     text_free(&bytes);
 
-    Digest operands = call_digest(&item->request.source->call, SAME_OPERANDS);
+    const Call *call = &item->request.source->call;
     if (!*place)
-        *place = arena_copy(arena, &(Claimants){.operands = operands}, sizeof(Claimants));
+        *place = arena_copy(arena, &(Claimants){call}, sizeof(Claimants));
     Claimants *found = *place;
-    found->is_contested |= digest_compare(&found->operands, &operands) != 0;
+    found->is_contested |= !calls_share_kernel(found->first, call);
     return found;
 }
 

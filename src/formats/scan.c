@@ -102,17 +102,30 @@ static const Content *unreadable(Scanner *scanner, const char *path, const Error
     return content;
 }
 
-static void read_file(void *context, size_t index) {
-    Scanner *scanner = context;
+// Fails, and leaves the file without content, only for a fault of the machine.
+static bool read_file(Scanner *scanner, size_t index, Error *error) {
     const char *path = scanner->scan->walk.paths.items[index];
     Text bytes = {0};
-    Error error;
-    if (interrupt_pending())
-        return;
-    scanner->files[index] = file_read(path, DUMP_LARGEST, &bytes, &error)
-                                ? content_of(scanner, &bytes)
-                                : unreadable(scanner, path, &error);
+    if (file_read(path, DUMP_LARGEST, &bytes, error))
+        scanner->files[index] = content_of(scanner, &bytes);
+    else if (error->kind != ERROR_MACHINE)
+        scanner->files[index] = unreadable(scanner, path, error);
     text_free(&bytes);
+    return scanner->files[index] != NULL;
+}
+
+static void try_file(void *context, size_t index) {
+    Error ignored;
+    if (!interrupt_pending())
+        read_file(context, index, &ignored);
+}
+
+// On one thread, since the others may have taken all the descriptors.
+static bool read_remaining(Scanner *scanner, Error *error) {
+    for (size_t i = 0; i < scanner->scan->walk.paths.count; i++)
+        if (!scanner->files[i] && !read_file(scanner, i, error))
+            return false;
+    return true;
 }
 
 static void assign_paths(Scan *scan, const Content *const *files) {
@@ -153,8 +166,8 @@ bool scan_run(Scan *scan, const Strings *roots, size_t threads, Error *error) {
 
     Scanner scanner = {scan, memory_allocate(scan->walk.paths.count, sizeof *scanner.files),
                        PTHREAD_MUTEX_INITIALIZER};
-    parallel_for(scan->walk.paths.count, threads, read_file, &scanner);
-    bool ok = interrupt_check(error);
+    parallel_for(scan->walk.paths.count, threads, try_file, &scanner);
+    bool ok = interrupt_check(error) && read_remaining(&scanner, error);
     if (ok)
         assign_paths(scan, scanner.files);
     ARRAY_SORT(&scan->calls, by_type_and_identity);

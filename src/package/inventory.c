@@ -100,6 +100,41 @@ static bool has_file(const char *folder, const char *name) {
     return found;
 }
 
+// Adds a line for each entry of each chip's index under `folder`.
+static bool list_entries(const char *folder, Strings *lines) {
+    char *config = path_join(folder, "config");
+    Strings chips = {0};
+    Error error;
+    bool ok = !folder_exists(config) || folder_list(config, &chips, &error);
+    for (size_t i = 0; ok && i < chips.count; i++) {
+        char *path = string_format("%s/%s/" INDEX_FILE, config, chips.items[i]);
+        Index index = {0};
+        ok = !file_exists(path) || index_load(path, &index, &error);
+        for (size_t at = 0; at < index.entries.count; at++) {
+            const IndexEntry *entry = &index.entries.items[at];
+            strings_format(lines, "%s %s%s", entry->path, entry->key, entry->platform);
+        }
+        index_free(&index);
+        free(path);
+    }
+    if (!ok)
+        log_warning("%s", error.message);
+    strings_free(&chips);
+    free(config);
+    return ok;
+}
+
+// A copy of a package's folder, such as a backup, has an index that leads into the original.
+static bool is_copy(const char *folder, const char *name) {
+    Strings lines = {0};
+    list_entries(folder, &lines);
+    char *own = string_format("%s/", name);
+    bool copied = lines.count > 0 && !string_starts_with(lines.items[0], own);
+    free(own);
+    strings_free(&lines);
+    return copied;
+}
+
 // A folder that config.ini lacks may still be a package: the vendor's uninstaller garbles names.
 static void add_package(Inventory *inventory, const char *name, bool listed) {
     char *folder = path_join(inventory->core, name);
@@ -107,7 +142,7 @@ static void add_package(Inventory *inventory, const char *name, bool listed) {
     struct stat status;
     if (!string_equal(name, "config") && !string_starts_with(name, ".op_compiler-") &&
         lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) &&
-        (listed || has_file(folder, "uninstall.sh"))) {
+        (listed || (has_file(folder, "uninstall.sh") && !is_copy(folder, name)))) {
         InstalledPackage package = {arena_string(&inventory->arena, name),
                                     (double)status.st_mtim.tv_sec +
                                         (double)status.st_mtim.tv_nsec * 1e-9,
@@ -157,30 +192,6 @@ bool inventory_read(Inventory *inventory, const char *install_path, Error *error
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     inventory->time = (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-    return ok;
-}
-
-// Adds a line for each entry of each chip's index under `folder`.
-static bool list_entries(const char *folder, Strings *lines) {
-    char *config = path_join(folder, "config");
-    Strings chips = {0};
-    Error error;
-    bool ok = !folder_exists(config) || folder_list(config, &chips, &error);
-    for (size_t i = 0; ok && i < chips.count; i++) {
-        char *path = string_format("%s/%s/" INDEX_FILE, config, chips.items[i]);
-        Index index = {0};
-        ok = !file_exists(path) || index_load(path, &index, &error);
-        for (size_t at = 0; at < index.entries.count; at++) {
-            const IndexEntry *entry = &index.entries.items[at];
-            strings_format(lines, "%s %s%s", entry->path, entry->key, entry->platform);
-        }
-        index_free(&index);
-        free(path);
-    }
-    if (!ok)
-        log_warning("%s", error.message);
-    strings_free(&chips);
-    free(config);
     return ok;
 }
 

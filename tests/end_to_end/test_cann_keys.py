@@ -102,7 +102,8 @@ class Keys(KeyTest):
     def test_dumps_that_abort_the_vendor_are_built_if_they_have_a_key(self):
         self.assert_keys(
             (of_inputs(constant([1.5], "float")), "Op/d=0,p=0/0,2,(1),[3fc00000]/"),
-            (of_inputs([tensor([1]), None]), "Op/d=0,p=0/0,2,(1);_/"),
+            (of_inputs(tensor([3], format="FRACTAL_Z", sub_format=2, origin_format="FRACTAL_Z:2")),
+             "Op/d=0,p=0/0,204,(3)/"),
             (of_inputs(tensor([2], param_type="")), "Op/d=0,p=0/0,2,(2)/"))
 
     def test_and_otherwise_named_and_left_out(self):
@@ -112,7 +113,13 @@ class Keys(KeyTest):
                     (of_attributes(("list_float", [1, None])), "null"),
                     (of_inputs(constant([1], "float16")), "float16"),
                     (of_inputs(tensor([1], format="NOVEL")), "NOVEL"),
-                    (of_inputs(view([1], stride=[-1])), "stride")]
+                    (of_inputs(view([1], stride=[-1])), "stride"),
+                    (of_inputs(tensor([2, 2], stride=[1, 2])), "is_view"),
+                    (of_inputs(tensor([2], is_view=False, offset=1)), "is_view"),
+                    (of_inputs(tensor([2], origin_format="ND:x")), "ND:x"),
+                    (of_inputs(tensor([7]), impl_mode="novel"), "novel"),
+                    (call("Op", [], [], [attribute("", "int", 1)]), "no name"),
+                    (call("Op", [], [], [attribute("a", "int", 1)] * 2), "both named")]
         entries = self.entries_of(*(record for record, _ in hopeless), add(), arguments=())
         self.assertEqual({entry["simplifiedKey"][:4] for entry in entries}, {"Add/"})
         for number, (_, reason) in enumerate(hopeless):
@@ -127,7 +134,9 @@ class DoubtfulKeys(KeyTest):
         (of_attributes(("str", "abcdefgh")), "8 bytes",
          "Op/d=0,p=0/6867666564636261", "Op/d=0,p=0/6867666564636261,0"),
         (of_attributes(("int", 7), ("str", "")), "empty string", "Op/d=0,p=0/7/", "Op/d=0,p=0/7/0"),
-        (of_inputs(None, impl_mode="keep_fp16"), "impl_mode", "Op/d=0,p=0/_/", "Op/d=0/7/_/"),
+        (of_inputs([tensor([n]) for n in (5, 6, 7)], tensor([3]), None), "list",
+         "Op/d=0,p=0/0,2,(5);0,2,(6);0,2,(7)/0,2,(3)/_/",
+         "Op/d=0,p=0/0,2,(5),(6);0,2,(7)/0,2,(3)/_/"),
         (of_inputs(tensor([1], is_view=False)), "is_view",
          "Op/d=0,p=0/0,2,(1),(),_/", "Op/d=0,p=0/0,2,(1)/")]
 
@@ -155,9 +164,71 @@ class DoubtfulKeys(KeyTest):
         self.entries_of(of_inputs([tensor([5])]), of_attributes(("str", ""), ("str", "1234567")))
         self.assertNotIn("warning", self.result.stderr)
 
-    def test_a_twin_that_keeps_level_0_gets_a_warning(self):
-        self.entries_of(call_9("Op", [view([1])], []), arguments=())
-        self.assert_line(self.result.stderr, "_d1", "deterministic_level", "-f true")
+    def test_calls_that_would_share_a_second_key_get_none(self):
+        entries = self.entries_of(*(of_inputs([tensor([5]), tensor([6], dtype)])
+                                    for dtype in ("float", "float16")),
+                                  arguments=("-f", "true", "--second-keys"))
+        self.assertEqual([";" in entry["simplifiedKey"] for entry in entries], [True, True])
+
+
+class Modes(KeyTest):
+    def test_each_mode_has_its_own_key_and_reaches_opc_in_its_words(self):
+        entries = self.entries_of(*(of_inputs(None, impl_mode=mode) for mode in (
+            "", "keep_fp16", "enable_float32_execution", "enable_hi_float32_execution")))
+        self.assertEqual(
+            {e["simplifiedKey"]: built_from(e["object"]).get("impl_mode") for e in entries},
+            {"Op/d=0,p=0/_/": None, "Op/d=0/7/_/": "keep_fp16",
+             "Op/d=0/5/_/": "enable_float_32_execution",
+             "Op/d=0/6/_/": "enable_hi_float_32_execution"})
+
+    def levels(self):
+        entries = self.entries_of(
+            call_9("Op", [view([1])], []),
+            call_9("Op", [view([1])], [], deterministic="true", deterministic_level=2),
+            arguments=("--strict",))
+        self.run_program("verify", self.result.package)
+        return sorted((entry["simplifiedKey"][3:6], entry["simplifiedKeyWithPlatform"].split("/")[-2],
+                       built_from(entry["object"])["deterministic_level"]) for entry in entries)
+
+    def test_a_twin_has_the_level_of_its_determinism(self):
+        self.assertEqual(self.levels(), [("d=0", "dl=0", 0), ("d=1", "dl=1", 1), ("d=1", "dl=2", 2)])
+
+    def test_of_levels_that_the_runtime_cannot_tell_apart_the_highest_stays(self):
+        self.act("*=omit:platformInfo")
+        self.assertEqual(self.levels(), [("d=0", "dl=0", 0), ("d=1", "dl=2", 2)])
+
+
+class LeftOut(KeyTest):
+    def assert_only_add(self, records, *reasons):
+        entries = self.entries_of(*records, add(), arguments=("-f", "true"))
+        self.assertEqual([entry["simplifiedKey"][:4] for entry in entries], ["Add/"])
+        self.assert_line(self.result.stderr, "dumps/0.json", *reasons)
+        self.run_program("verify", self.result.package)
+
+    def test_a_constant_after_a_list_of_several_in_any_call_of_the_type(self):
+        self.assert_only_add([of_inputs([tensor([5])], constant([1])),
+                              of_inputs([tensor([5]), tensor([6])], constant([1]))], "crash")
+
+    def test_a_constant_where_another_call_has_data_beyond_the_key_buffer(self):
+        entries = self.entries_of(of_inputs(constant([1])), of_inputs(tensor([4096])),
+                                  arguments=("-f", "true"))
+        self.assertEqual([entry["simplifiedKey"] for entry in entries], ["Op/d=0,p=0/0,2,(1000)/"])
+        self.assert_line(self.result.stderr, "dumps/0.json", "crash", "dumps/1.json")
+
+    def test_core_counts_that_the_runtime_cannot_tell_apart(self):
+        self.act("*=omit:platformInfo")
+        self.assert_only_add(
+            [call_9("Op", [view([1])], [], platform_info={"cube_core_cnt": n, "vector_core_cnt": 8})
+             for n in (4, 20)], "dumps/1.json", "platformInfo")
+
+    def test_one_value_under_two_names(self):
+        self.assert_only_add([call("Op", [], [], [attribute(name, "bool", True)])
+                              for name in ("transpose_x1", "transpose_x2")], "conflict")
+
+    def test_but_a_nameless_copy_is_served_by_the_named_one(self):
+        (entry,) = self.entries_of(*(call("Op", [], [], [attribute(name, "bool", True)])
+                                     for name in ("", "keep")))
+        self.assertEqual(built_from(entry["object"])["attrs"][0]["name"], "keep")
 
 
 class Index(KeyTest):
@@ -188,6 +259,11 @@ class Index(KeyTest):
         self.assertEqual(own, {"own": 1})
         self.assertEqual((added["implMode"], added["deterministic"], added["inputs"]),
                          ("high_precision", "false", bare["inputs"]))
+
+    def test_a_kernel_without_platform_info_inherits_none(self):
+        self.act("Op_d1=omit:platformInfo")
+        entries = self.entries_of(call_9("Op", [view([1])], []), arguments=())
+        self.assertEqual([entry["simplifiedKey"][3:6] for entry in entries], ["d=1", "d=0"])
 
     def test_each_core_count_keeps_its_own_kernel(self):
         entries = self.entries_of(*(

@@ -61,7 +61,7 @@ TEST(views) {
     assert_key(VIEW("is_view" : true, "stride" : [26], "offset" : 16), START "/2,2,(1),(1a),10");
     assert_key(VIEW("is_view" : true, "offset" : 0), START "/2,2,(1),(),0");
     assert_key(VIEW("is_view" : false), START "/2,2,(1),(),_");
-    assert_key(VIEW("stride" : [2], "offset" : 1), START "/2,2,(1)");
+    assert_key(VIEW("stride" : [1], "offset" : 0), START "/2,2,(1)");
 }
 
 TEST(constants_have_their_own_width) {

@@ -95,14 +95,19 @@ static void choose_tuner(Cann *cann, CompileMode mode) {
                     withdrawn ? "tuning is withdrawn from CANN 9.1 on" : "aoe is not on PATH");
 }
 
-static void choose_super_kernel(Cann *cann, const char *options) {
+static bool choose_super_kernel(Cann *cann, const char *options, Error *error) {
+    bool known = false;
+    if (!cann->aoe.program && !opc_ask_super_kernels(&cann->toolkit, &known, error))
+        return false;
+
     if (cann->aoe.program)
         log_warning("aoe cannot build super kernels; building ordinary ones");
-    else if (!opc_builds_super_kernels(&cann->toolkit))
+    else if (!known)
         log_warning("the opc of toolkit %s is too old for super kernels; building ordinary ones",
                     cann->toolkit.version);
     else
         cann->super_kernel = (SuperKernel){true, options};
+    return true;
 }
 
 // The vendor writes the rarer modes as the default one, whose calls would then get their kernels.
@@ -126,8 +131,10 @@ Backend *cann_open(const BackendOptions *options, Error *error) {
     }
     if (options->mode >= MODE_TUNE)
         choose_tuner(cann, options->mode);
-    if (options->super_kernel)
-        choose_super_kernel(cann, options->super_kernel_options);
+    if (options->super_kernel && !choose_super_kernel(cann, options->super_kernel_options, error)) {
+        cann_close(&cann->backend);
+        return NULL;
+    }
     cann->backend = (Backend){
         .name = "cann",
         .soc = toolkit->soc,

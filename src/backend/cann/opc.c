@@ -184,18 +184,21 @@ bool opc_run(const Toolkit *toolkit, const OpcJob *job, Attempt *attempt, Error 
 }
 
 // The flag came somewhere between 8.1 and 9.0, so for those releases opc is asked.
-bool opc_builds_super_kernels(const Toolkit *toolkit) {
-    if (has_9x_flags(toolkit) ||
-        (toolkit->release > 0 && toolkit->release <= TOOLKIT_RELEASE(8, 1)))
-        return has_9x_flags(toolkit);
+bool opc_ask_super_kernels(const Toolkit *toolkit, bool *known, Error *error) {
+    *known = has_9x_flags(toolkit);
+    if (*known || (toolkit->release > 0 && toolkit->release <= TOOLKIT_RELEASE(8, 1)))
+        return true;
+
     Command command = {.timeout = 120};
     ProcessResult result = {0};
-    Error ignored;
     strings_add(&command.arguments, toolkit->opc);
     strings_add(&command.arguments, "--help");
-    bool known = process_run(&command, &result, &ignored) &&
-                 strstr(text_string(&result.output), SUPER_KERNEL_FLAG);
+    bool ok = process_run(&command, &result, error);
+    // Help that was cut short says nothing about the flag.
+    if (ok && (result.signal || result.timed_out))
+        ok = process_check(&result, "opc --help", error);
+    *known = strstr(text_string(&result.output), SUPER_KERNEL_FLAG) != NULL;
     text_free(&result.output);
     command_free(&command);
-    return known;
+    return ok;
 }

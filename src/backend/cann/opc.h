@@ -44,7 +44,8 @@ void opc_job_free(OpcJob *job);
 
 // Runs opc in the attempt's folder, and fills the attempt.
 bool opc_run(const Toolkit *toolkit, const OpcJob *job, Attempt *attempt, Error *error);
-bool opc_builds_super_kernels(const Toolkit *toolkit);
+// Sets `known` to whether this opc builds super kernels. Fails if it cannot be asked.
+bool opc_ask_super_kernels(const Toolkit *toolkit, bool *known, Error *error);
 
 // Starts the attempt's command for one of the toolkit's programs, with our log level.
 void toolkit_command_start(Attempt *attempt, const char *program);

@@ -9,16 +9,17 @@
 enum { MOST_OUTPUT_FILES = 100000 };
 
 // Returns the object's path without its suffix, or NULL.
-static char *find_object(const char *folder, const char *name) {
+static char *find_object(const char *folder, const char *name, Error *error) {
     Walk walk = {.most_files = MOST_OUTPUT_FILES};
-    Error ignored;
     char *file = string_format("%s.o", name), *stem = NULL;
-    walk_add(&walk, folder, &ignored);
+    bool is_listed = walk_add(&walk, folder, error);
     for (size_t i = 0; !stem && i < walk.paths.count; i++) {
         const char *path = walk.paths.items[i];
         if (string_equal(path_name(path), file))
             stem = string_format("%.*s", (int)(strlen(path) - strlen(".o")), path);
     }
+    if (!stem && (is_listed || error->kind != ERROR_MACHINE))
+        error_set(error, ERROR_FAILED, "no kernel");
     free(file);
     walk_free(&walk);
     return stem;
@@ -70,12 +71,13 @@ bool outputs_collect(const char *program, const char *folder, const char *name, 
     if (!process_check(&attempt->result, program, error))
         return false;
     Error fault;
-    char *stem = find_object(folder, name);
-    bool ok = (stem || error_set(&fault, ERROR_FAILED, "no kernel")) &&
-              read_output(stem, ".o", &attempt->files.object, &fault) &&
+    char *stem = find_object(folder, name, &fault);
+    bool ok = stem && read_output(stem, ".o", &attempt->files.object, &fault) &&
               read_output(stem, ".json", &attempt->files.description, &fault) &&
               check_files(&attempt->files, &fault);
-    if (!ok) {
+    if (!ok && fault.kind == ERROR_MACHINE) {
+        *error = fault;
+    } else if (!ok) {
         char *complaint = process_complaint(&attempt->result);
         error_set(error, ERROR_FAILED, "%s left %s%s%s", program, fault.message,
                   *complaint ? ": " : "", complaint);

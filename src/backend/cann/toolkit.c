@@ -14,6 +14,15 @@
 
 enum { INI_LARGEST = 1 << 20 };
 
+// A file that is missing or unfit counts as empty. Only a fault of the machine fails, since what
+// these files say decides the flags.
+static bool read_optional(const char *path, Text *content, Error *error) {
+    if (file_read(path, INI_LARGEST, content, error))
+        return true;
+    text_free(content);
+    return error->kind != ERROR_MACHINE;
+}
+
 static bool find_folders(Toolkit *toolkit, Error *error) {
     const char *opp = environment_value("ASCEND_OPP_PATH");
     const char *home = environment_value("ASCEND_HOME_PATH");
@@ -63,51 +72,49 @@ static int stated_release(const char *content) {
 }
 
 // From 8.5 the operators' own file may be missing, and each component has one under share/info.
-static void read_version_file(const Toolkit *toolkit, Text *content) {
+static bool read_version_file(const Toolkit *toolkit, Text *content, Error *error) {
     const char *const places[][2] = {{toolkit->opp, "."},
                                      {toolkit->root, "share/info/ops_base"},
                                      {toolkit->root, "share/info/opbase"},
                                      {toolkit->root, "share/info/asc-devkit"},
                                      {toolkit->root, "compiler"}};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(places) && !stated_release(text_string(content)); i++) {
         char *path = string_format("%s/%s/version.info", places[i][0], places[i][1]);
         Text found = {0};
-        Error ignored;
-        bool is_read = file_read(path, INI_LARGEST, &found, &ignored);
-        bool has_release = is_read && stated_release(text_string(&found)) > 0;
-        if (has_release || (is_read && content->size == 0)) {
+        ok = read_optional(path, &found, error);
+        if (content->size == 0 || stated_release(text_string(&found))) {
             text_truncate(content, 0);
             text_add(content, text_string(&found));
         }
         text_free(&found);
         free(path);
-        if (has_release)
-            return;
     }
+    return ok;
 }
 
-static void read_version(Toolkit *toolkit) {
+static bool read_version(Toolkit *toolkit, Error *error) {
     Text content = {0}, value = {0};
-    read_version_file(toolkit, &content);
+    bool ok = read_version_file(toolkit, &content, error);
     bool stated = ini_find(text_string(&content), NULL, "Version", &value);
     toolkit->version = string_copy(stated ? text_string(&value) : "unknown");
     toolkit->version_line = last_version_line(text_string(&content));
     toolkit->release = stated_release(text_string(&content));
-    if (toolkit->release == 0)
+    if (ok && toolkit->release == 0)
         log_warning("no version.info in %s, share/info or compiler states the toolkit's release; "
                     "giving opc the flags of 9.x",
                     toolkit->opp);
     text_free(&value);
     text_free(&content);
+    return ok;
 }
 
 // Adds the file's chip to `known`, and takes it if it is the one wanted.
-static void read_platform_file(Toolkit *toolkit, const char *path, const char *wanted,
-                               Strings *known) {
+static bool read_platform_file(Toolkit *toolkit, const char *path, const char *wanted,
+                               Strings *known, Error *error) {
     Text content = {0}, chip = {0}, soc = {0};
-    Error ignored;
-    if (file_read(path, INI_LARGEST, &content, &ignored) &&
-        ini_find(text_string(&content), "version", "SoC_version", &chip) &&
+    bool ok = read_optional(path, &content, error);
+    if (ini_find(text_string(&content), "version", "SoC_version", &chip) &&
         ini_find(text_string(&content), "version", "Short_SoC_version", &soc)) {
         strings_add(known, text_string(&chip));
         if (strcasecmp(text_string(&chip), wanted) == 0) {
@@ -119,24 +126,25 @@ static void read_platform_file(Toolkit *toolkit, const char *path, const char *w
     text_free(&soc);
     text_free(&chip);
     text_free(&content);
+    return ok;
 }
 
-static void read_platform_files(Toolkit *toolkit, const char *root, const char *wanted,
-                                Strings *known) {
+static bool read_platform_files(Toolkit *toolkit, const char *root, const char *wanted,
+                                Strings *known, Error *error) {
     struct utsname system;
     Strings names = {0};
-    Error ignored;
     uname(&system);
     char *folder = string_format("%s/%s-linux/data/platform_config", root, system.machine);
-    folder_list(folder, &names, &ignored);
-    for (size_t i = 0; i < names.count && !toolkit->chip; i++) {
+    bool ok = folder_list(folder, &names, error) || error->kind != ERROR_MACHINE;
+    for (size_t i = 0; ok && i < names.count && !toolkit->chip; i++) {
         char *path = path_join(folder, names.items[i]);
         if (string_ends_with(path, ".ini"))
-            read_platform_file(toolkit, path, wanted, known);
+            ok = read_platform_file(toolkit, path, wanted, known, error);
         free(path);
     }
     strings_free(&names);
     free(folder);
+    return ok;
 }
 
 static void refuse_chip(const Toolkit *toolkit, const char *wanted, const Strings *known,
@@ -159,14 +167,14 @@ static void refuse_chip(const Toolkit *toolkit, const char *wanted, const String
 static bool find_chip(Toolkit *toolkit, const char *wanted, Error *error) {
     const char *home = environment_value("ASCEND_HOME_PATH");
     Strings known = {0};
-    read_platform_files(toolkit, toolkit->root, wanted, &known);
+    bool ok = read_platform_files(toolkit, toolkit->root, wanted, &known, error);
     // A private copy of the operator tree has no toolkit above it.
-    if (known.count == 0 && home) {
+    if (ok && known.count == 0 && home) {
         free(toolkit->root);
         toolkit->root = path_absolute(home);
-        read_platform_files(toolkit, toolkit->root, wanted, &known);
+        ok = read_platform_files(toolkit, toolkit->root, wanted, &known, error);
     }
-    if (!toolkit->chip)
+    if (ok && !toolkit->chip)
         refuse_chip(toolkit, wanted, &known, error);
     strings_free(&known);
     if (!toolkit->chip)
@@ -186,10 +194,7 @@ bool toolkit_find(Toolkit *toolkit, const char *chip, Error *error) {
     if (!toolkit->opc)
         return error_set(error, ERROR_USAGE,
                          "the toolkit's compiler, opc, is not on PATH; " ADVICE);
-    if (!find_chip(toolkit, chip, error))
-        return false;
-    read_version(toolkit);
-    return true;
+    return find_chip(toolkit, chip, error) && read_version(toolkit, error);
 }
 
 void toolkit_free(Toolkit *toolkit) {

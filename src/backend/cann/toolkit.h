@@ -17,7 +17,7 @@ typedef struct {
     int release;        // 0 if it is not stated
 } Toolkit;
 
-// Fails with ERROR_USAGE. Free the toolkit whether or not this succeeds.
+// Fails with ERROR_USAGE or ERROR_MACHINE. Free the toolkit whether or not this succeeds.
 bool toolkit_find(Toolkit *toolkit, const char *chip, Error *error);
 void toolkit_free(Toolkit *toolkit);
 // A copy of the path, with `<toolkit>` for a leading root, which differs between machines.
