@@ -78,7 +78,8 @@ class Bench:
 
 def print_rebuilds(bench: Bench, kernels: int, rounds: int) -> None:
     dumps, cache, recording = bench.write_dumps(kernels), bench.new_folder(), bench.new_folder()
-    bench.build(dumps, cache, kernels, RECORDING=str(recording))
+    bench.build(dumps, bench.new_folder(), kernels, RECORDING=str(recording))
+    bench.build(dumps, cache, kernels)
     cold, xargs = race([lambda: bench.build(dumps, bench.new_folder(), kernels),
                         lambda: bench.run_xargs(recording)], rounds)
     warm = best_seconds([bench.build(dumps, cache, 0) for _ in range(rounds)])

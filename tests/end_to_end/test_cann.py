@@ -86,12 +86,12 @@ class RunningOpc(CannTest):
         laid_out = view([1, 1, 16, 16], format="FRACTAL_NZ", origin_shape=[3, 5])
         extra = {"group": {"rank_size": 8}}
         self.write_dumps(call_9(
-            "Novel", [laid_out, None, [view([2]), None], constant([2**63 - 1])], [view([2])],
+            "Novel", [laid_out, None, constant([2**63 - 1]), [view([2]), None]], [view([2])],
             [attribute("scale", "float", 0.5)], impl_mode="high_precision", extra_params=extra,
             bin_filename="mine", bin_info="/old.o", unheard_of=1))
         start = self.only_start()
         request = start["request"]
-        first, absent, members, values = request["inputs"]
+        first, absent, values, members = request["inputs"]
         self.assertEqual(first, {
             "name": "x0", "index": 0, "paramType": "required", "dtype": "float32",
             "shape": [1, 1, 16, 16], "format": "FRACTAL_NZ", "ori_shape": [3, 5],

@@ -73,7 +73,7 @@ def respelt(random, call):
     call = copy.deepcopy(call)
     call.update(bin_type=random.randint(0, 1), bin_info=f"/opp/{random.random()}.o",
                 tune_mode=random.choice(["all", "tune"]), unknown=[random_integer(random), 1.5])
-    for named in tensors_of(call) + call["attrs"]:
+    for named in tensors_of(call):
         named["name"] += random.choice(["", "_renamed"])
     for attribute in call["attrs"]:
         for spellings in SPELLINGS:
