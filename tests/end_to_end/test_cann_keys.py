@@ -90,7 +90,8 @@ class Keys(KeyTest):
 
     def test_lists_views_constants_and_modes(self):
         self.assert_keys(
-            (of_inputs([tensor([5]), tensor([6])], [], None), "Op/d=0,p=0/0,2,(5);0,2,(6)//_/"),
+            (call("Cat", [[tensor([5]), tensor([6])], [], None], []),
+             "Cat/d=0,p=0/0,2,(5);0,2,(6)//_/"),
             (of_inputs(view([2, 3], stride=[1, 16], offset=17), tensor([1], is_view=False)),
              "Op/d=0,p=0/0,2,(2,3),(1,10),11/0,2,(1),(),_/"),
             (of_inputs(constant([-1], "int8"), constant([-1], "int32"),
@@ -187,11 +188,12 @@ class Modes(KeyTest):
             call_9("Op", [view([1])], [], deterministic="true", deterministic_level=2),
             arguments=("--strict",))
         self.run_program("verify", self.result.package)
-        return sorted((entry["simplifiedKey"][3:6], entry["simplifiedKeyWithPlatform"].split("/")[-2],
-                       built_from(entry["object"])["deterministic_level"]) for entry in entries)
+        return sorted((e["simplifiedKey"][3:6], e["simplifiedKeyWithPlatform"].split("/")[-2],
+                       built_from(e["object"])["deterministic_level"]) for e in entries)
 
     def test_a_twin_has_the_level_of_its_determinism(self):
-        self.assertEqual(self.levels(), [("d=0", "dl=0", 0), ("d=1", "dl=1", 1), ("d=1", "dl=2", 2)])
+        self.assertEqual(self.levels(),
+                         [("d=0", "dl=0", 0), ("d=1", "dl=1", 1), ("d=1", "dl=2", 2)])
 
     def test_of_levels_that_the_runtime_cannot_tell_apart_the_highest_stays(self):
         self.act("*=omit:platformInfo")
