@@ -4,6 +4,7 @@
 #include "base/embedded.h"
 #include "base/file.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -71,7 +72,7 @@ static bool read_banner(Compiler *compiler, Error *error) {
     strings_add(&command.arguments, "-v");
     strings_add(&command.environment, "LC_ALL=C");
     bool ok = process_run(&command, &result, error);
-    if (!ok && error->kind != ERROR_MACHINE)
+    if (!ok && !errno_is_of_machine(errno))
         error->kind = ERROR_USAGE;
     // The banner chooses flags, so one that the machine cut short must not pass for another's.
     if (ok && (result.timed_out || process_was_killed(&result) || process_shortage(&result))) {
