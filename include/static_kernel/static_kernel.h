@@ -151,8 +151,8 @@ SK_API SkKernel *sk_prepare(SkRuntime *runtime, const SkCall *call, SkError *err
 // The same for a call in the JSON of a dump.
 SK_API SkKernel *sk_prepare_json(SkRuntime *runtime, const char *json, SkError *error);
 // `args` has the start of each tensor's storage, inputs first, and NULL for an absent one.
-// Returns when the outputs are written, and allocates nothing. NULL for a tensor that has elements
-// and no `values` gives SK_INVALID.
+// Returns when the outputs are written, and allocates nothing. A kernel's first launch gives
+// SK_INVALID if a tensor that has elements and no `values` is NULL; later ones trust `args`.
 SK_API SkStatus sk_launch(SkKernel *kernel, void *const args[]);
 SK_API bool sk_is_static(const SkKernel *kernel);
 // Takes NULL.

@@ -35,7 +35,11 @@ static bool add_route(Routing *routing, Error *error) {
 
     route->loaded = *loaded;
     routing->loaded = (LoadedKernel){0};
-    route->watch = (runtime->observer ? WATCH_OBSERVER : 0) | (runtime->dump.root ? WATCH_DUMP : 0);
+    route->watch = WATCH_ARGS;
+    if (runtime->observer)
+        route->watch |= WATCH_OBSERVER;
+    if (runtime->dump.root)
+        route->watch |= WATCH_DUMP;
     route->older = kernel->routes;
     kernel->route = kernel->routes = route;
     return true;
@@ -83,7 +87,6 @@ static void kernel_free(SkKernel *kernel) {
     }
     fallback_free(&kernel->fallback);
     call_free(&kernel->call);
-    free(kernel->needed.items);
     free(kernel->name);
     free(kernel);
 }
@@ -105,25 +108,6 @@ static bool read_call(const Preparation *preparation, Call *call, Error *error) 
     return dump_parse(preparation->json, size, call, NULL, error);
 }
 
-// A constant is part of the kernel, and so needs no storage.
-static bool needs_storage(const Tensor *tensor) {
-    if (!tensor->present || tensor->value_depend)
-        return false;
-    for (size_t axis = 0; axis < tensor->shape.count; axis++)
-        if (tensor->shape.items[axis] == 0)
-            return false;
-    return true;
-}
-
-static void list_needed(SkKernel *kernel) {
-    size_t argument = 0;
-    CALL_EACH_TENSOR (&kernel->call, tensor) {
-        if (needs_storage(tensor))
-            ARRAY_PUSH(&kernel->needed, argument);
-        argument++;
-    }
-}
-
 // The fallback is prepared even for a hit: that checks the call, and an uninstall may bring it in.
 static bool make_kernel(void *context, Error *error) {
     Preparation *preparation = context;
@@ -141,7 +125,6 @@ static bool make_kernel(void *context, Error *error) {
         return error_set(error, ERROR_UNSUPPORTED, "this processor is too old");
     if (!fallback_prepare(&kernel->fallback, &kernel->call, level, NULL, error))
         return error_at(error, "%s", kernel->call.type);
-    list_needed(kernel);
     return true;
 }
 
@@ -187,9 +170,30 @@ static SkStatus run_work(Team *team, const Work *work, void *const args[]) {
     return ok ? SK_OK : SK_BAD_DATA;
 }
 
+// A constant is part of the kernel, and so needs no storage.
+static bool needs_storage(const Tensor *tensor) {
+    if (!tensor->present || tensor->value_depend)
+        return false;
+    for (size_t axis = 0; axis < tensor->shape.count; axis++)
+        if (tensor->shape.items[axis] == 0)
+            return false;
+    return true;
+}
+
+static bool has_storage(const Call *call, void *const args[]) {
+    CALL_EACH_TENSOR (call, tensor)
+        if (!*args++ && needs_storage(tensor))
+            return false;
+    return true;
+}
+
 __attribute__((cold, noinline)) static SkStatus run_watched(SkKernel *kernel, Route *route,
                                                             void *const args[]) {
     SkRuntime *runtime = kernel->runtime;
+    if (!has_storage(&kernel->call, args))
+        return SK_INVALID;
+    route->watch &= ~(unsigned)WATCH_ARGS;
+    route->launches++;
     if (route->watch & WATCH_DUMP)
         runtime_dump(kernel, route);
     if (!runtime->observer)
@@ -209,14 +213,10 @@ __attribute__((cold, noinline)) static SkStatus run_watched(SkKernel *kernel, Ro
 SkStatus sk_launch(SkKernel *kernel, void *const args[]) {
     if (!kernel || !args)
         return SK_INVALID;
-    for (size_t i = 0; i < kernel->needed.count; i++)
-        if (!args[kernel->needed.items[i]])
-            return SK_INVALID;
-
     Route *route = atomic_load_explicit(&kernel->route, memory_order_acquire);
-    atomic_fetch_add_explicit(&route->launches, 1, memory_order_relaxed);
     if (atomic_load_explicit(&route->watch, memory_order_relaxed))
         return run_watched(kernel, route, args);
+    atomic_fetch_add_explicit(&route->launches, 1, memory_order_relaxed);
     return run_work(&kernel->runtime->team, &route->work, args);
 }
 

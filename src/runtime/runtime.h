@@ -11,7 +11,7 @@
 #include <sys/queue.h>
 
 // Why a launch must leave the quick path.
-enum { WATCH_OBSERVER = 1, WATCH_DUMP = 2 };
+enum { WATCH_OBSERVER = 1, WATCH_DUMP = 2, WATCH_ARGS = 4 };
 
 // One way to run a call. It never changes, and lives as long as its kernel, since a launch may
 // still be using it when a reload puts another in its place.
@@ -26,8 +26,7 @@ typedef struct Route {
 struct SkKernel {
     _Atomic(Route *) route;
     SkRuntime *runtime;
-    ARRAY(size_t) needed; // the arguments that may not be NULL
-    Route *routes;        // all that it has had, the newest first
+    Route *routes; // all that it has had, the newest first
     Call call;
     char *name;
     Fallback fallback;
