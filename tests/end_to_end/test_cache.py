@@ -77,10 +77,10 @@ class CacheTests:
         self.assertEqual(self.rebuild().compiled, 1)
 
     def test_clearing_spares_a_running_build(self):
+        self.hold_from(3)  # from the start, since the environment is in the key
         self.write_adds(1)
         self.rebuild()
         self.write_adds(3)
-        self.hold_from(3)
         build = self.start_build("-j", 1)
         self.wait_for_compiles(3)
         self.run_program("cache", "--clear")
