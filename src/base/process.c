@@ -179,11 +179,8 @@ bool process_run(const Command *command, ProcessResult *result, Error *error) {
     if (!failure)
         return interrupt_check(error);
 
-    errno = failure;
-    error_system(error, "cannot run %s", command->arguments.items[0]);
-    if (failure != E2BIG)
-        error->kind = ERROR_MACHINE;
-    return false;
+    result->start_failure = errno = failure;
+    return error_system(error, "cannot run %s", command->arguments.items[0]);
 }
 
 // A shell reports a signal as 128 plus its number; gcc and clang say so in words.
@@ -231,6 +228,8 @@ const char *process_shortage(const ProcessResult *result) {
     };
     if (result->timed_out)
         return NULL;
+    if (result->start_failure && result->start_failure != E2BIG)
+        return "a program that can start";
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (strcasestr(text_string(&result->output), signs[i][0]))
             return signs[i][1];

@@ -13,8 +13,9 @@ typedef struct {
 } Command;
 
 typedef struct {
-    int status; // the exit status; meaningful if there is no signal
-    int signal; // what killed it, or 0
+    int status;        // the exit status; meaningful if there is no signal
+    int signal;        // what killed it, or 0
+    int start_failure; // the errno that kept it from starting, or 0
     bool timed_out;
     double seconds;
     uint64_t peak_memory; // of all its processes together, in bytes
