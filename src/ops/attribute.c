@@ -4,37 +4,86 @@
 
 #include <string.h>
 
-// The place of `name` among words separated by spaces, or -1.
+// The place of `name` in an operator's list of attributes, or -1.
 static int place_in_prototype(const char *words, const char *name) {
-    for (int place = 0; words && *words; place++) {
-        size_t length = strcspn(words, " ");
+    for (int place = 0; words && *words;) {
+        size_t length = strcspn(words, " |");
         if (length == strlen(name) && memcmp(words, name, length) == 0)
             return place;
-        words += length + (words[length] == ' ');
+        place += words[length] == ' ';
+        words += length + (words[length] != '\0');
     }
     return -1;
+}
+
+static size_t prototype_length(const char *words) {
+    size_t length = words && *words;
+    for (; words && *words; words++)
+        length += *words == ' ';
+    return length;
+}
+
+// The place in the prototype that the call's attribute `index` fills, or -1.
+static int place_of(const Operator *row, const Call *call, size_t index) {
+    const char *name = call->attributes[index].name;
+    if (*name)
+        return place_in_prototype(row->attributes, name);
+    return index < prototype_length(row->attributes) ? (int)index : -1;
 }
 
 void attributes_describe_moves(const Call *call, Text *text) {
     const Operator *row = operator_find(call->type);
     for (size_t i = 0; row && i < call->attribute_count; i++) {
-        int place = place_in_prototype(row->attributes, call->attributes[i].name);
-        if (place >= 0 && (size_t)place != i)
+        int place = place_of(row, call, i);
+        if (place != (int)i)
             text_format(text, "attribute %d at %zu;", place, i);
     }
 }
 
+static bool refuse_unknown(Lowering *lowering, size_t index) {
+    const Operator *row = lowering->operator_row;
+    Text known = {0};
+    for (const char *letter = row->attributes; letter && *letter; letter++) {
+        if (*letter == ' ')
+            text_add(&known, ", ");
+        else if (*letter == '|')
+            text_add(&known, " or ");
+        else
+            text_format(&known, "%c", *letter);
+    }
+
+    const char *name = lowering->call->attributes[index].name;
+    const char *list = known.size > 0 ? known.bytes : "none";
+    if (*name)
+        lowering_invalid(lowering, "%s has no attribute %.60s; it has %s", row->type, name, list);
+    else
+        lowering_invalid(lowering, "%s has no attribute %zu; it has %s", row->type, index, list);
+    text_free(&known);
+    return false;
+}
+
+bool attributes_check(Lowering *lowering) {
+    const Call *call = lowering->call;
+    for (size_t i = 0; i < call->attribute_count; i++) {
+        int place = place_of(lowering->operator_row, call, i);
+        if (place < 0)
+            return refuse_unknown(lowering, i);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (place_of(lowering->operator_row, call, earlier) == place)
+                return lowering_invalid(lowering, "attributes %zu (%s) and %zu (%s) set one thing",
+                                        earlier, call->attributes[earlier].name, i,
+                                        call->attributes[i].name);
+    }
+    return true;
+}
+
 static const Attribute *find(const Lowering *lowering, const char *name) {
     const Call *call = lowering->call;
-    for (size_t i = 0; i < call->attribute_count; i++)
-        if (string_equal(call->attributes[i].name, name))
+    int place = place_in_prototype(lowering->operator_row->attributes, name);
+    for (size_t i = 0; place >= 0 && i < call->attribute_count; i++)
+        if (place_of(lowering->operator_row, call, i) == place)
             return &call->attributes[i];
-    const char *prototype = lowering->operator_row->attributes;
-    int place = place_in_prototype(prototype, name);
-    if (place < 0 || (size_t)place >= call->attribute_count ||
-        place_in_prototype(prototype, call->attributes[place].name) >= 0)
-        return NULL;
-    return &call->attributes[place];
+    return NULL;
 }
 
 static bool is_whole(const Attribute *attribute) {
@@ -47,6 +96,11 @@ static bool refuse(Lowering *lowering, const char *name, const char *expected) {
 
 bool attribute_present(const Lowering *lowering, const char *name) {
     return find(lowering, name) != NULL;
+}
+
+bool attribute_is_whole(const Lowering *lowering, const char *name) {
+    const Attribute *attribute = find(lowering, name);
+    return attribute && is_whole(attribute);
 }
 
 bool attribute_require(Lowering *lowering, const char *name) {

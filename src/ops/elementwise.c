@@ -62,6 +62,7 @@ static bool lower_constant(Lowering *lowering) {
         return false;
     plan.operation = OPERATION_CONSTANT;
     plan.constants[0] = lowering->operator_row->variant;
+    plan.wholes[0] = lowering->operator_row->variant;
     plan.input_count = 0;
     return blocked_add_parts(lowering, &plan);
 }
@@ -80,23 +81,6 @@ static bool lower_swish(Lowering *lowering) {
     return attribute_real(lowering, "scale", &scale) && lower_arithmetic(lowering, 1, scale, 0);
 }
 
-// The value is the operator's one attribute.
-static bool lower_with_value(Lowering *lowering) {
-    ElementwisePlan plan;
-    double *value = &plan.constants[0];
-    const char *name = lowering->operator_row->attributes;
-    size_t input_count = lowering->operator_row->variant == OPERATION_ADD_SCALED ? 2 : 1;
-    if (!elementwise_read(lowering, input_count, VIEW_BLOCKED, &plan) ||
-        !attribute_require(lowering, name) || !attribute_real(lowering, name, value) ||
-        !promotion_for_result(lowering, &plan, true))
-        return false;
-    // Integers stay exact with a whole value. With any other, the result is truncated.
-    bool is_whole = fabs(*value) < 0x1p63 && *value == (double)(int64_t)*value;
-    if (!dtype_is_float(plan.outputs[0].dtype) && !is_whole)
-        plan.domain = DOMAIN_DOUBLE;
-    return elementwise_finish(lowering, &plan);
-}
-
 static bool lower_exp_or_log(Lowering *lowering) {
     ElementwisePlan plan;
     double base = -1, scale = 1, shift = 0;
@@ -110,6 +94,8 @@ static bool lower_exp_or_log(Lowering *lowering) {
     plan.constants[1] = shift;
     if (plan.operation == OPERATION_LOG) {
         plan.constants[2] = base == -1 ? 1 : 1 / log(base);
+        if (scale != 1 || shift != 0)
+            plan.operation = OPERATION_LOG_OF_LINE;
     } else if (base != -1) {
         plan.operation = OPERATION_EXP_BASE;
         plan.constants[2] = base;

@@ -66,7 +66,7 @@ static bool has_one_output_of(const ElementwisePlan *plan, Dtype dtype) {
 
 static bool suits_pairs(const Lowering *lowering, const ElementwisePlan *plan) {
     // The members of a list may differ in dtype.
-    return !plan->mixes_neighbours &&
+    return !plan->mixes_neighbours && plan->domain == DOMAIN_FLOAT &&
            (lowering->elements == 1U << DTYPE_BFLOAT16 ||
             (has_one_output_of(plan, DTYPE_BFLOAT16) && !plan->has_siblings));
 }
@@ -168,8 +168,9 @@ static ElementwiseTiling tiling_of(const ElementwisePlan *plan, const Views *vie
                                 .operand_count = (int64_t)views->count,
                                 .points = view_element_count(&plan->outputs[0]),
                                 .nest = nest_of(&plan->outputs[0])};
+    bool is_real = plan->domain == DOMAIN_FLOAT || plan->domain == DOMAIN_DOUBLE;
     for (int i = 0; i < ELEMENTWISE_CONSTANTS; i++)
-        tiling.constants[i] = real_to_bits(plan->constants[i]);
+        tiling.constants[i] = is_real ? real_to_bits(plan->constants[i]) : plan->wholes[i];
     for (size_t i = 0; i < views->count; i++)
         tiling.operands[i] = operand_of(views->items[i]);
     memcpy(tiling.access, plan->generated, sizeof plan->generated);

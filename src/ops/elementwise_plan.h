@@ -7,7 +7,8 @@
 typedef struct {
     Operation operation;
     int64_t domain;
-    double constants[ELEMENTWISE_CONSTANTS]; // whole and below 2^63, in an integer domain
+    double constants[ELEMENTWISE_CONSTANTS]; // in a real domain
+    int64_t wholes[ELEMENTWISE_CONSTANTS];   // the constants in an integer domain
     bool mixes_neighbours;                   // along the last axis, which must then stay last
     bool has_siblings;                       // other parts of this family, which share its macros
     int64_t generated[ELEMENTWISE_MOST_INPUTS]; // ACCESS_BITS, ACCESS_COUNTED, or 0

@@ -6,7 +6,9 @@
 enum { RANGE_START, RANGE_LIMIT, RANGE_DELTA, RANGE_INPUTS };
 
 typedef struct {
-    bool is_closed, is_whole; // `wholes` holds the inputs only if all of them are integers
+    bool is_closed;
+    bool is_whole;                // all the inputs have integer dtypes
+    bool in_wholes[RANGE_INPUTS]; // which of them `wholes` holds exactly
     int64_t wholes[RANGE_INPUTS];
     double reals[RANGE_INPUTS];
 } Range;
@@ -25,6 +27,11 @@ static bool range_read(Lowering *lowering, const ElementwisePlan *plan, Range *r
             return lowering_unsupported(lowering, "%s is 2^63 or more", input->label);
         range->reals[i] = dtype_is_float(input->dtype) ? real_from_bits(value) : (double)value;
         range->is_whole &= !dtype_is_float(input->dtype);
+        range->in_wholes[i] = !dtype_is_float(input->dtype);
+        if (!range->in_wholes[i] && fabs(range->reals[i]) < 0x1p63) {
+            range->wholes[i] = (int64_t)range->reals[i];
+            range->in_wholes[i] = (double)range->wholes[i] == range->reals[i];
+        }
     }
     if (range->reals[RANGE_DELTA] == 0)
         return lowering_invalid(lowering, "its delta is 0");
@@ -63,16 +70,23 @@ bool lower_range(Lowering *lowering) {
     if (y->rank != 1 ||
         !(range.is_whole ? range_has_whole_count : range_has_real_count)(&range, count))
         return lowering_invalid(lowering, "output 0 is not a vector of the range's length");
+
+    // A real limit or a whole real step must not send an integer start through double.
+    bool exact = range.is_whole;
+    if (y->dtype == DTYPE_INT64)
+        exact = range.in_wholes[RANGE_START] && range.in_wholes[RANGE_DELTA];
+    if (!range.is_whole && !(fabs(range.reals[RANGE_LIMIT]) < 0x1p63))
+        exact = false;
     *counter = *y;
-    counter->dtype = range.is_whole || count > INT32_MAX ? DTYPE_INT64 : DTYPE_INT32;
-    counter->offset = range.is_whole ? range.wholes[RANGE_START] : 0;
-    counter->stride[0] = range.is_whole ? range.wholes[RANGE_DELTA] : 1;
+    counter->dtype = exact || count > INT32_MAX ? DTYPE_INT64 : DTYPE_INT32;
+    counter->offset = exact ? range.wholes[RANGE_START] : 0;
+    counter->stride[0] = exact ? range.wholes[RANGE_DELTA] : 1;
     plan.input_count = 1;
     plan.generated[0] = ACCESS_COUNTED;
-    plan.operation = range.is_whole ? OPERATION_COPY : OPERATION_LINE;
-    plan.domain = range.is_whole ? DOMAIN_INT64 : DOMAIN_DOUBLE;
-    plan.constants[0] = range.is_whole ? 0 : range.reals[RANGE_START];
-    plan.constants[1] = range.is_whole ? 0 : range.reals[RANGE_DELTA];
+    plan.operation = exact ? OPERATION_COPY : OPERATION_LINE;
+    plan.domain = exact ? DOMAIN_INT64 : DOMAIN_DOUBLE;
+    plan.constants[0] = exact ? 0 : range.reals[RANGE_START];
+    plan.constants[1] = exact ? 0 : range.reals[RANGE_DELTA];
     elementwise_add_part(lowering, &plan);
     return true;
 }

@@ -2,7 +2,9 @@
 
 #include "ops/elementwise_blocked.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 
 bool elementwise_read(Lowering *lowering, size_t input_count, int flags, ElementwisePlan *plan) {
     *plan = (ElementwisePlan){.operation = (Operation)lowering->operator_row->variant,
@@ -63,7 +65,21 @@ bool elementwise_broadcast(Lowering *lowering, ElementwisePlan *plan) {
            elementwise_stretch(lowering, plan, view_shape(&plan->outputs[0]));
 }
 
+// An attribute may be a double that float would turn into 0 or infinity.
+static bool constants_fit_float(const ElementwisePlan *plan) {
+    for (int i = 0; i < ELEMENTWISE_CONSTANTS; i++) {
+        double size = fabs(plan->constants[i]);
+        if (isfinite(size) && size > FLT_MAX)
+            return false;
+        if (size < FLT_MIN && (float)size != size)
+            return false;
+    }
+    return true;
+}
+
 bool elementwise_finish(Lowering *lowering, ElementwisePlan *plan) {
+    if (plan->domain == DOMAIN_FLOAT && !constants_fit_float(plan))
+        plan->domain = DOMAIN_DOUBLE;
     return elementwise_broadcast(lowering, plan) && blocked_add_parts(lowering, plan);
 }
 

@@ -36,6 +36,9 @@ bool lower_tril(Lowering *lowering);
 // elementwise_range.c
 bool lower_range(Lowering *lowering);
 
+// elementwise_values.c
+bool lower_with_value(Lowering *lowering);
+
 // elementwise_updates.c
 bool lower_axpy_v2(Lowering *lowering);
 bool lower_foreach_add(Lowering *lowering);

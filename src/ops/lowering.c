@@ -1,5 +1,6 @@
 #include "ops/lowering.h"
 
+#include "ops/attribute.h"
 #include "ops/operators.h"
 #include "ops/view.h"
 
@@ -12,6 +13,8 @@ bool lowering_run(Lowering *lowering, const Call *call, const Target *target,
                            .error = error};
     if (!lowering->operator_row)
         return lowering_unsupported(lowering, "the host backend has no kernel for %s", call->type);
+    if (!attributes_check(lowering))
+        return false;
     if (!views_check(lowering) || !lowering->operator_row->lower(lowering))
         return false;
     int64_t blocks = 0;

@@ -181,6 +181,12 @@ static bool gather_read_axes(Lowering *lowering, const Gather *gather, int64_t *
 static bool lower_gather(Lowering *lowering) {
     Gather gather = {0};
     int64_t axis = 0, batch = 0;
+    bool preprocessed = false;
+    if (!attribute_bool(lowering, "is_preprocessed", &preprocessed))
+        return false;
+    if (preprocessed)
+        return lowering_unsupported(lowering, "is_preprocessed is set");
+
     if (!view_input(lowering, 0, VIEW_REQUIRED, &gather.from) ||
         !view_input(lowering, 1, VIEW_REQUIRED, &gather.indices) ||
         !view_output(lowering, 0, VIEW_REQUIRED, &gather.to) ||

@@ -305,7 +305,7 @@ static bool lower_quantised(Lowering *lowering) {
     bool early_bias = bias.dtype == DTYPE_INT32;
     return (!early_bias || product_add_term(lowering, &product, bias, PRODUCT_ADD_INTEGER)) &&
            product_add_term(lowering, &product, scale, PRODUCT_MULTIPLY) &&
-           product_add_term(lowering, &product, token_scale, PRODUCT_MULTIPLY) &&
+           product_add_term(lowering, &product, token_scale, PRODUCT_MULTIPLY_AGAIN) &&
            (early_bias || product_add_term(lowering, &product, bias, PRODUCT_ADD)) &&
            product_add_term(lowering, &product, offset, PRODUCT_ADD) &&
            product_finish(lowering, &product);
@@ -314,7 +314,7 @@ static bool lower_quantised(Lowering *lowering) {
 const Operator product_operators[] = {
     {"MatMul", lower_plain, "transpose_x1 transpose_x2", MATRIX},
     {"MatMulV2", lower_plain, "transpose_x1 transpose_x2 offset_x", MATRIX},
-    {"MatMulV3", lower_plain, "transpose_x1 transpose_x2 offset_x enable_hf32", MATRIX},
+    {"MatMulV3", lower_plain, "transpose_x1 transpose_x2 offset_x enable_hf32|opImplMode", MATRIX},
     {"BatchMatMul", lower_plain, "adj_x1 adj_x2", BATCH},
     {"BatchMatMulV2", lower_plain, "adj_x1 adj_x2 offset_x", BATCH},
     {"QuantBatchMatmulV3", lower_quantised, "dtype transpose_x1 transpose_x2 group_size", MATRIX},

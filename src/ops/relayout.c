@@ -183,14 +183,17 @@ static bool add_reordering(Lowering *lowering, View x, Format from, View y, Form
 static bool lower_trans_data(Lowering *lowering) {
     View x, y;
     Format from, to;
-    int64_t groups = 1;
+    int64_t groups = 1, from_groups = 0, to_groups = 0;
     if (!view_input(lowering, 0, VIEW_BLOCKED, &x) || !view_output(lowering, 0, VIEW_BLOCKED, &y) ||
         !copy_check_dtypes(lowering, &x, &y) || !read_format(lowering, "src_format", &x, &from) ||
         !read_format(lowering, "dst_format", &y, &to) ||
+        !attribute_integer(lowering, "src_subformat", &from_groups) ||
+        !attribute_integer(lowering, "dst_subformat", &to_groups) ||
         !attribute_integer(lowering, "groups", &groups))
         return false;
     if (from == to || (format_is_plain(from) && format_is_plain(to)))
         return add_reordering(lowering, x, from, y, to);
+    groups = MAX(groups, MAX(from_groups, to_groups));
     groups = MAX(groups, MAX(x.tensor->sub_format, y.tensor->sub_format));
     if (groups > 1 && (from == FORMAT_FRACTAL_Z || to == FORMAT_FRACTAL_Z))
         return lowering_unsupported(lowering, "the filter has %" PRId64 " groups", groups);

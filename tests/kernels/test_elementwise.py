@@ -16,14 +16,20 @@ def sigmoid(x):
     return np.exp(-np.logaddexp(0, -x))
 
 
+def finite_below(x):
+    """For a factor of something that vanishes at minus infinity, where the limit is 0."""
+    return np.maximum(x, -1e300)
+
+
 UNARY = {"Neg": np.negative, "Abs": np.abs, "Square": np.square,
          "Relu": lambda x: np.maximum(x, np.zeros_like(x)),
          "ZerosLike": np.zeros_like, "OnesLike": np.ones_like}
 REAL = {"Sqrt": np.sqrt, "Rsqrt": lambda x: 1 / np.sqrt(x), "Reciprocal": np.reciprocal,
         "Sin": np.sin, "Cos": np.cos, "Tanh": np.tanh, "Exp": np.exp, "Log": np.log,
-        "Sigmoid": sigmoid, "Swish": lambda x: x * sigmoid(x),
-        "FastGelu": lambda x: x * sigmoid(1.702 * x),
-        "Gelu": lambda x: x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x ** 3)))}
+        "Sigmoid": sigmoid, "Swish": lambda x: finite_below(x) * sigmoid(x),
+        "FastGelu": lambda x: finite_below(x) * sigmoid(1.702 * x),
+        "Gelu": lambda x: finite_below(x) / 2 * (
+            1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x ** 3)))}
 BINARY = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply,
           "Maximum": np.maximum, "Minimum": np.minimum}
 REAL_BINARY = {"RealDiv": np.divide, "Div": np.divide, "Pow": np.power}

@@ -5,7 +5,7 @@ import unittest
 import numpy as np
 
 from oracle import FLOATS, KernelTest, Tensor
-from test_elementwise import REAL, REALS, SPECIAL, holding, sigmoid
+from test_elementwise import REAL, REALS, SPECIAL, finite_below, holding, sigmoid
 
 erfc = np.vectorize(math.erfc)
 
@@ -54,7 +54,7 @@ def adam(state, gradient, largest, powers, rate, decay, betas, epsilon, amsgrad,
 class Gradients(KernelTest):
     def test_gelu_v2(self):
         def exact(x, **_):
-            return x * erfc(-x / math.sqrt(2)) / 2
+            return finite_below(x) * erfc(-x / math.sqrt(2)) / 2
 
         for dtype in REALS:
             x = holding(dtype, np.concatenate([SPECIAL, np.linspace(-9, 9, 999)]))

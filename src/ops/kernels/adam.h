@@ -6,7 +6,8 @@
 
 typedef struct {
     float beta_1, beta_2, gain_1, gain_2; // a moment is beta * itself + gain * the gradient's power
-    float retained, rate, correction, epsilon;
+    float retained, rate, epsilon;
+    float correction; // of the second moment's root: the moment itself could overflow
 } AdamFactors;
 
 KERNEL_INLINE double adam_read(const AdamSetting *setting, void *const args[]) {
@@ -41,6 +42,7 @@ KERNEL_INLINE AdamFactors adam_factors(const ElementwiseTiling *tiling, void *co
     for (int i = 0; i < ADAM_SETTINGS; i++)
         given[i] = adam_read(&tiling->adam[i], args);
     double beta_1 = given[ADAM_BETA_1], beta_2 = given[ADAM_BETA_2], steps = given[ADAM_STEPS];
+    float unbiased = (float)(1 / adam_bias(given[ADAM_POWER_2], beta_2, steps));
     return (AdamFactors){
         .beta_1 = (float)beta_1,
         .beta_2 = (float)beta_2,
@@ -48,7 +50,7 @@ KERNEL_INLINE AdamFactors adam_factors(const ElementwiseTiling *tiling, void *co
         .gain_2 = (float)(1 - beta_2),
         .retained = (float)(1 - given[ADAM_RATE] * given[ADAM_DECAY]),
         .rate = (float)(given[ADAM_RATE] / adam_bias(given[ADAM_POWER_1], beta_1, steps)),
-        .correction = (float)(1 / adam_bias(given[ADAM_POWER_2], beta_2, steps)),
+        .correction = vector_sqrt(vector_of(unbiased))[0],
         .epsilon = (float)given[ADAM_EPSILON],
     };
 }
@@ -61,6 +63,6 @@ KERNEL_INLINE void adam_moments(const AdamFactors *factors, VFloat gradient, VFl
 
 KERNEL_INLINE VFloat adam_step(const AdamFactors *factors, VFloat weight, VFloat first,
                                VFloat second) {
-    VFloat spread = vector_sqrt(second * factors->correction) + factors->epsilon;
-    return weight * factors->retained - factors->rate * first / spread;
+    VFloat spread = vector_sqrt(second) * factors->correction + factors->epsilon;
+    return weight * factors->retained - factors->rate * (first / spread);
 }

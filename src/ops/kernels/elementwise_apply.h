@@ -11,6 +11,14 @@
 #define TRUTH(mask) ((Lanes)((VInt)(mask) & (VInt)ALL(1)))
 #define LARGER(a, b) SELECT((ORDERED(a) > ORDERED(b)) | IS_NAN(a), a, b)
 #define FACTORS (batch->factors)
+#define ANY(mask) __builtin_expect(lanes_any_sign((VInt)(mask)), 0)
+#define LARGEST ALL(sizeof(Number) == 4 ? __FLT_MAX__ : __DBL_MAX__)
+#define SMALLEST ALL(sizeof(Number) == 4 ? __FLT_MIN__ : __DBL_MIN__)
+#define LN_4 0x1.62e42fefa39efp0
+// These three are explained in logistic.h.
+#define FAR(x) __builtin_expect(MATH(any_far)(x), 0)
+#define BRING_IN(x, factor) MATH(bring_in)(x, &(factor))
+#define TAME(value, x) LOGISTIC_TAME(value, x)
 
 #ifdef ELEMENTWISE_OPERATION
 #define ELEMENTWISE_MAY_RUN(group) (ELEMENTWISE_OPERATION / GROUP_SIZE == (group))
@@ -45,18 +53,17 @@ typedef struct {
         __VA_ARGS__;                \
         break;
 #define ELEMENTWISE_INPUT(n) ((Lanes)batch->inputs[n][i].part[part])
-#define ELEMENTWISE_CONSTANT(n) ALL((Signed)tiling_real(tiling->constants[n]))
 
-#define ELEMENTWISE_DEFINE(name, LanesType, OrderedType, SignedType, ROWS)                         \
+#define ELEMENTWISE_DEFINE(name, LanesType, OrderedType, CONSTANT_OF, ROWS)                        \
     KERNEL_INLINE void name(const ElementwiseTiling *tiling, int64_t operation,                    \
                             ElementwiseBatch *batch, int64_t vectors) {                            \
         typedef LanesType Lanes;                                                                   \
         typedef OrderedType Ordered;                                                               \
-        typedef SignedType Signed;                                                                 \
         typedef __typeof__((Lanes){0}[0]) Number;                                                  \
         __attribute__((unused)) Lanes a, b, c, d, e, f, p, q, r, t, y = {0}, z = {0}, w = {0},     \
                                                                     v = {0};                       \
-        p = ELEMENTWISE_CONSTANT(0), q = ELEMENTWISE_CONSTANT(1), r = ELEMENTWISE_CONSTANT(2);     \
+        p = ALL(CONSTANT_OF(tiling->constants[0])), q = ALL(CONSTANT_OF(tiling->constants[1]));    \
+        r = ALL(CONSTANT_OF(tiling->constants[2]));                                                \
         ELEMENTWISE_UNROLL                                                                         \
         for (int64_t i = 0; i < ELEMENTWISE_VECTORS(vectors); i++) {                               \
             ELEMENTWISE_UNROLL                                                                     \
@@ -87,7 +94,14 @@ typedef struct {
 #define ELEMENTWISE_OWN_ROWS ELEMENTWISE_ACTIVATIONS
 #elif ELEMENTWISE_MAY_RUN(GROUP_FLOAT_FUNCTIONS)
 #define ELEMENTWISE_OWN_ROWS ELEMENTWISE_FLOAT_FUNCTIONS
+#elif ELEMENTWISE_MAY_RUN(GROUP_GATE_GRADIENTS)
+#define ELEMENTWISE_OWN_ROWS ELEMENTWISE_GATE_GRADIENTS
+#elif ELEMENTWISE_MAY_RUN(GROUP_COARSE_GATES)
+#define ELEMENTWISE_OWN_ROWS ELEMENTWISE_COARSE_GATES
+#elif ELEMENTWISE_MAY_RUN(GROUP_FRACTIONS)
+#define ELEMENTWISE_OWN_ROWS ELEMENTWISE_FRACTIONS
 #endif
+#define ELEMENTWISE_LONG_ROWS ELEMENTWISE_OWN_ROWS
 #define ELEMENTWISE_INTEGER_ROWS ELEMENTWISE_OWN_ROWS
 #define ELEMENTWISE_DOUBLE_ROWS ELEMENTWISE_OWN_ROWS
 #define ELEMENTWISE_FLOAT_ROWS ELEMENTWISE_OWN_ROWS
@@ -95,9 +109,19 @@ typedef struct {
 #define ELEMENTWISE_COMMON_ROWS(row) \
     ELEMENTWISE_ARITHMETIC(row) ELEMENTWISE_SELECTIONS(row) ELEMENTWISE_FUNCTIONS(row)
 #define ELEMENTWISE_INTEGER_ROWS(row) ELEMENTWISE_COMMON_ROWS(row) ELEMENTWISE_LOGIC(row)
+#define ELEMENTWISE_LONG_ROWS(row) ELEMENTWISE_INTEGER_ROWS(row) ELEMENTWISE_FRACTIONS(row)
 #define ELEMENTWISE_DOUBLE_ROWS(row) \
-    ELEMENTWISE_COMMON_ROWS(row) ELEMENTWISE_REAL_FUNCTIONS(row) ELEMENTWISE_ACTIVATIONS(row)
-#define ELEMENTWISE_FLOAT_ROWS(row) ELEMENTWISE_DOUBLE_ROWS(row) ELEMENTWISE_FLOAT_FUNCTIONS(row)
+    ELEMENTWISE_COMMON_ROWS(row)     \
+    ELEMENTWISE_REAL_FUNCTIONS(row) ELEMENTWISE_ACTIVATIONS(row) ELEMENTWISE_GATE_GRADIENTS(row)
+#define ELEMENTWISE_FLOAT_ROWS(row) \
+    ELEMENTWISE_DOUBLE_ROWS(row) ELEMENTWISE_FLOAT_FUNCTIONS(row) ELEMENTWISE_COARSE_GATES(row)
+#endif
+
+#if ELEMENTWISE_MAY_RUN(GROUP_ACTIVATIONS) || ELEMENTWISE_MAY_RUN(GROUP_COARSE_GATES)
+#include "logistic.h"
+#endif
+#if ELEMENTWISE_MAY_RUN(GROUP_GATE_GRADIENTS)
+#include "gate_gradient.h"
 #endif
 
 #if ELEMENTWISE_MAY_USE(DOMAIN_FLOAT)
@@ -108,18 +132,25 @@ typedef struct {
 #include "gaussian.h"
 #include "trigonometry.h"
 #endif
-#if ELEMENTWISE_MAY_RUN(GROUP_ACTIVATIONS)
-#include "exponential.h"
+#if ELEMENTWISE_MAY_RUN(GROUP_GATE_GRADIENTS)
+GATE_DEFINE(vector, VFloat, float, 87, 64, 0x1.969d47321e4ccp-93)
 #endif
 #if ELEMENTWISE_MAY_RUN(GROUP_FLOAT_FUNCTIONS)
 #include "adam.h"
 #include "quantise.h"
+#endif
+#if ELEMENTWISE_MAY_RUN(GROUP_COARSE_GATES)
 #include "sigmoid_coarse.h"
 #endif
 
 KERNEL_INLINE VFloat vector_divide(VFloat a, VFloat b, int integer_rounding) {
     (void)integer_rounding;
     return a / b;
+}
+
+// NaN stays NaN.
+KERNEL_INLINE VFloat vector_at_least(VFloat x, float least) {
+    return vector_max(vector_of(least), x);
 }
 
 // Each pair (a, b) becomes (-b, a).
@@ -129,38 +160,56 @@ KERNEL_INLINE VFloat vector_turn_pairs(VFloat x) {
 }
 
 #define MATH(name) vector_##name
-ELEMENTWISE_DEFINE(elementwise_apply_float, VFloat, VFloat, float, ELEMENTWISE_FLOAT_ROWS)
+ELEMENTWISE_DEFINE(elementwise_apply_float, VFloat, VFloat, tiling_real, ELEMENTWISE_FLOAT_ROWS)
 #undef MATH
 #endif
 
 #if ELEMENTWISE_MAY_USE(DOMAIN_DOUBLE)
 #include "doubles.h"
+#if ELEMENTWISE_MAY_RUN(GROUP_GATE_GRADIENTS)
+GATE_DEFINE(doubles, VDouble, double, 700, 512, 0x1.44109edb20931p-739)
+#endif
+
+KERNEL_INLINE VDouble doubles_sigmoid(VDouble x) {
+    VDouble decay = doubles_exp(-doubles_abs(x));
+    return SELECT(x < 0, decay, 1 - (VDouble){0}) / (1 + decay);
+}
+
+KERNEL_INLINE VDouble doubles_at_least(VDouble x, double least) {
+    return SELECT(x < least, least - (VDouble){0}, x);
+}
+
 #define MATH(name) doubles_##name
-ELEMENTWISE_DEFINE(elementwise_apply_double, VDouble, VDouble, double, ELEMENTWISE_DOUBLE_ROWS)
+ELEMENTWISE_DEFINE(elementwise_apply_double, VDouble, VDouble, tiling_real, ELEMENTWISE_DOUBLE_ROWS)
 #undef MATH
 #endif
 
 #include "integers.h"
+#if ELEMENTWISE_MAY_RUN(GROUP_FRACTIONS)
+#include "fractions.h"
+FRACTIONS_DEFINE(int64s, int64_t, INT64_MIN, INT64_MAX)
+FRACTIONS_DEFINE(uint64s, uint64_t, 0, UINT64_MAX)
+#endif
 
 #if ELEMENTWISE_MAY_USE(DOMAIN_INT32)
 INTEGERS_DEFINE(int32s, VBits, VInt, INTEGERS_QUOTIENT_32)
 #define MATH(name) int32s_##name
-ELEMENTWISE_DEFINE(elementwise_apply_int32, VBits, VInt, int64_t, ELEMENTWISE_INTEGER_ROWS)
+ELEMENTWISE_DEFINE(elementwise_apply_int32, VBits, VInt, (uint64_t), ELEMENTWISE_INTEGER_ROWS)
 #undef MATH
 #endif
 
 #if ELEMENTWISE_MAY_USE(DOMAIN_INT64)
 INTEGERS_DEFINE(int64s, VLongBits, VLong, INTEGERS_QUOTIENT_64)
 #define MATH(name) int64s_##name
-ELEMENTWISE_DEFINE(elementwise_apply_int64, VLongBits, VLong, int64_t, ELEMENTWISE_INTEGER_ROWS)
+ELEMENTWISE_DEFINE(elementwise_apply_int64, VLongBits, VLong, (uint64_t), ELEMENTWISE_LONG_ROWS)
 #undef MATH
 #endif
 
 #if ELEMENTWISE_MAY_USE(DOMAIN_UINT64)
 INTEGERS_DEFINE(uint64s, VLongBits, VLongBits, INTEGERS_QUOTIENT_64)
 #define MATH(name) uint64s_##name
-ELEMENTWISE_DEFINE(elementwise_apply_uint64, VLongBits, VLongBits, int64_t,
-                   ELEMENTWISE_INTEGER_ROWS)
+ELEMENTWISE_DEFINE(elementwise_apply_uint64, VLongBits, VLongBits, (uint64_t),
+                   ELEMENTWISE_LONG_ROWS)
 #undef MATH
 #endif
 

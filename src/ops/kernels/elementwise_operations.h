@@ -2,8 +2,9 @@
 // parses only its own group, and the headers that the group needs.
 //
 // The inputs are a to f, the outputs y, z, w and v, and the call's constants p, q and r; t is
-// spare. All are vectors of one domain (domain.h). Integer lanes are unsigned, so that they wrap,
-// and ORDERED gives them their sign back. elementwise_apply.h defines the words in capitals.
+// spare, and a row may overwrite a to f. All are vectors of one domain (domain.h). Integer lanes
+// are unsigned, so that they wrap, and ORDERED gives them their sign back. elementwise_apply.h
+// defines the words in capitals.
 #pragma once
 
 #include "operand.h"
@@ -16,6 +17,9 @@
 #define GROUP_REAL_FUNCTIONS 4
 #define GROUP_ACTIVATIONS 5
 #define GROUP_FLOAT_FUNCTIONS 6
+#define GROUP_FRACTIONS 7
+#define GROUP_GATE_GRADIENTS 8
+#define GROUP_COARSE_GATES 9
 #define GROUP_SIZE 32
 
 // clang-format off
@@ -72,11 +76,19 @@
     row(COS,           y = MATH(cos)(a))                                                      \
     row(TANH,          y = MATH(tanh)(a))                                                     \
     row(EXP_BASE,      y = MATH(pow)(r, p * a + q))                                           \
-    row(LOG,           y = MATH(log)(p * a + q) * r)                                          \
+    row(LOG,           y = MATH(log)(a) * r)                                                  \
+    row(LOG_OF_LINE,   t = p * a + q; b = MATH(abs)(t); c = ALL(0);                           \
+                       d = (Lanes)((b > LARGEST) | ((b < SMALLEST) & (q == 0) & (p != 0)));   \
+                       if (ANY(d)) { /* out of range: log(p) + log(a + q / p), by halves */   \
+                           e = SELECT(b > 1, ALL(0.5), ALL(1)); f = e * a + e * q / p;        \
+                           t = SELECT(d, SELECT(p < 0, -f, f), t);                            \
+                           c = SELECT(d, MATH(log)(MATH(abs)(p)) + (1 - e) * ALL(LN_4), c);   \
+                       }                                                                      \
+                       y = (MATH(log)(t) + c) * r)                                            \
     row(NORM_ROOT,     t = MATH(pow)(a, q); y = LARGER(t, p))                                 \
-    row(GELU_EXACT,    y = a * MATH(normal_cdf)(a))
+    row(GELU_EXACT,    y = MATH(at_least)(a, -64) * MATH(normal_cdf)(a))
 
-// For float and double. Of the headers of functions, these need only exponential.h.
+// For float and double. Of the headers of functions, these need only logistic.h.
 #define ELEMENTWISE_ACTIVATIONS(row)                                                          \
     row(SQRT,          y = MATH(sqrt)(a))                                                     \
     row(RSQRT,         y = 1 / MATH(sqrt)(a))                                                 \
@@ -84,25 +96,55 @@
     row(RECIPROCAL,    y = 1 / a)                                                             \
     row(DROP_OUT,      y = SELECT(c == 0, ALL(0), a / b))                                     \
     row(EXP,           y = MATH(exp)(p * a + q))                                              \
-    row(SIGMOID,       y = MATH(logistic)(ALL(1), -a))                                        \
-    row(SWISH,         y = MATH(logistic)(a, -p * a))                                         \
-    row(GELU,          y = MATH(logistic)(a, a * (-p - q * a * a)))                           \
-    row(GELU_GRAD,     t = MATH(logistic)(ALL(1), b * (-p - q * b * b));                      \
+    row(SIGMOID,       y = MATH(sigmoid)(a))                                                  \
+    row(SWISH,         t = -p * a;                                                            \
+                       if (FAR(t)) { a = TAME(a, t); t = BRING_IN(t, a); }                    \
+                       y = MATH(logistic)(a, t))                                              \
+    row(GELU,          t = a * (-p - q * a * a);                                              \
+                       if (FAR(t)) { a = TAME(a, t); t = BRING_IN(t, a); }                    \
+                       y = MATH(logistic)(a, t))                                              \
+    row(GELU_GRAD,     t = b * (-p - q * b * b);                                              \
+                       if (FAR(t)) { b = TAME(b, MATH(abs)(t)); t = BRING_IN(t, a); }         \
+                       t = MATH(logistic)(ALL(1), t);                                         \
                        y = a * (t + t * (1 - t) * b * (p + 3 * q * b * b)))                   \
-    row(SWI_GLU,       y = MATH(logistic)(a, -a) * b)                                         \
-    row(SWI_GLU_GRAD,  t = MATH(logistic)(ALL(1), -b);                                        \
-                       y = a * t * c * (1 + b * (1 - t)); z = a * t * b)                      \
+    row(SWI_GLU,       t = a;                                                                 \
+                       if (FAR(t)) { a = TAME(a, -t); t = -BRING_IN(-t, b); }                 \
+                       y = MATH(logistic)(a, -t) * b)                                         \
     row(ROTATE_PAIRS,  y = a * b + MATH(turn_pairs)(a) * c)                                   \
     row(ROTATE_PAIRS_BACK, y = a * b - MATH(turn_pairs)(a * c))
 
+// For float and double.
+#define ELEMENTWISE_GATE_GRADIENTS(row)                                                       \
+    row(SWI_GLU_GRAD,  t = d = b; e = a;                                                      \
+                       if (FAR(4 * t)) {                                                      \
+                           Lanes all[GATE_OPERANDS] = {a, c, a, b};                           \
+                           MATH(settle_gate)(all);                                            \
+                           e = all[GATE_SLOPE_DY], c = all[GATE_SLOPE_B];                     \
+                           a = all[GATE_DY], t = all[GATE_ARGUMENT];                          \
+                           d = TAME(b, MATH(abs)(b)); b = TAME(b, -b);                        \
+                       }                                                                      \
+                       t = MATH(logistic)(ALL(1), -t);                                        \
+                       y = e * (t + t * d * (1 - t)) * c; z = a * (t * b))
+
+// For float alone.
+#define ELEMENTWISE_COARSE_GATES(row)                                                         \
+    row(SWI_GLU_COARSE, t = a;                                                                \
+                       if (FAR(t)) { a = TAME(a, -t); t = -BRING_IN(-t, b); }                 \
+                       y = vector_sigmoid_coarse(a, t) * b)
+
 // For float alone.
 #define ELEMENTWISE_FLOAT_FUNCTIONS(row)                                                      \
-    row(SWI_GLU_COARSE, y = vector_sigmoid_coarse(a, a) * b)                                  \
-    row(QUANTISE,      t = a * SELECT(p == 0, b, b * b) + SELECT(q == 0, ALL(0), c);          \
+    row(QUANTISE,      t = a * SELECT(p == 0, ALL(1), b) * b + SELECT(q == 0, ALL(0), c);     \
                        y = quantise_to_int8(t, (int)r[0]))                                    \
     row(ADAM,          adam_moments(FACTORS, d, b, c, &z, &w); y = adam_step(FACTORS, a, z, w)) \
     row(ADAM_AMSGRAD,  adam_moments(FACTORS, d, b, c, &z, &w); v = LARGER(w, e);              \
                        y = adam_step(FACTORS, a, z, v))
+
+// For 64-bit integers, which a double would round, and the fraction p / 2^q.
+#define ELEMENTWISE_FRACTIONS(row)                                                            \
+    row(SHIFT_BY_FRACTION, y = MATH(add_fraction)(a, ALL(1), p, q))                           \
+    row(SCALE_BY_FRACTION, y = MATH(add_fraction)(ALL(0), a, p, q))                           \
+    row(ADD_FRACTION,  y = MATH(add_fraction)(a, b, p, q))
 
 #define ELEMENTWISE_ENUMERATOR(name, ...) OPERATION_##name,
 #define ELEMENTWISE_ENUMERATE(group)                       \
@@ -116,6 +158,9 @@ typedef enum {
     ELEMENTWISE_ENUMERATE(REAL_FUNCTIONS)
     ELEMENTWISE_ENUMERATE(ACTIVATIONS)
     ELEMENTWISE_ENUMERATE(FLOAT_FUNCTIONS)
+    ELEMENTWISE_ENUMERATE(FRACTIONS)
+    ELEMENTWISE_ENUMERATE(GATE_GRADIENTS)
+    ELEMENTWISE_ENUMERATE(COARSE_GATES)
 } Operation;
 
 // clang-format on

@@ -56,7 +56,7 @@ enum { ROUND_TO_EVEN, ROUND_DOWN, ROUND_UP, ROUND_TOWARDS_ZERO };
 
 typedef struct {
     int64_t operation, domain;
-    int64_t constants[ELEMENTWISE_CONSTANTS]; // reals
+    int64_t constants[ELEMENTWISE_CONSTANTS]; // reals, or integers in an integer domain
     int64_t input_count, operand_count;
     int64_t points, block_points;
     int64_t period; // no span crosses a multiple of this

@@ -43,9 +43,15 @@ KERNEL_INLINE VFloat vector_exp_negative(VFloat x) {
     return exponential_paired(x, biased - (ROUNDING_BIAS + 127)) * (VFloat)((VBits)biased << 23);
 }
 
-// numerator / (1 + e^x). From x = 88.4 on, the result is 0.
+// numerator / (1 + e^x). For |x| <= 87: logistic.h brings it there.
 KERNEL_INLINE VFloat vector_logistic(VFloat numerator, VFloat x) {
-    x = vector_min(vector_of(89.0F), vector_max(vector_of(-88.0F), x));
     VFloat biased = x * 0x1.715476p0F + (ROUNDING_BIAS + 127), n = biased - (ROUNDING_BIAS + 127);
     return numerator / (exponential_paired(x, n) * (VFloat)((VBits)biased << 23) + 1.0F);
+}
+
+// Right down to the least subnormal: both sides of the quotient are scaled by 2^-24.
+KERNEL_INLINE VFloat vector_sigmoid(VFloat x) {
+    x = vector_min(vector_of(105.0F), vector_max(vector_of(-70.0F), -x));
+    VFloat biased = x * 0x1.715476p0F + (ROUNDING_BIAS + 103), n = biased - (ROUNDING_BIAS + 103);
+    return 0x1p-24F / (exponential_paired(x, n) * (VFloat)((VBits)biased << 23) + 0x1p-24F);
 }

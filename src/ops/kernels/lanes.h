@@ -37,6 +37,25 @@ KERNEL_INLINE int lanes_any(VInt mask) {
 #endif
 }
 
+// Whether any lane has its sign bit set.
+KERNEL_INLINE int lanes_any_sign(VInt x) {
+#if VECTOR_BYTES == 64
+    uint16_t signs;
+    __asm__("vpmovd2m %1, %0" : "=k"(signs) : "v"(x));
+    return signs != 0;
+#elif VECTOR_BYTES == 32
+    int none;
+    __asm__("vtestps %1, %1" : "=@ccz"(none) : "x"(x));
+    return !none;
+#elif defined(__x86_64__)
+    int signs;
+    __asm__("movmskps %1, %0" : "=r"(signs) : "x"(x));
+    return signs != 0;
+#else
+    return lanes_any(x >> 31);
+#endif
+}
+
 // Zero-extends. gcc's own conversion goes lane by lane.
 KERNEL_INLINE VBits lanes_from_bytes(VBytes bytes) {
 #if defined(__AVX2__)

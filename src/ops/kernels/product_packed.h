@@ -10,6 +10,7 @@ typedef struct {
     int64_t left_stride;
     const char *source; // the same rows in the left factor
     int64_t rows;       // a whole number of tiles
+    int64_t lines;      // those of them that are not padding
     float *totals;
     int64_t totals_stride;
     int first; // in the first pass, the totals are not yet set
@@ -48,6 +49,11 @@ KERNEL_OUTLINE void product_packed_group(const ProductTiling *tiling, const Prod
             float *to = group->totals + row * stride + i;
             ProductTotals totals = {to, group->first ? (const float *)zeros : to, stride,
                                     group->first ? 0 : stride};
+#ifndef PRODUCT_METHOD
+            // The fallback's tiles need not divide a group. Rows of padding would then add to the
+            // next group's totals, and 0 times infinity is NaN.
+            totals.spare_rows = greater(0, row + PRODUCT_TILE_ROWS - group->lines);
+#endif
             for (int j = 0; j < PRODUCT_TILE_ROWS; j++)
                 product_prefetch((const char *)to, (j * stride + right->width) * 4 - 1);
             product_packed_prefetch(tiling, group->source, i / LANES / PRODUCT_PACKED_WIDTH);
@@ -71,6 +77,7 @@ KERNEL_INLINE void product_packed_pass(const ProductTiling *tiling, const Produc
                               .left_stride = tiling->left_stride,
                               .source = source.origin,
                               .rows = round_up(source.lines, PRODUCT_TILE_ROWS),
+                              .lines = source.lines,
                               .totals = item->scratch + totals,
                               .totals_stride = tiling->sums_stride,
                               .first = first};

@@ -34,6 +34,7 @@ KERNEL_INLINE VFloat product_load_term(const ProductMatrix *term, const char *fr
 KERNEL_INLINE VFloat product_apply_terms(const ProductTiling *tiling, const ProductItem *item,
                                          VFloat x, int64_t row, int64_t column, int64_t count) {
     int integer = PRODUCT_IS_INTEGER(tiling->left.operand.element);
+    VFloat last_x = x, last_y = x;
     for (int64_t i = 0; PRODUCT_HAS(PRODUCT_TERMS) && i < tiling->term_count; i++) {
         const ProductMatrix *term = &tiling->terms[i];
         const char *from = item->terms[i] + product_offset(term, row, column);
@@ -43,6 +44,12 @@ KERNEL_INLINE VFloat product_apply_terms(const ProductTiling *tiling, const Prod
             continue;
         }
         x = integer ? __builtin_convertvector((VInt)x, VFloat) : x;
+        if (term->operation == PRODUCT_MULTIPLY_AGAIN) {
+            // Where the first scale overflowed, the second goes first.
+            x = vector_select(vector_abs(x) < __builtin_inff(), x * y, last_x * y * last_y);
+            continue;
+        }
+        last_x = x, last_y = y;
         x = term->operation == PRODUCT_MULTIPLY ? x * y : x + y;
         integer = 0;
     }

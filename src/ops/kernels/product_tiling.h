@@ -12,7 +12,8 @@
 #define PRODUCT_STREAM 1 // few rows; the right factor is read in place, across its columns
 #define PRODUCT_DOTS 2   // few rows; the right factor is read in place, along its depth
 
-enum { PRODUCT_ADD_INTEGER, PRODUCT_MULTIPLY, PRODUCT_ADD };
+// What a term does. PRODUCT_MULTIPLY_AGAIN is for a second scale, straight after the first.
+enum { PRODUCT_ADD_INTEGER, PRODUCT_MULTIPLY, PRODUCT_MULTIPLY_AGAIN, PRODUCT_ADD };
 
 enum {
     PRODUCT_MOST_TERMS = 4,

@@ -140,6 +140,7 @@ typedef struct {
     float *to;
     const float *from;
     int64_t to_stride, from_stride;
+    int64_t spare_rows; // the tile's last ones, which are dropped
 } ProductTotals;
 
 // Summing in two levels keeps long sums accurate.
@@ -147,6 +148,8 @@ KERNEL_INLINE void product_tile_flush(ProductTile tile, int64_t element, Product
                                       ProductTotals totals) {
     UNROLL
     for (int row = 0; row < tile.rows; row++) {
+        if (row + totals.spare_rows == tile.rows)
+            break;
         const ProductUnaligned *from =
             (const ProductUnaligned *)(totals.from + row * totals.from_stride);
         ProductUnaligned *to = (ProductUnaligned *)(totals.to + row * totals.to_stride);

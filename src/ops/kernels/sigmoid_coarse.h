@@ -3,9 +3,8 @@
 
 #include "exponential.h"
 
-// numerator / (1 + e^-x), within 5e-6: a hundredth of float16's rounding error.
+// numerator / (1 + e^-x) for |x| <= 87, within 5e-6: a hundredth of float16's rounding error.
 KERNEL_INLINE VFloat vector_sigmoid_coarse(VFloat numerator, VFloat x) {
-    x = vector_min(vector_of(88.0F), vector_max(vector_of(-89.0F), x));
     VFloat biased = x * -0x1.715476p0F + (ROUNDING_BIAS + 127);
     VFloat r = x * -0x1.715476p0F - (biased - (ROUNDING_BIAS + 127));
     VFloat sum = ((r * 0x1.39965p-7F + 0x1.ca13ecp-5F) * r + 0x1.ec06dep-3F) * r + 0x1.62e0dep-1F;
