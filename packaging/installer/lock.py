@@ -100,12 +100,12 @@ class Lock:
     def _is_abandoned(self, claim: str) -> bool:
         boot, namespace, pid, start, flocked = (claim[len(CLAIM):].split("_") + [""] * 4)[:5]
         if boot == boot_id():
-            if self.flocked and flocked == "1":
-                return True  # or else it would still hold the lock that we have
             if namespace == str(pid_namespace()) and pid.isdigit() and start.isdigit():
                 ended = has_ended(int(pid), int(start))
                 if ended is not None:
                     return ended
+            if self.flocked and flocked == "1":
+                return True  # or else it would still hold the lock that we have
         return self._has_lapsed(claim)
 
     def _has_lapsed(self, claim: str) -> bool:
