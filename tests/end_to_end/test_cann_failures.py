@@ -23,10 +23,10 @@ def of_type(op_type):
 class Failures(ToolkitTest):
     def test_each_fault_costs_one_kernel_and_is_named(self):
         self.write_dumps(*(of_type(f"Op{number}") for number in range(len(FAULTS))), add())
-        self.act(*(f"Op{number}={action}" for number, (actions, _) in enumerate(FAULTS)
-                   for action in actions))
         for release in ("8.1.RC1", "9.1.0"):
             self.use_toolkit(release)
+            self.act(*(f"Op{number}={action}" for number, (actions, _) in enumerate(FAULTS)
+                       for action in actions))
             result = self.build("-f", "true")
             (entry,) = self.install_entries(result.package)
             self.assertIn("/Add/", entry["binPath"])
