@@ -257,13 +257,14 @@ bool profiler_finish(Profiler *profiler, Error *error) {
 }
 
 void profiler_leave_folder(Profiler *profiler) {
-    for (ProfileFile *file = profiler->files; file < profiler->files + PROFILE_FILE_COUNT; file++) {
-        if (file->path && file->descriptor >= 0)
-            close(file->descriptor);
-        free(file->path);
-        text_free(&file->unwritten);
-        *file = (ProfileFile){0};
+    for (size_t kind = 0; kind < PROFILE_FILE_COUNT; kind++) {
+        ProfileFile file = profiler->files[kind];
+        if (file.path && file.descriptor >= 0)
+            close(file.descriptor);
+        free(file.path);
+        text_free(&file.unwritten);
     }
+    memset(profiler->files, 0, sizeof profiler->files);
     free(profiler->folder);
     profiler->folder = NULL;
     profiler->origin = 0;
