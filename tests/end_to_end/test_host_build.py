@@ -51,8 +51,8 @@ class Kernels(BuildTest):
         root = self.install(self.build().package)
         entries = read_index(root)["Sub"]
         self.assertEqual(sorted(entry["simplifiedKeyWithPlatform"] for entry in entries), [
-            f"Sub/d={twin},p=0/0,2,(3,25),(),0/0,2,(25),(2),1/0,2,(3,25),(),0//dl=0/platform_20_40"
-            for twin in (0, 1)])
+            f"Sub/d={twin},p=0/0,2,(3,25),(),0/0,2,(25),(2),1/0,2,(3,25),(),0/"
+            f"/dl={twin}/platform_20_40" for twin in (0, 1)])
         for entry in entries:
             self.assertRegex(entry["binDesc"]["kernelName"], r"^static_kernel_Sub_[0-9a-f]+_d[01]$")
             result = floats([0] * 111)
