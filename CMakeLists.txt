@@ -38,20 +38,21 @@ if(NOT csv_library)
     message(FATAL_ERROR "libcsv was not found; `scripts/install-packages build` installs it")
 endif()
 
-# Adds a C table of the files in `folder` to the list `sources`.
-function(embed table folder)
+# Adds a C table of the files under `folder` that match `patterns` to the list `sources`.
+function(embed table folder patterns)
     set(output "${PROJECT_BINARY_DIR}/generated/${table}.c")
-    file(GLOB files LIST_DIRECTORIES false CONFIGURE_DEPENDS "${folder}/*")
+    list(TRANSFORM patterns PREPEND "${folder}/")
+    file(GLOB_RECURSE files CONFIGURE_DEPENDS ${patterns})
     add_custom_command(OUTPUT "${output}" DEPENDS ${files} cmake/embed.cmake VERBATIM
         COMMAND "${CMAKE_COMMAND}" "-DTABLE=${table}" "-DFOLDER=${PROJECT_SOURCE_DIR}/${folder}"
-                "-DOUTPUT=${output}" -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake")
+                "-DFILES=${files}" "-DOUTPUT=${output}" -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake")
     set(sources ${sources} "${output}" PARENT_SCOPE)
 endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/(cli/main\\.c$|runtime/)")
-embed(embedded_kernels src/ops/kernels)
-embed(embedded_installer packaging/installer)
+embed(embedded_kernels src "kernels/*.h")
+embed(embedded_installer packaging/installer "[a-z]*.py;*.sh;*.info")
 include(cmake/protobuf.cmake)
 
 # A static archive, so that whatever links it takes only the files that it needs.
@@ -62,7 +63,7 @@ target_link_libraries(core PUBLIC PkgConfig::cjson PkgConfig::archive PkgConfig:
 target_include_directories(core SYSTEM PRIVATE "${protobuf_output}")
 
 include(cmake/fallback.cmake)
-file(GLOB runtime_sources CONFIGURE_DEPENDS src/runtime/*.c)
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS src/runtime/*.c)
 add_library(runtime OBJECT ${runtime_sources} ${fallback_sources})
 target_link_libraries(runtime PUBLIC core)
 

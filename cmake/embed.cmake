@@ -1,9 +1,9 @@
-# Script: writes OUTPUT, a C table named TABLE of the files in FOLDER (see src/base/embedded.h).
-file(GLOB names LIST_DIRECTORIES false RELATIVE "${FOLDER}" "${FOLDER}/[a-z]*")
+# Script: writes OUTPUT, a C table named TABLE of FILES, named from FOLDER (see base/embedded.h).
 set(rows "")
-foreach(name IN LISTS names)
-    file(READ "${FOLDER}/${name}" hex HEX)
-    file(SIZE "${FOLDER}/${name}" size)
+foreach(path IN LISTS FILES)
+    file(RELATIVE_PATH name "${FOLDER}" "${path}")
+    file(READ "${path}" hex HEX)
+    file(SIZE "${path}" size)
     string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
     string(APPEND rows "    {\"${name}\", \"${escaped}\", ${size}},\n")
 endforeach()

@@ -18,14 +18,14 @@ if("${CMAKE_C_COMPILER_ARG1} ${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${type}} ${CMAKE_S
     message(FATAL_ERROR "${CMAKE_MATCH_0} gives wrong results; take it out of CC, CFLAGS and LDFLAGS")
 endif()
 
-file(GLOB tilings CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/src/ops/kernels"
-     "${PROJECT_SOURCE_DIR}/src/ops/kernels/*_tiling.h")
+file(GLOB tilings CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/src/kernels"
+     "${PROJECT_SOURCE_DIR}/src/kernels/*/tiling.h")
 set(folder "${PROJECT_BINARY_DIR}/generated")
 set(declarations "")
 set(rows "")
 set(fallback_sources "${folder}/fallback_table.c")
 foreach(tiling IN LISTS tilings)
-    string(REPLACE "_tiling.h" "" family "${tiling}")
+    get_filename_component(family "${tiling}" DIRECTORY)
     foreach(level IN LISTS OP_COMPILER_FALLBACK_LEVELS)
         string(MAKE_C_IDENTIFIER "fallback_${family}_${level}" symbol)
         configure_file(cmake/fallback_family.c.in "${folder}/${symbol}.c" @ONLY)

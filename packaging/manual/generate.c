@@ -1,6 +1,6 @@
 // Writes the manual page or a shell's completion, from the tables that the program itself parses
 // with. It copies a template to stdout, and puts the commands and options at the marked line.
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "ops/target.h"
 
 #include <err.h>

@@ -2,7 +2,7 @@
 // single calls are compared, and weighed by the number of calls before.
 #pragma once
 
-#include "formats/profile.h"
+#include "formats/profile/profile.h"
 
 // A type must lose this much to be called slower; less is the noise between two runs.
 #define SPEEDUP_NOISE 0.02

@@ -3,8 +3,8 @@
 
 #include "base/hash.h"
 #include "base/process.h"
+#include "cache/fingerprint.h"
 #include "formats/scan.h"
-#include "jobs/fingerprint.h"
 
 // One kernel that is wanted: a call, with the determinism to build it for.
 typedef struct {

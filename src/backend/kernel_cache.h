@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "jobs/toolchain_watch.h"
+#include "cache/toolchain_watch.h"
 
 typedef struct {
     Cache *cache;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/kernel_cache.h"
-#include "jobs/history.h"
+#include "cache/history.h"
 #include "jobs/pool.h"
 #include "jobs/scratch.h"
 

@@ -5,12 +5,12 @@
 #include <stddef.h>
 
 typedef struct {
-    const char *name;  // without its folder
+    const char *name;  // relative
     const char *bytes; // followed by a NUL
     size_t size;
 } EmbeddedFile;
 
-extern const EmbeddedFile embedded_kernels[];   // src/ops/kernels/*
+extern const EmbeddedFile embedded_kernels[];   // src/kernels/, as "kernels/..."
 extern const EmbeddedFile embedded_installer[]; // packaging/installer/*
 
 // NULL if there is no such file.

@@ -1,7 +1,7 @@
 #include "base/interrupt.h"
 #include "base/log.h"
-#include "cli/commands.h"
-#include "cli/report_paths.h"
+#include "cli/commands/commands.h"
+#include "cli/options/report_paths.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -5,10 +5,10 @@
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "base/units.h"
+#include "cache/history.h"
 #include "driver/collision.h"
 #include "driver/job.h"
 #include "driver/tune.h"
-#include "jobs/history.h"
 
 #include <math.h>
 

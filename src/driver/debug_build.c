@@ -1,7 +1,7 @@
 #include "driver/debug_build.h"
 
+#include "backend/cann/fingerprint.h"
 #include "backend/cann/opc.h"
-#include "backend/cann/sources.h"
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/log.h"

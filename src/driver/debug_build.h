@@ -2,7 +2,7 @@
 // cached, since the files that opc dumps on the way are half of the result.
 #pragma once
 
-#include "backend/cann/debug.h"
+#include "backend/cann/debug/debug.h"
 #include "driver/build.h"
 #include "driver/destination.h"
 

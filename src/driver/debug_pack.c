@@ -1,6 +1,6 @@
 #include "driver/debug_pack.h"
 
-#include "backend/cann/debug_listing.h"
+#include "backend/cann/debug/listing.h"
 #include "base/interrupt.h"
 #include "base/log.h"
 #include "package/manifest.h"

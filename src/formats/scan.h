@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 #include "base/walk.h"
-#include "formats/dump.h"
+#include "formats/dump/dump.h"
 
 enum { SCAN_MOST_FILES = 5000000 };
 

@@ -11,7 +11,7 @@
 enum { LOWERING_MOST_BLOCKS = 65535 }; // the most that the index allows
 
 typedef struct {
-    const char *family; // kernels/<family>.h
+    const char *family; // its folder in kernels/
     const int64_t *tiling;
     size_t tiling_words;
     int64_t blocks;

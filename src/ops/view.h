@@ -2,7 +2,7 @@
 // Whatever takes a Lowering and returns false has set the lowering's error.
 #pragma once
 
-#include "ops/kernels/operand.h"
+#include "kernels/operand.h"
 #include "ops/lowering.h"
 
 typedef struct {

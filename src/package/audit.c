@@ -1,7 +1,7 @@
 #include "package/audit.h"
 
 #include "call/key.h"
-#include "formats/dump.h"
+#include "formats/dump/dump.h"
 
 #include <string.h>
 

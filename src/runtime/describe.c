@@ -1,7 +1,7 @@
 #include "runtime/describe.h"
 
 #include "call/element.h"
-#include "formats/dump.h"
+#include "formats/dump/dump.h"
 
 #define invalid(error, ...) error_set(error, ERROR_INVALID, __VA_ARGS__)
 

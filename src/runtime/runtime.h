@@ -1,10 +1,10 @@
 // What the public handles are.
 #pragma once
 
-#include "runtime/argument_dump.h"
 #include "runtime/catalog.h"
 #include "runtime/fallback.h"
-#include "runtime/observer.h"
+#include "runtime/observe/argument_dump.h"
+#include "runtime/observe/observer.h"
 #include "runtime/team.h"
 #include "static_kernel/static_kernel.h"
 

@@ -1,7 +1,7 @@
 // A dump that is read must survive being written again, keyed, and lowered for the host.
 #include "call/identity.h"
 #include "call/key.h"
-#include "formats/dump.h"
+#include "formats/dump/dump.h"
 #include "fuzz.h"
 #include "ops/lowering.h"
 

@@ -1,9 +1,9 @@
 // Any text can stand as a key in an index, and is then taken apart and compared with a real call.
-#include "analysis/difference.h"
-#include "analysis/key_fields.h"
-#include "analysis/nearest.h"
+#include "analysis/drift/difference.h"
+#include "analysis/drift/key_fields.h"
+#include "analysis/drift/nearest.h"
 #include "call/key.h"
-#include "formats/dump.h"
+#include "formats/dump/dump.h"
 #include "fuzz.h"
 
 #define TENSOR "{\"dtype\":\"int32\",\"format\":\"ND\",\"shape\":[2]"

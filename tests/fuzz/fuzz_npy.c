@@ -1,5 +1,5 @@
 // The elements of a .npy file that is accepted must lie within it.
-#include "formats/npy.h"
+#include "formats/tensor/npy.h"
 #include "self_comparison.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {

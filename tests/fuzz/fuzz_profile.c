@@ -1,6 +1,6 @@
 // An input is a CSV file; or, if it starts with a form feed, the three files of a JOB folder, each
 // after one.
-#include "formats/profile.h"
+#include "formats/profile/profile.h"
 #include "fuzz.h"
 #include "jobs/scratch.h"
 

@@ -1,5 +1,5 @@
 // Every tensor of a dump that is accepted must lie within the file.
-#include "formats/tensor_dump.h"
+#include "formats/tensor/dump.h"
 #include "self_comparison.h"
 
 static void check_tensors(const StoredTensor *tensors, size_t count, size_t size) {

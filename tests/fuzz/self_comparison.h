@@ -1,7 +1,7 @@
 // Takes a tensor file on through decoding, layouts and metrics.
 #pragma once
 
-#include "analysis/comparison.h"
+#include "analysis/compare/comparison.h"
 #include "fuzz.h"
 
 static inline void compare_with_itself(const char *path) {

@@ -8,7 +8,7 @@
 #include "backend/host/compiler.h"
 #include "backend/host/emit.h"
 #include "base/file.h"
-#include "formats/dump.h"
+#include "formats/dump/dump.h"
 #include "guarded.h"
 #include "runtime/fallback.h"
 

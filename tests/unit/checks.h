@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "formats/dump.h"
+#include "formats/dump/dump.h"
 
 #include <setjmp.h>
 #include <stdint.h>

@@ -1,8 +1,8 @@
 #include "base/clock.h"
 #include "base/parallel.h"
+#include "cache/fingerprint.h"
+#include "cache/history.h"
 #include "checks.h"
-#include "jobs/fingerprint.h"
-#include "jobs/history.h"
 
 #include <fcntl.h>
 #include <signal.h>

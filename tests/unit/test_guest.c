@@ -1,7 +1,7 @@
 // The library in a process that forks, has limits, and sets its own floating-point mode.
 #include "checks.h"
 
-#include "runtime/claim.h"
+#include "runtime/observe/claim.h"
 #include "runtime/runtime.h"
 
 #include <fenv.h>

@@ -1,7 +1,7 @@
-#include "backend/host/race.h"
 #include "base/clock.h"
 #include "base/process.h"
 #include "checks.h"
+#include "timing/race.h"
 
 #include <errno.h>
 #include <sys/wait.h>

@@ -1,6 +1,6 @@
 #include "checks.h"
-#include "formats/npy.h"
-#include "formats/tensor_dump.h"
+#include "formats/tensor/dump.h"
+#include "formats/tensor/npy.h"
 
 static Error error;
 

@@ -1,9 +1,9 @@
 #include "backend/cann/cann.h"
 
 #include "backend/cann/aoe.h"
+#include "backend/cann/fingerprint.h"
 #include "backend/cann/opc.h"
 #include "backend/cann/outputs.h"
-#include "backend/cann/sources.h"
 #include "base/log.h"
 #include "call/identity.h"
 #include "call/key.h"

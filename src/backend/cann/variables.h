@@ -5,7 +5,7 @@
 #pragma once
 
 #include "backend/cann/toolkit.h"
-#include "jobs/fingerprint.h"
+#include "cache/fingerprint.h"
 
 // Adds one part for each variable that counts, under its name.
 void variables_add(Fingerprint *fingerprint, const Toolkit *toolkit);

@@ -120,8 +120,9 @@ void compiler_free(Compiler *compiler) {
 bool compiler_write_headers(const char *folder, Error *error) {
     bool ok = true;
     for (const EmbeddedFile *file = embedded_kernels; ok && file->name; file++) {
-        char *path = path_join(folder, file->name);
-        ok = file_write(path, file->bytes, file->size, error);
+        char *path = path_join(folder, file->name), *parent = path_parent(path);
+        ok = folder_create(parent, error) && file_write(path, file->bytes, file->size, error);
+        free(parent);
         free(path);
     }
     return ok;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/process.h"
-#include "jobs/fingerprint.h"
+#include "cache/fingerprint.h"
 #include "ops/lowering.h"
 
 typedef struct {

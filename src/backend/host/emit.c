@@ -23,11 +23,11 @@ static void emit_preamble(const Lowering *lowering, Text *source) {
     for (size_t i = 0; i < lowering->macros.count; i++)
         text_format(source, "#define %s %" PRId64 "\n", lowering->macros.items[i].name,
                     lowering->macros.items[i].value);
-    text_add(source, "#include \"operand.h\"\n");
+    text_add(source, "#include \"kernels/operand.h\"\n");
     const Part *parts = lowering->parts.items;
     for (size_t i = 0; i < lowering->parts.count; i++)
         if (i == 0 || !string_equal(parts[i].family, parts[i - 1].family))
-            text_format(source, "#include \"%s.h\"\n", parts[i].family);
+            text_format(source, "#include \"kernels/%s/kernel.h\"\n", parts[i].family);
 }
 
 // "strided_copy" has a StridedCopyTiling.

@@ -1,6 +1,6 @@
 #include "backend/host/host.h"
 
-#include "backend/host/tuner.h"
+#include "backend/host/tune/tuner.h"
 #include "base/file.h"
 #include "base/log.h"
 

@@ -1,7 +1,7 @@
 // What a C compiler reads because the environment or a flag in $CC tells it to.
 #pragma once
 
-#include "jobs/fingerprint.h"
+#include "cache/fingerprint.h"
 
 // Adds the variables that gcc and clang document, and the files that they and `words` name.
 void inputs_add(Fingerprint *fingerprint, const Strings *words);

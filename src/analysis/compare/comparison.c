@@ -1,0 +1,192 @@
+#include "analysis/compare/comparison.h"
+
+#include "base/interrupt.h"
+#include "formats/tensor/dump.h"
+#include "formats/tensor/npy.h"
+
+// The tensors of one file. Empty for a file that the run lacks.
+typedef struct {
+    const TensorFile *file;
+    TensorDump dump;
+    StoredTensor array;
+} Contents;
+
+typedef struct {
+    Comparison *comparison;
+    const Thresholds *thresholds;
+    Contents a, b;
+} Launch;
+
+static bool read_contents(Contents *contents, Arena *arena, Error *error) {
+    const TensorFile *file = contents->file;
+    if (!file)
+        return true;
+    return file->is_array ? npy_read(file->path, arena, &contents->array, error)
+                          : tensor_dump_read(file->path, arena, &contents->dump, error);
+}
+
+static bool is_array(const Contents *contents) {
+    return contents->file && contents->file->is_array;
+}
+
+static size_t count_tensors(const Contents *contents, bool outputs) {
+    return outputs ? contents->dump.output_count : contents->dump.input_count;
+}
+
+static const StoredTensor *tensor_at(const Contents *contents, TensorSlot slot) {
+    if (is_array(contents))
+        return &contents->array;
+    if ((size_t)slot.index >= count_tensors(contents, slot.is_output))
+        return NULL;
+    return (slot.is_output ? contents->dump.outputs : contents->dump.inputs) + slot.index;
+}
+
+static const char *describe(const StoredTensor *tensor, Arena *arena) {
+    if (!tensor)
+        return NULL;
+    Text text = {0};
+    if (tensor->dtype == DTYPE_UNDEFINED && tensor->type_number != 0)
+        text_format(&text, "type %d", tensor->type_number);
+    else
+        text_add(&text, dtype_name(tensor->dtype));
+    Format format;
+    bool known = format_from_number(tensor->format, &format);
+    bool blocked = !known || !format_is_plain(format);
+    integers_describe(blocked && tensor->origin_shape.count ? tensor->origin_shape : tensor->shape,
+                      &text);
+    if (!known)
+        text_format(&text, " format %d", tensor->format);
+    else if (blocked)
+        text_format(&text, " %s", format_name(format));
+    const char *description = arena_string(arena, text.bytes);
+    text_free(&text);
+    return description;
+}
+
+static Deviation unreadable(Comparison *comparison, const Error *error) {
+    strings_add(&comparison->problems, error->message);
+    return (Deviation){VERDICT_UNREADABLE, arena_string(&comparison->arena, error->message)};
+}
+
+static bool is_pickle(const Contents *contents) {
+    return is_array(contents) && contents->array.dtype == DTYPE_VARIANT;
+}
+
+// FX saves an argument of None as a pickle, which nearly every graph would otherwise fail on.
+static Deviation refuse_pickle(const Launch *launch, const Deviation *bytes) {
+    const Contents *pickle = is_pickle(&launch->a) ? &launch->a : &launch->b;
+    if (bytes->verdict == VERDICT_PASSED && !pickle->file->slot.is_output &&
+        pickle->array.shape.count == 0)
+        return (Deviation){VERDICT_SKIPPED, "the same pickled object, which is not read"};
+    Error error;
+    error_record(&error, ERROR_UNSUPPORTED, "%s: an array of pickled objects, which is never read",
+                 pickle->file->path);
+    return unreadable(launch->comparison, &error);
+}
+
+static Deviation measure(const Launch *launch, const StoredTensor *a, const StoredTensor *b) {
+    if (!a || !b)
+        return (Deviation){VERDICT_UNPAIRED, a ? "only in A" : "only in B"};
+    Deviation deviation;
+    Error error;
+    if (!deviation_measure((TensorSource){launch->a.file->path, a},
+                           (TensorSource){launch->b.file->path, b}, launch->thresholds, &deviation,
+                           &error))
+        return unreadable(launch->comparison, &error);
+    return is_pickle(&launch->a) || is_pickle(&launch->b) ? refuse_pickle(launch, &deviation)
+                                                          : deviation;
+}
+
+static void record(Comparison *comparison, Finding finding) {
+    comparison->counts[finding.deviation.verdict]++;
+    ARRAY_PUSH(&comparison->findings, finding);
+}
+
+static void compare_slot(const Launch *launch, Finding finding, TensorSlot slot) {
+    const StoredTensor *a = tensor_at(&launch->a, slot), *b = tensor_at(&launch->b, slot);
+    finding.has_slot = true;
+    finding.slot = slot;
+    finding.description_a = describe(a, &launch->comparison->arena);
+    finding.description_b = describe(b, &launch->comparison->arena);
+    finding.deviation = measure(launch, a, b);
+    record(launch->comparison, finding);
+}
+
+// An array set against a kernel data dump stands for the one tensor that its name gives.
+static void compare_slots(const Launch *launch, Finding finding) {
+    const char *name = launch->a.dump.name ? launch->a.dump.name : launch->b.dump.name;
+    if (name && *name)
+        finding.name = arena_string(&launch->comparison->arena, name);
+    if (is_array(&launch->a) || is_array(&launch->b)) {
+        compare_slot(launch, finding, (is_array(&launch->a) ? launch->a : launch->b).file->slot);
+        return;
+    }
+    for (int outputs = 0; outputs <= 1; outputs++) {
+        size_t count = MAX(count_tensors(&launch->a, outputs), count_tensors(&launch->b, outputs));
+        for (size_t i = 0; i < count; i++)
+            compare_slot(launch, finding, (TensorSlot){outputs, (int64_t)i, PLACE_UNKNOWN});
+    }
+}
+
+static void compare_files(Comparison *comparison, FilePair files, const Thresholds *thresholds) {
+    Launch launch = {comparison, thresholds, {files.a}, {files.b}};
+    Finding finding = {files};
+    finding.name = finding_file(&finding)->name;
+    Arena scratch = {0};
+    Error error;
+    if (!read_contents(&launch.b, &scratch, &error))
+        finding.deviation = unreadable(comparison, &error);
+    if (!read_contents(&launch.a, &scratch, &error))
+        finding.deviation = unreadable(comparison, &error);
+    if (finding.deviation.verdict == VERDICT_UNREADABLE)
+        record(comparison, finding);
+    else
+        compare_slots(&launch, finding);
+    arena_free(&scratch);
+}
+
+static bool find_tree(const char *root, TensorTree *tree, Strings *problems, Error *error) {
+    if (!tensor_tree_find(root, tree, error))
+        return false;
+    for (size_t i = 0; i < tree->walk.problems.count; i++)
+        strings_add(problems, tree->walk.problems.items[i]);
+    return true;
+}
+
+bool comparison_run(const char *a, const char *b, const Thresholds *thresholds,
+                    Comparison *comparison, Error *error) {
+    *comparison = (Comparison){0};
+    if (!find_tree(a, &comparison->a, &comparison->problems, error) ||
+        !find_tree(b, &comparison->b, &comparison->problems, error))
+        return false;
+    if (comparison->a.is_single_file != comparison->b.is_single_file)
+        return error_set(error, ERROR_USAGE, "%s and %s: give two files or two folders", a, b);
+    if (comparison->a.files.count + comparison->b.files.count + comparison->problems.count == 0)
+        return error_set(error, ERROR_USAGE, "there are no tensor dumps in %s or in %s", a, b);
+    FilePairs pairs = pairing_find(&comparison->a, &comparison->b);
+    for (size_t i = 0; i < pairs.count && !interrupt_pending(); i++)
+        compare_files(comparison, pairs.items[i], thresholds);
+    free(pairs.items);
+    return interrupt_check(error);
+}
+
+const Finding *comparison_first_divergence(const Comparison *comparison) {
+    for (size_t i = 0; i < comparison->findings.count; i++)
+        if (comparison->findings.items[i].deviation.verdict == VERDICT_FAILED)
+            return &comparison->findings.items[i];
+    return NULL;
+}
+
+bool comparison_passed(const Comparison *comparison) {
+    const size_t *counts = comparison->counts;
+    return counts[VERDICT_PASSED] > 0 && comparison->problems.count == 0 &&
+           counts[VERDICT_FAILED] + counts[VERDICT_UNPAIRED] == 0;
+}
+
+void comparison_free(Comparison *comparison) {
+    free(comparison->findings.items);
+    strings_free(&comparison->problems);
+    tensor_tree_free(&comparison->a);
+    tensor_tree_free(&comparison->b);
+    arena_free(&comparison->arena);
+}

@@ -1,0 +1,286 @@
+#include "analysis/drift/drift.h"
+
+#include "analysis/drift/key_fields.h"
+#include "analysis/drift/nearest.h"
+#include "base/parallel.h"
+#include "call/key.h"
+
+#include <string.h>
+
+// The entries whose keys have the same bytes but for determinism, in the baseline's order.
+typedef struct Link {
+    size_t entry;
+    bool deterministic;
+    struct Link *next;
+} Link;
+
+typedef struct {
+    Drift *drift;
+    const DriftOptions *options;
+    Map links;
+    Arena arena;
+    bool *used;
+    bool has_host;
+    ARRAY(size_t) twins; // of the call in hand
+    Text key, bytes;
+    Nearest nearest;
+} Matcher;
+
+// Blanks the word after the type, and returns what it said.
+static bool twinless_bytes(const char *key, Text *bytes) {
+    size_t at = strcspn(key, "/");
+    key_bytes(key, bytes);
+    bool deterministic = at < bytes->size && bytes->bytes[at] == 1;
+    if (deterministic)
+        bytes->bytes[at] = 0;
+    return deterministic;
+}
+
+static void link_entries(Matcher *matcher) {
+    const Baseline *baseline = matcher->drift->baseline;
+    for (size_t i = baseline->entries.count; i-- > 0;) {
+        bool deterministic = twinless_bytes(baseline->entries.items[i].key, &matcher->bytes);
+        void **first =
+            map_place(&matcher->links, text_string(&matcher->bytes), matcher->bytes.size);
+        *first = arena_copy(&matcher->arena, &(Link){i, deterministic, *first}, sizeof(Link));
+        matcher->has_host |= baseline->entries.items[i].is_host;
+    }
+}
+
+typedef struct {
+    unsigned spelling;
+    bool for_cann, for_host;
+} Lookup;
+
+// A twin counts even though its level of determinism is not the call's.
+static void match_link(Matcher *matcher, DriftCall *found, const Link *link) {
+    const Call *call = &found->source->call;
+    const BaselineEntry *entry = &matcher->drift->baseline->entries.items[link->entry];
+    KeyPlatform built = key_platform_parse(entry->is_host ? "" : entry->platform);
+    bool is_twin = link->deterministic != call->deterministic;
+    built.level = is_twin ? -1 : built.level;
+    if (!key_platforms_agree(built, key_platform_of(call)))
+        return;
+    if (is_twin && !entry->serves_twin) {
+        ARRAY_PUSH(&matcher->twins, link->entry);
+        return;
+    }
+    matcher->used[link->entry] = true;
+    if (!found->kernel || (found->kernel->outcome && !entry->outcome))
+        found->kernel = entry;
+}
+
+// What follows the modes, less a final slash.
+static Span key_parameters(const char *key) {
+    Span rest = span_of(key);
+    span_next(&rest, '/');
+    span_next(&rest, '/');
+    rest.size -= rest.size > 0 && rest.at[rest.size - 1] == '/';
+    return rest;
+}
+
+// Our runtime compares text, which unlike the bytes shows where each tensor ends.
+static bool is_reached(const BaselineEntry *entry, const char *key, Lookup lookup) {
+    if (!entry->is_host)
+        return lookup.for_cann;
+    return lookup.for_host && spans_equal(key_parameters(entry->key), key_parameters(key));
+}
+
+static void look_up(Matcher *matcher, DriftCall *found, Lookup lookup) {
+    Error ignored;
+    if ((!lookup.for_cann && !(lookup.for_host && matcher->has_host)) ||
+        (lookup.spelling &&
+         (!key_write(&found->source->call, lookup.spelling, &matcher->key, &ignored) ||
+          string_equal(matcher->key.bytes, found->key))))
+        return;
+    const char *key = lookup.spelling ? matcher->key.bytes : found->key;
+    twinless_bytes(key, &matcher->bytes);
+    const Link *link = map_find(&matcher->links, matcher->bytes.bytes, matcher->bytes.size);
+    for (; link; link = link->next)
+        if (is_reached(&matcher->drift->baseline->entries.items[link->entry], key, lookup))
+            match_link(matcher, found, link);
+}
+
+// CANN's runtime tries with strides and then without; ours also respells contiguous ones.
+static void look_up_all(Matcher *matcher, DriftCall *found) {
+    const Call *call = &found->source->call;
+    bool contiguous = call_is_contiguous(call);
+    look_up(matcher, found, (Lookup){KEY_PCIE_THROUGH, call->pcie_through});
+    look_up(matcher, found, (Lookup){0, true, true});
+    Text doubted = {0};
+    Error ignored;
+    key_write(call, KEY_ALL_RESPELLINGS, &doubted, &ignored);
+    for (size_t i = 0; i < KEY_ENGINE_COUNT && !string_equal(doubted.bytes, found->key); i++)
+        look_up(matcher, found, (Lookup){key_engine_spellings[i], true});
+    text_free(&doubted);
+    if (!found->kernel || found->kernel->outcome) {
+        look_up(matcher, found, (Lookup){KEY_NO_STRIDES, true, contiguous});
+        look_up(matcher, found, (Lookup){KEY_EMPTY_STRIDES, false, contiguous});
+        look_up(matcher, found, (Lookup){KEY_FULL_STRIDES, false, contiguous});
+    }
+}
+
+// NULL if a call without a kernel is drift.
+static char *excuse(const Matcher *matcher, const DriftCall *found, const Error *key_error) {
+    const char *type = found->source->call.type;
+    if (scan_skip_reason(found->source))
+        return string_format("skipped: %s", scan_skip_reason(found->source));
+    if (strings_contain(matcher->options->excluded_types, type) ||
+        strings_contain(&matcher->drift->baseline->excluded_types, type))
+        return string_copy("excluded");
+    if (!found->key)
+        return string_format("unsupported: %s", key_error->message);
+    return found->kernel ? string_format("%s when the package was built", found->kernel->outcome)
+                         : NULL;
+}
+
+static DriftCall match(Matcher *matcher, const ScanCall *source) {
+    DriftCall found = {source};
+    Error error;
+    matcher->twins.count = 0;
+    if (key_write(&source->call, 0, &matcher->key, &error)) {
+        found.key = string_copy(matcher->key.bytes);
+        look_up_all(matcher, &found);
+    }
+    if (found.kernel && !found.kernel->outcome) {
+        for (size_t i = 0; i < matcher->twins.count; i++)
+            matcher->used[matcher->twins.items[i]] = true;
+        found.ran_dynamic = source->notes.ran & RAN_DYNAMIC && !found.kernel->serves_twin;
+        return found;
+    }
+    found.details = excuse(matcher, &found, &error);
+    found.state = found.details ? DRIFT_APART : DRIFT_MISSING;
+    found.kernel = NULL;
+    return found;
+}
+
+static void explain(void *context, size_t index) {
+    const Matcher *matcher = context;
+    DriftCall *found = &matcher->drift->calls.items[index];
+    if (found->state != DRIFT_MISSING)
+        return;
+    const Call *call = &found->source->call;
+    Text details = {0}, cause = {0};
+    found->kernel = nearest_find(&matcher->nearest, call, found->key);
+    if (found->kernel) {
+        found->dim = difference_describe(call, found->key, found->kernel, &details, &cause);
+    } else {
+        call_describe(call, &details);
+        text_add(&cause, "no kernel of the type");
+    }
+    found->details = text_release(&details);
+    found->cause = text_release(&cause);
+}
+
+static DimChange lowest_terms(DimChange change) {
+    uint64_t divisor = change.before;
+    for (uint64_t rest = change.after, next; rest > 0; divisor = rest, rest = next)
+        next = divisor % rest;
+    return (DimChange){change.before / divisor, change.after / divisor};
+}
+
+// A call that has the batch size only as a factor of a dim joins those that show it plainly.
+static void merge_scaled_dims(Drift *drift) {
+    Map plainest = {0}; // by ratio
+    DriftCall *calls = drift->calls.items, *end = calls + drift->calls.count;
+    for (int merging = 0; merging < 2; merging++) {
+        for (DriftCall *call = calls; call < end; call++) {
+            if (call->dim.before == 0)
+                continue;
+            DimChange ratio = lowest_terms(call->dim);
+            void **place = map_place(&plainest, &ratio, sizeof ratio);
+            const DriftCall *plain = *place;
+            if (!plain || call->dim.before < plain->dim.before) {
+                *place = call;
+            } else if (merging && plain != call && call->dim.before % plain->dim.before == 0) {
+                free(call->cause);
+                call->cause = string_copy(plain->cause);
+            }
+        }
+    }
+    map_free(&plainest);
+}
+
+static int by_state_and_cause(const void *left, const void *right) {
+    const DriftCall *a = left, *b = right;
+    if (a->state != b->state)
+        return (int)a->state - (int)b->state;
+    if (a->group_size != b->group_size)
+        return a->group_size > b->group_size ? -1 : 1;
+    int order = a->cause ? strcmp(a->cause, b->cause) : 0;
+    if (order == 0)
+        order = strcmp(a->source->call.type, b->source->call.type);
+    return order ? order : strcmp(a->source->paths[0], b->source->paths[0]);
+}
+
+static void group_by_cause(Drift *drift) {
+    DriftCall *calls = drift->calls.items;
+    ARRAY_SORT(&drift->calls, by_state_and_cause);
+    size_t first = drift->counts[DRIFT_COVERED], last = first + drift->counts[DRIFT_MISSING];
+    for (size_t end = first; first < last;) {
+        while (end < last && string_equal(calls[end].cause, calls[first].cause))
+            end++;
+        for (size_t size = end - first; first < end; first++)
+            calls[first].group_size = size;
+    }
+    ARRAY_SORT(&drift->calls, by_state_and_cause);
+}
+
+// Second keys give an Ascend kernel several entries. A host's file can hold many kernels.
+static void list_unused(Drift *drift, const bool *used) {
+    const Baseline *baseline = drift->baseline;
+    Map seen = {0};
+    for (int listing = 0; listing < 2; listing++) {
+        for (size_t i = 0; i < baseline->entries.count; i++) {
+            const BaselineEntry *entry = &baseline->entries.items[i];
+            if (entry->outcome || used[i] == listing)
+                continue;
+            void **place = map_place(&seen, entry->name, strlen(entry->name));
+            if (listing && (!*place || entry->is_host))
+                ARRAY_PUSH(&drift->unused, entry);
+            *place = drift;
+        }
+    }
+    map_free(&seen);
+}
+
+void drift_find(Drift *drift, const Scan *scan, const Baseline *baseline,
+                const DriftOptions *options) {
+    *drift = (Drift){scan, baseline, .weighed = options->weights};
+    Matcher matcher = {drift, options,
+                       .used = memory_allocate(baseline->entries.count, sizeof(bool))};
+    double weights[DRIFT_APART + 1] = {0};
+    link_entries(&matcher);
+    for (size_t i = 0; i < scan->calls.count; i++) {
+        DriftCall found = match(&matcher, scan->calls.items[i]);
+        found.weight = options->weights ? options->weights[i] : 1;
+        weights[found.state] += found.weight;
+        drift->counts[found.state]++;
+        ARRAY_PUSH(&drift->calls, found);
+    }
+    double wanted = weights[DRIFT_COVERED] + weights[DRIFT_MISSING];
+    drift->coverage = weights[DRIFT_MISSING] > 0 ? 100 * weights[DRIFT_COVERED] / wanted : 100;
+    list_unused(drift, matcher.used);
+
+    nearest_make(&matcher.nearest, baseline, matcher.used, drift->counts[DRIFT_MISSING]);
+    parallel_for(drift->calls.count, options->threads, explain, &matcher);
+    merge_scaled_dims(drift);
+    group_by_cause(drift);
+    nearest_free(&matcher.nearest);
+    map_free(&matcher.links);
+    arena_free(&matcher.arena);
+    text_free(&matcher.key);
+    text_free(&matcher.bytes);
+    free(matcher.twins.items);
+    free(matcher.used);
+}
+
+void drift_free(Drift *drift) {
+    for (size_t i = 0; i < drift->calls.count; i++) {
+        free(drift->calls.items[i].key);
+        free(drift->calls.items[i].details);
+        free(drift->calls.items[i].cause);
+    }
+    free(drift->calls.items);
+    free(drift->unused.items);
+}

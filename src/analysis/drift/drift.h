@@ -1,0 +1,44 @@
+// Which of a network's calls a baseline still serves, matched as the runtime matches them.
+#pragma once
+
+#include "analysis/drift/difference.h"
+#include "formats/scan.h"
+
+typedef enum {
+    DRIFT_COVERED,
+    DRIFT_MISSING, // it will run dynamic
+    DRIFT_APART,   // no build would give it a kernel, so it is not drift
+} DriftState;
+
+typedef struct {
+    const ScanCall *source;
+    DriftState state;
+    char *key;                   // NULL if it has none
+    const BaselineEntry *kernel; // the one that serves it, or else the nearest; may be NULL
+    char *details;               // how it differs from the nearest, or why it is apart
+    char *cause;                 // what missing calls are grouped by
+    DimChange dim;               // if that is the whole cause; else zeros
+    size_t group_size;           // the calls that have this cause
+    bool ran_dynamic;            // although it is covered
+    double weight;               // towards the coverage
+} DriftCall;
+
+typedef struct {
+    const Scan *scan;
+    const Baseline *baseline;
+    ARRAY(DriftCall) calls; // by state; missing ones by cause, the commonest first
+    size_t counts[DRIFT_APART + 1];
+    ARRAY(const BaselineEntry *) unused;
+    double coverage; // in percent, of the covered and missing calls' weight
+    bool weighed;    // by time, instead of each call as 1
+} Drift;
+
+typedef struct {
+    const Strings *excluded_types;
+    const double *weights; // for each call of the scan; may be NULL
+    size_t threads;
+} DriftOptions;
+
+void drift_find(Drift *drift, const Scan *scan, const Baseline *baseline,
+                const DriftOptions *options);
+void drift_free(Drift *drift);

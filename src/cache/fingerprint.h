@@ -1,0 +1,41 @@
+// A digest of a toolchain: its settings and the contents of its files, but not where they lie, so
+// that machines can share a cache. The hash of each file is remembered by its size and times, so an
+// unchanged toolchain costs only a stat of each.
+#pragma once
+
+#include "cache/local.h"
+
+// One thing that a compile reads.
+typedef struct {
+    char *name;    // such as that of a variable; several parts can have the same
+    Digest digest; // of its value, which may be a secret and is not kept
+} FingerprintPart;
+
+typedef struct {
+    ARRAY(FingerprintPart) parts; // their order counts
+    Cache *cache;                 // remembers the hashes of files
+    bool by_stamp; // files count by inode, size and times, which tells whether they were touched
+} Fingerprint;
+
+// Which files below a folder count. Either may be NULL, which takes all.
+typedef struct {
+    bool (*wanted)(const char *name); // for files
+    bool (*enters)(const char *path); // for subfolders
+} FileFilter;
+
+Fingerprint fingerprint_start(Cache *cache);
+// `value` may be NULL.
+void fingerprint_add_text(Fingerprint *fingerprint, const char *label, const char *value);
+// A file, or all below a folder. NULL, a missing path and an empty folder add nothing.
+// `enters` may be NULL; else it is given the path of each subfolder.
+void fingerprint_add_files(Fingerprint *fingerprint, const char *label, const char *path,
+                           bool (*enters)(const char *path));
+// The same, for only some of a folder's files.
+void fingerprint_add_filtered(Fingerprint *fingerprint, const char *label, const char *path,
+                              FileFilter filter);
+// An `enters` for the files of a folder itself.
+bool fingerprint_enters_none(const char *path);
+// The content of a program on PATH, if there is one.
+void fingerprint_add_program(Fingerprint *fingerprint, const char *name);
+// Also releases the parts.
+Digest fingerprint_finish(Fingerprint *fingerprint);

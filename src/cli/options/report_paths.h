@@ -1,0 +1,7 @@
+// Keeps --report from overwriting a package, a signature, an installed file or an input.
+#pragma once
+
+#include "cli/options/options.h"
+
+// For any command, before it starts. Fails with ERROR_USAGE.
+bool report_paths_check(const Options *options, Error *error);

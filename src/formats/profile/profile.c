@@ -1,0 +1,164 @@
+// Chooses the files of a folder. A capture lists its kernels several times over, so only its most
+// detailed kind of file counts; slices, devices and ranks add up.
+#include "formats/profile/profile.h"
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/interrupt.h"
+#include "base/walk.h"
+#include "formats/profile/readers.h"
+
+#include <string.h>
+#include <strings.h>
+
+enum { MOST_FILES = 1000000 };
+
+// The best first.
+typedef enum { KIND_DETAILS, KIND_SUMMARY, KIND_STATISTIC, KIND_JOB, KIND_BASIC, KIND_NONE } Kind;
+
+typedef struct {
+    const char *path;
+    Kind kind;
+    char *capture; // the folder that it belongs to, ending in `/`
+} Source;
+
+typedef ARRAY(Source) Sources;
+
+static Kind kind_of(const char *name) {
+    static const char *const prefixes[KIND_NONE] = {"kernel_details", "op_summary",
+                                                    "op_statistic", [KIND_BASIC] = "OpBasicInfo"};
+    const char *extension = strrchr(name, '.');
+    if (profile_is_job_log(name))
+        return KIND_JOB;
+    if (!extension || (strcasecmp(extension, ".csv") != 0 && strcasecmp(extension, ".tsv") != 0 &&
+                       strcasecmp(extension, ".txt") != 0))
+        return KIND_NONE;
+    Kind kind = 0;
+    while (kind < KIND_NONE &&
+           !(prefixes[kind] && strncasecmp(name, prefixes[kind], strlen(prefixes[kind])) == 0))
+        kind++;
+    return kind;
+}
+
+static bool is_wanted(const char *name) {
+    return kind_of(name) != KIND_NONE;
+}
+
+static char *capture_of(const char *path) {
+    static const char *const inner[] = {"/ASCEND_PROFILER_OUTPUT/", "/mindstudio_profiler_output/",
+                                        "/summary/", "/data/"};
+    char *folder = string_format("/%.*s", (int)(path_name(path) - path), path);
+    for (size_t i = 0; i < COUNT_OF(inner); i++)
+        if (string_ends_with(folder, inner[i]))
+            folder[strlen(folder) - strlen(inner[i]) + 1] = '\0';
+    return folder;
+}
+
+// Each export of a capture writes the same bytes again, under a new time.
+static bool is_second_export(const Source *first, const Source *second) {
+    static const size_t stamp = sizeof "YYYYMMDDhhmmss.csv" - 1;
+    size_t size = strlen(first->path);
+    Digest digests[2];
+    Error ignored;
+    return size == strlen(second->path) && strlen(path_name(first->path)) > stamp &&
+           strspn(first->path + size - stamp, "0123456789") == stamp - strlen(".csv") &&
+           strncmp(first->path, second->path, size - stamp) == 0 &&
+           digest_of_file(first->path, &digests[0], &ignored) &&
+           digest_of_file(second->path, &digests[1], &ignored) &&
+           digest_compare(&digests[0], &digests[1]) == 0;
+}
+
+static bool covers(const Source *counted, const Source *source) {
+    if (!string_starts_with(source->capture, counted->capture))
+        return false;
+    const char *below = source->capture + strlen(counted->capture);
+    if (!*below)
+        return counted->kind < source->kind || is_second_export(counted, source);
+    if (string_starts_with(below, "PROF_"))
+        return counted->kind == KIND_DETAILS;
+    return string_starts_with(below, "device_") && counted->kind != KIND_JOB;
+}
+
+// A file that gives nothing covers nothing, so the next best stands in for it.
+static void add_source(Profile *profile, Source source, Sources *counted) {
+    for (size_t i = 0; source.kind != KIND_BASIC && i < counted->count; i++) {
+        if (covers(&counted->items[i], &source)) {
+            free(source.capture);
+            return;
+        }
+    }
+    uint64_t calls = profile->calls;
+    Error error;
+    if (!(source.kind == KIND_JOB ? profile_add_job : profile_add_csv)(profile, source.path,
+                                                                       &error))
+        strings_add(&profile->problems, error.message);
+    if (profile->calls > calls) {
+        strings_add(&profile->files, source.path);
+        ARRAY_PUSH(counted, source);
+    } else {
+        free(source.capture);
+    }
+}
+
+static void add_files(Profile *profile, const Walk *walk) {
+    Sources counted = {0};
+    for (Kind kind = 0; kind <= KIND_NONE; kind++) {
+        for (size_t i = 0; i < walk->paths.count; i++) {
+            const char *path = walk->paths.items[i];
+            if (kind_of(path_name(path)) == kind)
+                add_source(profile, (Source){path, kind, capture_of(path)}, &counted);
+        }
+    }
+    for (size_t i = 0; i < counted.count; i++)
+        free(counted.items[i].capture);
+    free(counted.items);
+}
+
+static int most_time_first(const void *left, const void *right) {
+    const Signature *a = *(Signature *const *)left, *b = *(Signature *const *)right;
+    if (a->microseconds != b->microseconds)
+        return a->microseconds > b->microseconds ? -1 : 1;
+    return strcmp(a->text, b->text);
+}
+
+// A JOB* graph also describes operators that never ran.
+static void rank(Profile *profile) {
+    size_t kept = 0;
+    for (size_t i = 0; i < profile->signatures.count; i++) {
+        Signature *signature = profile->signatures.items[i];
+        profile->microseconds += signature->microseconds;
+        if (signature->calls > 0)
+            profile->signatures.items[kept++] = signature;
+    }
+    profile->signatures.count = kept;
+    ARRAY_SORT(&profile->signatures, most_time_first);
+}
+
+bool profile_read(Profile *profile, const char *path, Error *error) {
+    *profile = (Profile){0};
+    Walk walk = {is_wanted, .most_files = MOST_FILES};
+    bool ok = walk_add(&walk, path, error);
+    for (size_t i = 0; i < walk.problems.count; i++)
+        strings_add(&profile->problems, walk.problems.items[i]);
+    if (ok && walk.paths.count == 0)
+        ok = error_set(error, ERROR_FAILED,
+                       "%s holds no kernel_details, op_summary, op_statistic or OpBasicInfo CSV, "
+                       "and no hwts.log.data of a JOB folder; a raw capture needs "
+                       "`msprof --export=on` first",
+                       path);
+    if (ok)
+        add_files(profile, &walk);
+    walk_free(&walk);
+    rank(profile);
+    return ok && interrupt_check(error) &&
+           (profile->calls > 0 || error_set(error, ERROR_FAILED, "%s has no timed kernel", path));
+}
+
+void profile_free(Profile *profile) {
+    free(profile->signatures.items);
+    strings_free(&profile->files);
+    strings_free(&profile->problems);
+    strings_free(&profile->notes);
+    map_free(&profile->by_text);
+    arena_free(&profile->arena);
+}

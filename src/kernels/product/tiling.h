@@ -1,0 +1,81 @@
+// Matrix products: result[row, column] is the sum over the depth of left[row, :] * right[column,
+// :], with terms such as a bias or a scale applied afterwards.
+//
+// Kernels multiply 32-bit words. A word is one float, or two int8 of consecutive depths widened to
+// 16 bits each; a step is the depth of one word. So floats and integers share every loop.
+#pragma once
+
+#include "kernels/operand.h"
+
+// The methods.
+#define PRODUCT_PACKED 0 // both factors are copied into cache-sized panels: any size and layout
+#define PRODUCT_STREAM 1 // few rows; the right factor is read in place, across its columns
+#define PRODUCT_DOTS 2   // few rows; the right factor is read in place, along its depth
+
+// What a term does. PRODUCT_MULTIPLY_AGAIN is for a second scale, straight after the first.
+enum { PRODUCT_ADD_INTEGER, PRODUCT_MULTIPLY, PRODUCT_MULTIPLY_AGAIN, PRODUCT_ADD };
+
+enum {
+    PRODUCT_MOST_TERMS = 4,
+    PRODUCT_CACHE_LINE = 64,
+    // The fallback has register tiles of its own, so scratch has room for the largest of any
+    // target.
+    PRODUCT_TALLEST_TILE = 12,
+    PRODUCT_WIDEST_TILE = 64,
+};
+
+// The code that a static kernel needs: the bits of its macro PRODUCT_FEATURES.
+enum {
+    PRODUCT_FLOATS = 1 << 0,
+    PRODUCT_TERMS = 1 << 1,
+    PRODUCT_LEFT_COPY = 1 << 2,
+    PRODUCT_LEFT_TRANSPOSE = 1 << 3,
+    PRODUCT_RIGHT_COPY = 1 << 4,
+    PRODUCT_RIGHT_TRANSPOSE = 1 << 5,
+    PRODUCT_LEFT_GATHER = 1 << 6, // some vectors are partial or strided
+    PRODUCT_RIGHT_GATHER = 1 << 7,
+    PRODUCT_RESULT_SCATTER = 1 << 8,
+    PRODUCT_BATCH = 1 << 9,
+    PRODUCT_FACTOR_STRIPS = 1 << 10,
+    PRODUCT_RESULT_STRIPS = 1 << 11,
+};
+
+// FRACTAL_NZ cuts one axis of a matrix into strips, within which that axis is contiguous. Its
+// stride then holds only from the start of one strip to that of another, where items and passes
+// begin.
+
+// A line is a row of the left factor, or a column of the right one.
+typedef struct {
+    Operand operand; // strided over the batch
+    int64_t line_stride, depth_stride;
+    int64_t along_depth; // whether vectors are loaded along the depth, or else across the lines
+    int64_t strip;       // the width of the strips that cut that same axis, or 0
+} ProductFactor;
+
+typedef struct {
+    Operand operand; // strided over the batch
+    int64_t row_stride, column_stride;
+    int64_t operation; // of a term
+} ProductMatrix;
+
+// An item is one rectangle of one matrix of the result. It is summed in passes over the depth.
+typedef struct {
+    int64_t method;
+    int64_t rows, columns, depth;
+    int64_t item_rows, item_columns, items, items_per_block;
+    int64_t pass_steps;
+    int64_t group_rows;    // packed: how many rows of the left factor are packed at once
+    int64_t left_in_place; // packed: whole groups of the left factor need no packing
+    int64_t sums_in_place; // packed: whole groups are summed in the result
+    int64_t stream_steps;  // stream: how many steps of the right factor are read side by side
+    // 0 for none. Skinny: how many bytes ahead the right factor is prefetched. Packed: how many
+    // bytes of each row of the next group are, while a panel is multiplied.
+    int64_t prefetch;
+    // Scratch, in words: the packed left factor, then the packed right one, then the sums.
+    int64_t left_stride, right_start, sums_start, sums_stride;
+    int64_t term_count;
+    int64_t result_strip, padded_rows; // of a result whose columns are cut into strips, or 0
+    Nest batch;
+    ProductFactor left, right;
+    ProductMatrix result, terms[PRODUCT_MOST_TERMS];
+} ProductTiling;

@@ -1,0 +1,103 @@
+// The slow path of the row family: a whole row in double, with its statistics.
+#pragma once
+
+#include "kernels/row/common.h"
+#include "kernels/sweep/line.h"
+
+#define ROW_LOAD(operand, index) line_load(line, &tiling->operands[operand], index)
+#define ROW_STORE(operand, index, value) line_store(line, &tiling->operands[operand], index, value)
+#define ROW_WEIGHED(value, index) \
+    (ROW_HAS(tiling, ROW_WEIGHT) ? ROW_LOAD(ROW_WEIGHT, index) * (value) : (value))
+
+#if ROW_MAY_BE(ROW_RMS_NORM) || ROW_MAY_BE(ROW_LAYER_NORM)
+// x plus its addend. The sum may have overwritten either, so it comes from scratch if it fits.
+KERNEL_INLINE double row_slow_sum(const RowTiling *tiling, const Line *line, const Pair *held,
+                                  int64_t index) {
+    int64_t run_length = tiling->length / tiling->sweep.runs, place = index % run_length;
+    int64_t step = index / run_length * tiling->sweep.run_steps + place / (2L * LANES);
+    int64_t lane = place % (2L * LANES);
+    if (SWEEP_HAS(&tiling->sweep, SWEEP_INTERLEAVED))
+        lane = lane % 2 * LANES + lane / 2;
+
+    float sum = ((const float *)(held + step))[lane];
+    return __builtin_isfinite(sum) ? sum : ROW_LOAD(ROW_X, index) + ROW_LOAD(ROW_ADDEND, index);
+}
+
+#define ROW_VALUE(index) \
+    (ROW_HAS(tiling, ROW_ADDEND) ? row_slow_sum(tiling, line, held, index) : ROW_LOAD(ROW_X, index))
+
+KERNEL_INLINE void row_slow_norm(const RowTiling *tiling, const Line *line, const Pair *held) {
+    double mean = 0, squares = 0, length = (double)line->length;
+    if (ROW_KIND_IS(tiling, ROW_LAYER_NORM)) {
+        for (int64_t i = 0; i < line->length; i++)
+            mean += ROW_LOAD(ROW_X, i);
+        mean /= length;
+    }
+    for (int64_t i = 0; i < line->length; i++) {
+        double deviation = ROW_VALUE(i) - mean;
+        squares += deviation * deviation;
+    }
+    double rstd = 1 / __builtin_sqrt(squares / length + tiling_real(tiling->epsilon));
+
+    for (int64_t i = 0; i < line->length; i++) {
+        double y = ROW_WEIGHED((ROW_VALUE(i) - mean) * rstd, i);
+        ROW_STORE(ROW_Y, i, ROW_HAS(tiling, ROW_BIAS) ? y + ROW_LOAD(ROW_BIAS, i) : y);
+    }
+    if (ROW_HAS(tiling, ROW_MEAN))
+        ROW_STORE(ROW_MEAN, 0, mean);
+    if (ROW_HAS(tiling, ROW_STATISTIC))
+        ROW_STORE(ROW_STATISTIC, 0, rstd);
+}
+#endif
+
+#if ROW_MAY_BE(ROW_RMS_GRADIENT)
+KERNEL_INLINE void row_slow_gradient(const RowTiling *tiling, const Line *line) {
+    double sum = 0, rstd = ROW_LOAD(ROW_STATISTIC, 0);
+    for (int64_t i = 0; i < line->length; i++)
+        sum += ROW_WEIGHED(ROW_LOAD(ROW_GRADIENT, i), i) * ROW_LOAD(ROW_X, i);
+
+    double slope = sum / (double)line->length * rstd * rstd * rstd;
+    for (int64_t i = 0; i < line->length; i++)
+        ROW_STORE(ROW_Y, i,
+                  ROW_WEIGHED(ROW_LOAD(ROW_GRADIENT, i), i) * rstd - ROW_LOAD(ROW_X, i) * slope);
+}
+#endif
+
+#if ROW_MAY_BE(ROW_QUANTISE)
+// The largest magnitude that was found is exact, unless it is of products.
+KERNEL_INLINE void row_slow_quantise(const RowTiling *tiling, const Line *line, float found) {
+    double largest = ROW_HAS(tiling, ROW_WEIGHT) ? 0 : found;
+    for (int64_t i = 0; ROW_HAS(tiling, ROW_WEIGHT) && i < line->length; i++) {
+        double size = __builtin_fabs(ROW_WEIGHED(ROW_LOAD(ROW_X, i), i));
+        if (size > largest || __builtin_isnan(size))
+            largest = size;
+    }
+    double scale = largest / (tiling->nibbles ? 7 : 127);
+
+    int nibbles = ELEMENT_USED(ELEMENT_INT4) && tiling->nibbles;
+    for (int64_t i = 0; i < line->length; i++) {
+        double y = ROW_WEIGHED(ROW_LOAD(ROW_X, i), i) / scale;
+        int whole = __builtin_isnan(y) ? 0 : (int)(y + 0x1.8p52 - 0x1.8p52);
+        uint8_t *to = (uint8_t *)line_at(line, &tiling->operands[ROW_Y], i >> nibbles);
+        *to = (uint8_t)(nibbles && i % 2 ? (*to & 0xf) + whole * 16 : whole);
+    }
+    ROW_STORE(ROW_STATISTIC, 0, scale);
+}
+#endif
+
+LINE_COLD void row_slow(const RowTiling *tiling, void *const args[], int64_t position,
+                        const RowSlot *slot) {
+    const Line line = {{&tiling->sweep, args, position, 0}, tiling->length};
+#if ROW_MAY_BE(ROW_QUANTISE)
+    if (ROW_KIND_IS(tiling, ROW_QUANTISE))
+        row_slow_quantise(tiling, &line, slot->factor.first[0]);
+#endif
+#if ROW_MAY_BE(ROW_RMS_GRADIENT)
+    if (ROW_KIND_IS(tiling, ROW_RMS_GRADIENT))
+        row_slow_gradient(tiling, &line);
+#endif
+#if ROW_MAY_BE(ROW_RMS_NORM) || ROW_MAY_BE(ROW_LAYER_NORM)
+    if (ROW_KIND_IS(tiling, ROW_RMS_NORM) || ROW_KIND_IS(tiling, ROW_LAYER_NORM))
+        row_slow_norm(tiling, &line, slot->held);
+#endif
+}

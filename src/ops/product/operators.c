@@ -1,0 +1,322 @@
+// Matrix products: checks each operator's call, and describes it for plan.c.
+#include "ops/operators.h"
+#include "ops/attribute.h"
+#include "ops/product/plan.h"
+#include "ops/view.h"
+
+#include <inttypes.h>
+
+enum { MATRIX, BATCH };
+enum { FRACTAL_RANK = 4, WIDEST_STRIP = 64 };
+
+// How FRACTAL_NZ cuts a matrix: see kernels/product/tiling.h. All zeros for a plain one.
+typedef struct {
+    int64_t width, padded_rows;
+    bool along_depth; // of a factor
+} Strips;
+
+typedef struct {
+    View left, right; // [..., rows, depth] and [..., columns, depth]
+    View result;      // [..., rows, columns]
+    Strips left_strips, right_strips, result_strips;
+    View terms[PRODUCT_MOST_TERMS];
+    int64_t operations[PRODUCT_MOST_TERMS];
+    size_t term_count;
+} Product;
+
+// 1 for the last axis, and so on. Axes before the first have an extent of 1.
+static int64_t extent_from_end(const View *view, int place) {
+    return place <= view->rank ? view->shape[view->rank - place] : 1;
+}
+
+static void view_transpose(View *view) {
+    const View before = *view;
+    for (int place = 1; place <= 2; place++) {
+        view->shape[view->rank - place] = before.shape[view->rank - 3 + place];
+        view->stride[view->rank - place] = before.stride[view->rank - 3 + place];
+    }
+}
+
+// The storage must be [..., strips, fractals, their rows, width], and just hold the matrices.
+static bool fractals_check(Lowering *lowering, const View *view) {
+    Integers origin = view->tensor->origin_shape;
+    int batch = view->rank - FRACTAL_RANK;
+    bool fits = batch >= 0 && origin.count == (size_t)batch + 2;
+    for (int axis = 0; fits && axis < batch; axis++)
+        fits = origin.items[axis] == view->shape[axis];
+    for (int i = 0; fits && i < 2; i++) {
+        int64_t extent = origin.items[batch + i], unit = view->shape[batch + 2 + i];
+        fits = unit > 0 && extent >= 0 &&
+               extent / unit + (extent % unit != 0) == view->shape[batch + 1 - i];
+    }
+    if (!fits)
+        return lowering_invalid(lowering, "the shape of %s is not its origin shape in FRACTAL_NZ",
+                                view->label);
+    int64_t dense = 1;
+    for (int axis = view->rank - 1; axis >= batch; dense *= MAX(view->shape[axis], 1), axis--)
+        if (view->shape[axis] > 1 && view->stride[axis] != dense)
+            return lowering_unsupported(lowering, "%s has strided fractals", view->label);
+    return extent_from_end(view, 1) <= WIDEST_STRIP ||
+           lowering_unsupported(lowering, "%s has fractals wider than %d", view->label,
+                                WIDEST_STRIP);
+}
+
+// Turns a view of FRACTAL_NZ storage into one of its matrices, and leaves a plain one alone.
+static bool view_unblock(Lowering *lowering, View *view, Strips *strips) {
+    Format format = view->tensor->format;
+    *strips = (Strips){0};
+    if (format != FORMAT_FRACTAL_NZ)
+        return format_is_plain(format) || lowering_unsupported(lowering, "%s has the format %s",
+                                                               view->label, format_name(format));
+    if (!fractals_check(lowering, view))
+        return false;
+    strips->width = extent_from_end(view, 1);
+    strips->padded_rows = extent_from_end(view, 2) * extent_from_end(view, 3);
+    int rows = view->rank - FRACTAL_RANK;
+    view->rank = rows + 2;
+    view->shape[rows] = view->tensor->origin_shape.items[rows];
+    view->shape[rows + 1] = view->tensor->origin_shape.items[rows + 1];
+    view->stride[rows] = strips->width;
+    view->stride[rows + 1] = strips->padded_rows;
+    return true;
+}
+
+static bool factor_read(Lowering *lowering, size_t slot, const char *flag, View *factor,
+                        Strips *strips) {
+    bool transposed = false;
+    if (!view_input(lowering, slot, VIEW_BLOCKED, factor) ||
+        !view_unblock(lowering, factor, strips) || !attribute_bool(lowering, flag, &transposed))
+        return false;
+    if (factor->rank < 2)
+        return lowering_invalid(lowering, "%s has %d dims, too few for a matrix", factor->label,
+                                factor->rank);
+    strips->along_depth = transposed == (slot == 1);
+    if (!strips->along_depth)
+        view_transpose(factor);
+    return true;
+}
+
+// Checks the result's shape, and broadcasts the factors to its batch.
+static bool product_check_shapes(Lowering *lowering, Product *product) {
+    View *left = &product->left, *right = &product->right;
+    int64_t depth = extent_from_end(left, 1), shape[CALL_HIGHEST_RANK];
+    if (depth != extent_from_end(right, 1))
+        return lowering_invalid(lowering,
+                                "the inner dims disagree: %" PRId64 " in %s and %" PRId64 " in %s",
+                                depth, left->label, extent_from_end(right, 1), right->label);
+    int rank = MAX(left->rank, right->rank);
+    for (int place = 3; place <= rank; place++) {
+        int64_t a = extent_from_end(left, place), b = extent_from_end(right, place);
+        if (a != b && a != 1 && b != 1)
+            return lowering_invalid(
+                lowering, "the batch dims disagree: %" PRId64 " in %s and %" PRId64 " in %s", a,
+                left->label, b, right->label);
+        shape[rank - place] = a == 1 ? b : a;
+    }
+    Integers whole = {shape, (size_t)rank};
+    shape[rank - 1] = depth;
+    View *factors[] = {left, right};
+    for (size_t i = 0; i < COUNT_OF(factors); i++) {
+        shape[rank - 2] = extent_from_end(factors[i], 2);
+        if (!view_broadcast(lowering, factors[i], whole))
+            return false;
+    }
+    shape[rank - 2] = extent_from_end(left, 2);
+    shape[rank - 1] = extent_from_end(right, 2);
+    return view_expect_shape(lowering, &product->result, whole);
+}
+
+static bool product_read(Lowering *lowering, Product *product) {
+    bool batch = lowering->operator_row->variant == BATCH;
+    product->term_count = 0;
+    return factor_read(lowering, 0, batch ? "adj_x1" : "transpose_x1", &product->left,
+                       &product->left_strips) &&
+           factor_read(lowering, 1, batch ? "adj_x2" : "transpose_x2", &product->right,
+                       &product->right_strips) &&
+           view_output(lowering, 0, VIEW_BLOCKED, &product->result) &&
+           view_unblock(lowering, &product->result, &product->result_strips) &&
+           product_check_shapes(lowering, product);
+}
+
+static bool is_float(const View *view) {
+    return dtype_is_float(view->dtype) && view->dtype != DTYPE_DOUBLE;
+}
+
+static bool is_integer(const Product *product) {
+    return product->left.dtype == DTYPE_INT8 && product->right.dtype == DTYPE_INT8;
+}
+
+static bool refuse_dtypes(Lowering *lowering, const Product *product) {
+    return lowering_unsupported(lowering, "there is no kernel for %s times %s giving %s",
+                                dtype_name(product->left.dtype), dtype_name(product->right.dtype),
+                                dtype_name(product->result.dtype));
+}
+
+// Does nothing for an absent term.
+static bool product_add_term(Lowering *lowering, Product *product, View term, int64_t operation) {
+    if (!term.tensor)
+        return true;
+    if (operation != PRODUCT_ADD_INTEGER && !is_float(&term))
+        return lowering_unsupported(lowering, "%s is %s, not float, float16 or bfloat16",
+                                    term.label, dtype_name(term.dtype));
+    product->operations[product->term_count] = operation;
+    product->terms[product->term_count] = term;
+    return view_broadcast(lowering, &product->terms[product->term_count++],
+                          view_shape(&product->result));
+}
+
+// The operands' axes but the last, merged. The right factor is the same for every row, so if
+// matrices share it and follow each other, their rows merge into those of one tall matrix.
+typedef struct {
+    View left, right, result, terms[PRODUCT_MOST_TERMS];
+    bool has_rows; // as the last axis; there is none for a single row
+} Rows;
+
+static void rows_merge(Rows *rows, const Product *product) {
+    int rank = product->result.rank - 1;
+    *rows = (Rows){.left = view_axes(&product->left, 0, rank),
+                   .right = view_axes(&product->right, 0, rank),
+                   .result = view_axes(&product->result, 0, rank)};
+    rows->right.shape[rank - 1] = rows->left.shape[rank - 1];
+    rows->right.stride[rank - 1] = 0;
+    View *all[3 + PRODUCT_MOST_TERMS] = {&rows->left, &rows->right, &rows->result};
+    for (size_t i = 0; i < product->term_count; i++) {
+        rows->terms[i] = view_axes(&product->terms[i], 0, rank);
+        all[3 + i] = &rows->terms[i];
+    }
+    // Strips end with their matrix, so then the rows stay an axis of their own.
+    if (!product->left_strips.width && !product->result_strips.width)
+        views_merge_axes(all, 3 + product->term_count);
+    rows->has_rows = rows->right.rank > 0 && rows->right.stride[rows->right.rank - 1] == 0;
+}
+
+static ProductMatrix matrix_of(const View *whole, const View *rows, bool has_rows) {
+    View batch = view_axes(rows, 0, rows->rank - has_rows);
+    return (ProductMatrix){.operand = operand_of(&batch),
+                           .row_stride = has_rows ? rows->stride[batch.rank] : 0,
+                           .column_stride = whole->stride[whole->rank - 1]};
+}
+
+static void tiling_describe(ProductTiling *tiling, const Product *product) {
+    Rows rows;
+    rows_merge(&rows, product);
+    View batch = view_axes(&rows.result, 0, rows.result.rank - rows.has_rows);
+    tiling->batch = nest_of(&batch);
+    tiling->rows = rows.has_rows ? rows.result.shape[batch.rank] : 1;
+    ProductMatrix left = matrix_of(&product->left, &rows.left, rows.has_rows);
+    ProductMatrix right = matrix_of(&product->right, &rows.right, rows.has_rows);
+    int64_t column_stride = product->right.stride[product->right.rank - 2];
+    tiling->left = (ProductFactor){left.operand, left.row_stride, left.column_stride,
+                                   product->left_strips.along_depth, product->left_strips.width};
+    tiling->right = (ProductFactor){right.operand, column_stride, right.column_stride,
+                                    product->right_strips.along_depth, product->right_strips.width};
+    tiling->result = matrix_of(&product->result, &rows.result, rows.has_rows);
+    for (size_t i = 0; i < product->term_count; i++) {
+        tiling->terms[i] = matrix_of(&product->terms[i], &rows.terms[i], rows.has_rows);
+        tiling->terms[i].operation = product->operations[i];
+    }
+}
+
+static bool product_finish(Lowering *lowering, const Product *product) {
+    int64_t elements = view_element_count(&product->result);
+    if (elements == 0)
+        return true;
+    ProductTiling tiling = {.columns = extent_from_end(&product->result, 1),
+                            .depth = extent_from_end(&product->left, 1),
+                            .term_count = (int64_t)product->term_count,
+                            .result_strip = product->result_strips.width,
+                            .padded_rows = product->result_strips.padded_rows};
+    tiling_describe(&tiling, product);
+    lowering->operations = 2 * (double)elements * (double)tiling.depth;
+    product_plan(lowering, tiling, elements / tiling.rows / tiling.columns);
+    return true;
+}
+
+static bool refuse_offsets(Lowering *lowering) {
+    View weight_offset;
+    int64_t offset = 0;
+    if (!view_input(lowering, 3, VIEW_OPTIONAL, &weight_offset) ||
+        !attribute_integer(lowering, "offset_x", &offset))
+        return false;
+    return (!weight_offset.tensor && offset == 0) ||
+           lowering_unsupported(lowering, "it has an offset_w or an offset_x");
+}
+
+static bool lower_plain(Lowering *lowering) {
+    Product product;
+    View bias;
+    if (!product_read(lowering, &product) || !view_input(lowering, 2, VIEW_OPTIONAL, &bias))
+        return false;
+    bool integer = is_integer(&product), exact = integer && product.result.dtype == DTYPE_INT32;
+    if (!(integer || (is_float(&product.left) && is_float(&product.right))) ||
+        !(exact || is_float(&product.result)))
+        return refuse_dtypes(lowering, &product);
+    if ((integer && !refuse_offsets(lowering)) ||
+        (exact && bias.tensor && !view_expect_dtype(lowering, &bias, DTYPE_INT32)))
+        return false;
+    bool integer_bias = integer && bias.dtype == DTYPE_INT32;
+    return product_add_term(lowering, &product, bias,
+                            integer_bias ? PRODUCT_ADD_INTEGER : PRODUCT_ADD) &&
+           product_finish(lowering, &product);
+}
+
+// A scale for each row: [rows], [..., rows], or the rows of every matrix in one list.
+static void token_scale_shape(View *scale, const View *result) {
+    View rows = view_axes(result, 0, result->rank - 1);
+    if (scale->rank == 1 && scale->shape[0] == view_element_count(&rows)) {
+        int64_t stride = scale->stride[0];
+        scale->rank = rows.rank;
+        for (int axis = rows.rank - 1; axis >= 0; stride *= rows.shape[axis--]) {
+            scale->shape[axis] = rows.shape[axis];
+            scale->stride[axis] = stride;
+        }
+    }
+    if (scale->rank < result->rank) {
+        scale->shape[scale->rank] = 1;
+        scale->stride[scale->rank++] = 0;
+    }
+}
+
+static bool quantised_check(Lowering *lowering, const Product *product) {
+    const View *result = &product->result;
+    int64_t dtype = result->dtype, group_size = 0;
+    if (!attribute_integer(lowering, "dtype", &dtype) ||
+        !attribute_integer(lowering, "group_size", &group_size))
+        return false;
+    if (dtype != result->dtype)
+        return lowering_invalid(lowering, "the attribute dtype is %" PRId64 ", but %s is %s", dtype,
+                                result->label, dtype_name(result->dtype));
+    if (group_size != 0)
+        return lowering_unsupported(lowering, "it has scales for groups");
+    return (is_integer(product) && (is_float(result) || result->dtype == DTYPE_INT8)) ||
+           refuse_dtypes(lowering, product);
+}
+
+static bool lower_quantised(Lowering *lowering) {
+    Product product;
+    View scale, offset, bias, token_scale;
+    if (!product_read(lowering, &product) || !view_input(lowering, 2, VIEW_REQUIRED, &scale) ||
+        !view_input(lowering, 3, VIEW_OPTIONAL, &offset) ||
+        !view_input(lowering, 4, VIEW_OPTIONAL, &bias) ||
+        !view_input(lowering, 5, VIEW_OPTIONAL, &token_scale) ||
+        !quantised_check(lowering, &product))
+        return false;
+    token_scale_shape(&token_scale, &product.result);
+    bool early_bias = bias.dtype == DTYPE_INT32;
+    return (!early_bias || product_add_term(lowering, &product, bias, PRODUCT_ADD_INTEGER)) &&
+           product_add_term(lowering, &product, scale, PRODUCT_MULTIPLY) &&
+           product_add_term(lowering, &product, token_scale, PRODUCT_MULTIPLY_AGAIN) &&
+           (early_bias || product_add_term(lowering, &product, bias, PRODUCT_ADD)) &&
+           product_add_term(lowering, &product, offset, PRODUCT_ADD) &&
+           product_finish(lowering, &product);
+}
+
+const Operator product_operators[] = {
+    {"MatMul", lower_plain, "transpose_x1 transpose_x2", MATRIX},
+    {"MatMulV2", lower_plain, "transpose_x1 transpose_x2 offset_x", MATRIX},
+    {"MatMulV3", lower_plain, "transpose_x1 transpose_x2 offset_x enable_hf32|opImplMode", MATRIX},
+    {"BatchMatMul", lower_plain, "adj_x1 adj_x2", BATCH},
+    {"BatchMatMulV2", lower_plain, "adj_x1 adj_x2 offset_x", BATCH},
+    {"QuantBatchMatmulV3", lower_quantised, "dtype transpose_x1 transpose_x2 group_size", MATRIX},
+    {0},
+};

@@ -1,0 +1,9 @@
+// Decides how a checked matrix product is computed: its method, register tile, cache blocks and
+// split into blocks.
+#pragma once
+
+#include "kernels/product/tiling.h"
+#include "ops/lowering.h"
+
+// Takes a tiling with just its sizes, batch and operands, and adds the finished part.
+void product_plan(Lowering *lowering, ProductTiling tiling, int64_t matrices);

@@ -1,0 +1,233 @@
+#include "timing/race.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "ops/abi.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// A shorter sample is mostly the clock's own cost, so the kernel is repeated.
+#define SHORTEST_SAMPLE 400e-6
+// A kernel that takes this many times as long as the first racer, and a little more, has hung.
+#define PATIENCE_FACTOR 10
+#define PATIENCE_SECONDS 0.2
+
+typedef struct {
+    Racer racer;
+    bool out;
+    StaticKernel *kernel;
+    void *scratch;
+    uint32_t blocks_run;
+    size_t repeats;
+} Lane;
+
+// Shared with the child.
+typedef struct {
+    size_t current;  // whose kernel is running, and so is to blame for a crash
+    double patience; // processor seconds for one sample; 0 while that is not known
+    bool finished;
+    Error fault; // why the first lane is out, if it is
+    Lane lanes[];
+} Track;
+
+// SIGPROF ends the process after this much more processor time; 0 is never.
+static void set_watchdog(double seconds) {
+    struct timeval time = {(time_t)seconds, (suseconds_t)(fmod(seconds, 1) * 1e6)};
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value = time}, NULL);
+}
+
+// Returns the seconds for one pass over the blocks that are run, or -1 for bad data. A sample is
+// the first blocks: scattered ones would touch far more pages, and other ones for each tiling.
+static double run_lane(const Lane *lane, const Frame *frame, size_t repeats) {
+    int status = 0;
+    double start = clock_thread_seconds();
+    for (size_t repeat = 0; repeat < repeats; repeat++)
+        for (uint32_t block = 0; block < lane->blocks_run; block++)
+            status |= lane->kernel(frame->args, lane->scratch, block);
+    return status == 0 ? MAX(clock_thread_seconds() - start, 1e-9) / (double)repeats : -1;
+}
+
+static bool load_lane(Lane *lane, double share) {
+    const Racer *racer = &lane->racer;
+    void *library = dlopen(racer->path, RTLD_NOW | RTLD_LOCAL);
+    lane->kernel = library ? (StaticKernel *)dlsym(library, racer->symbol) : NULL;
+    lane->scratch = aligned_alloc(64, (racer->scratch_size / 64 + 1) * 64);
+    lane->blocks_run = (uint32_t)MAX(ceil(MIN(share, 1) * racer->block_count), 1);
+    return lane->kernel && lane->scratch;
+}
+
+static bool is_sampled(const Lane *lane) {
+    return lane->blocks_run < lane->racer.block_count;
+}
+
+// Runs each block once, on fresh tensors. A sample gains the last block, where the tails are.
+static bool compute(Lane *lane, double share, const Frame *frame) {
+    frame_reset(frame);
+    return load_lane(lane, share) && run_lane(lane, frame, 1) >= 0 &&
+           (!is_sampled(lane) ||
+            lane->kernel(frame->args, lane->scratch, lane->racer.block_count - 1) == 0);
+}
+
+// NULL if it is out.
+static Lane *enter_lane(Track *track, size_t index) {
+    track->current = index;
+    set_watchdog(track->patience);
+    return track->lanes[index].out ? NULL : &track->lanes[index];
+}
+
+// Leaves in only the lanes whose results agree with the first one's.
+static void qualify(Track *track, size_t count, double share, const Frame *reference,
+                    const Frame *trial) {
+    double start = clock_thread_seconds();
+    if (!compute(track->lanes, share, reference)) {
+        const char *refusal = dlerror();
+        if (refusal)
+            error_set(&track->fault, ERROR_FAILED, "%s", refusal);
+        _exit(1);
+    }
+    track->patience = PATIENCE_SECONDS + PATIENCE_FACTOR * (clock_thread_seconds() - start);
+    for (size_t i = 1; i < count; i++) {
+        Lane *lane = enter_lane(track, i);
+        if (lane)
+            lane->out =
+                !compute(lane, share, trial) ||
+                !frames_agree(reference, trial, is_sampled(track->lanes) || is_sampled(lane));
+    }
+}
+
+// This also brings the pages in.
+static void choose_repeats(Lane *lane, const Frame *frame) {
+    lane->repeats = 1;
+    while (run_lane(lane, frame, lane->repeats) * (double)lane->repeats < SHORTEST_SAMPLE &&
+           lane->repeats < (1 << 20))
+        lane->repeats *= 2;
+}
+
+// Every other round runs backwards.
+static void run_rounds(Track *track, size_t count, size_t rounds, const Frame *frame) {
+    for (size_t i = 0; i < count; i++)
+        if (enter_lane(track, i))
+            choose_repeats(&track->lanes[i], frame);
+    for (size_t round = 0; round < rounds; round++) {
+        for (size_t i = 0; i < count; i++) {
+            Lane *lane = enter_lane(track, round % 2 ? count - 1 - i : i);
+            if (!lane)
+                continue;
+            double seconds = run_lane(lane, frame, lane->repeats);
+            lane->racer.seconds[round] = seconds * lane->racer.block_count / lane->blocks_run;
+            lane->out = seconds < 0;
+        }
+    }
+}
+
+// A kernel's fault is to end the child in silence, whatever the parent does with that signal.
+static void detach_child(void) {
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGPROF};
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        signal(fatal[i], SIG_DFL);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+}
+
+static void run_child(Track *track, size_t count, const Race *race) {
+    detach_child();
+    Frame reference, trial;
+    track->current = 0;
+    if (!frame_make(&reference, race->workload, &track->fault) ||
+        !frame_make(&trial, race->workload, &track->fault))
+        _exit(1);
+    qualify(track, count, race->share, &reference, &trial);
+    frame_free(&reference);
+    run_rounds(track, count, race->rounds, &trial);
+    track->finished = true;
+    _exit(0);
+}
+
+// Resident bytes, less the files: an input's pattern counts there once for each time it repeats.
+static uint64_t private_memory(pid_t process) {
+    char *path = string_format("/proc/%d/statm", (int)process);
+    Text content = {0};
+    Error ignored;
+    unsigned long resident = 0, shared = 0;
+    bool known = file_read(path, 4096, &content, &ignored) &&
+                 sscanf(text_string(&content), "%*u %lu %lu", &resident, &shared) == 2;
+    text_free(&content);
+    free(path);
+    return known && resident > shared ? (resident - shared) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
+}
+
+// Returns whether the race may go on.
+static bool await_child(pid_t child, const Race *race) {
+    uint64_t inherited = private_memory(getpid());
+    while (waitpid(child, NULL, WNOHANG) == 0) {
+        bool late = interrupt_pending() || clock_seconds() > race->deadline;
+        if (late || private_memory(child) > inherited + race->most_memory) {
+            kill(child, SIGKILL);
+            TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+            return !late;
+        }
+        clock_sleep(0.004);
+    }
+    return true;
+}
+
+bool race_run(const Race *race, Racer *racers, size_t count, Error *error) {
+    size_t size = sizeof(Track) + count * sizeof(Lane);
+    Track *track = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    for (size_t i = 0; i < count; i++)
+        racers[i].timed = false;
+    if (track == MAP_FAILED)
+        return error_system(error, "cannot map memory");
+    for (size_t i = 0; i < count; i++)
+        track->lanes[i].racer = racers[i];
+    error_set(&track->fault, ERROR_FAILED,
+              "the kernel crashed, refused its data, or ran out of memory");
+
+    while (!track->finished && !track->lanes->out) {
+        pid_t child = fork();
+        if (child == 0)
+            run_child(track, count, race);
+        if (child < 0) {
+            error_system(&track->fault, "cannot start a process");
+            track->lanes->out = true;
+        }
+        if (child < 0 || !await_child(child, race))
+            break;
+        if (!track->finished)
+            track->lanes[MIN(track->current, count - 1)].out = true;
+    }
+    for (size_t i = 0; track->finished && !track->lanes->out && i < count; i++) {
+        racers[i] = track->lanes[i].racer;
+        racers[i].timed = !track->lanes[i].out;
+    }
+
+    bool ran = !track->lanes->out;
+    if (!ran)
+        *error = track->fault;
+    munmap(track, size);
+    return ran;
+}
+
+static int by_value(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+double quantile(double *values, size_t count, double share) {
+    array_sort(values, count, sizeof *values, by_value);
+    return values[(size_t)(share * (double)(count - 1))];
+}
