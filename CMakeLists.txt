@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.16)
 project(op_compiler VERSION 1.0.0 LANGUAGES C)
 
-option(OP_COMPILER_TESTS "Build the tests" ON)
+option(OP_COMPILER_TESTS "Build the tests, which need cmocka" OFF)
 option(OP_COMPILER_WERROR "Treat warnings as errors" OFF)
 set(OP_COMPILER_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
@@ -49,32 +49,45 @@ function(embed table folder patterns)
     set(sources ${sources} "${output}" PARENT_SCOPE)
 endfunction()
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/(cli/main\\.c$|runtime/)")
+# Sets `sources` to the C files of these folders of src/.
+macro(list_sources)
+    set(patterns ${ARGN})
+    list(TRANSFORM patterns REPLACE ".+" "src/\\0/*.c")
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+endmacro()
+
+# Static archives, so that whatever links one takes only the files that it needs. `lower` has the
+# layers that the runtime stands on, and none of the libraries that only the program uses.
+list_sources(base call ops formats)
+include(cmake/protobuf.cmake)
+add_library(lower STATIC ${sources})
+target_link_libraries(lower PUBLIC PkgConfig::cjson PkgConfig::protobuf Threads::Threads m
+                                   ${CMAKE_DL_LIBS})
+target_include_directories(lower SYSTEM PRIVATE "${protobuf_output}" ${crypto_INCLUDE_DIRS})
+
+list_sources(jobs cache package timing backend driver analysis cli)
+list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
 embed(embedded_kernels src "kernels/*.h")
 embed(embedded_installer packaging/installer "[a-z]*.py;*.sh;*.info")
-include(cmake/protobuf.cmake)
-
-# A static archive, so that whatever links it takes only the files that it needs.
 add_library(core STATIC ${sources})
-target_link_libraries(core PUBLIC PkgConfig::cjson PkgConfig::archive PkgConfig::crypto
-                                  PkgConfig::protobuf ${csv_library} Threads::Threads m
-                                  ${CMAKE_DL_LIBS})
-target_include_directories(core SYSTEM PRIVATE "${protobuf_output}")
+target_link_libraries(core PUBLIC lower PkgConfig::archive PkgConfig::crypto ${csv_library})
 
 include(cmake/fallback.cmake)
-file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS src/runtime/*.c)
-add_library(runtime OBJECT ${runtime_sources} ${fallback_sources})
-target_link_libraries(runtime PUBLIC core)
+list_sources(runtime)
+add_library(runtime OBJECT ${sources} ${fallback_sources})
+target_link_libraries(runtime PUBLIC lower)
 
 add_library(static_kernel SHARED)
 add_library(static_kernel::static_kernel ALIAS static_kernel)
 target_link_libraries(static_kernel PRIVATE runtime)
+if(NOT OP_COMPILER_SANITIZE)
+    target_link_options(static_kernel PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(static_kernel PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 
 # The same for tests that reach inside it.
 add_library(runtime_static STATIC)
-target_link_libraries(runtime_static PUBLIC runtime)
+target_link_libraries(runtime_static PUBLIC runtime core)
 
 add_executable(op_compiler src/cli/main.c)
 target_link_libraries(op_compiler PRIVATE core)

@@ -8,7 +8,7 @@ install(PROGRAMS scripts/op_compiler-slurm TYPE BIN)
 install(TARGETS static_kernel EXPORT static_kernel
         INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/static_kernel TYPE INCLUDE)
-install(FILES README.md CONTRIBUTING.md TYPE DOC)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN "build*" EXCLUDE PATTERN __pycache__ EXCLUDE)
 
 set(destination "${CMAKE_INSTALL_LIBDIR}/cmake/static_kernel")
