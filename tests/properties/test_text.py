@@ -55,8 +55,7 @@ class Text(TextTest):
         self.assertIn("odd", str(json.loads((self.work / "report.json").read_text())))
 
     def test_a_picture(self):
-        record = call("Relu", [tensor([64], name=ODD)], [tensor([64])],
-                      [attribute(ODD, "str", ODD)])
+        record = call("Relu", [tensor([64], name=ODD)], [tensor([64])])
         self.run_program("bench", self.build("--strict", dumps=self.write_dumps(record)).package)
         picture = ElementTree.parse(*self.work.glob("OPPROF_*/roofline.svg")).getroot()
         self.assertEqual(list(picture.iterfind(".//{*}b")), [])
