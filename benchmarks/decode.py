@@ -116,7 +116,8 @@ def summary_row(label: str, results: Sequence[Result]) -> list[str]:
     net = [(each.theirs - each.overhead) / each.ours for each in results
            if each.theirs - each.overhead >= LEAST_WORK_SHARE * each.theirs]
     overheads = [1e6 * each.overhead for each in results]
-    return [label, f"**{mean_ratio(ratios)}**", f"{GOAL}x", f"{min(ratios):.2f}x",
+    summed = sum(each.theirs for each in results) / sum(each.ours for each in results)
+    return [label, f"**{summed:.2f}x**", mean_ratio(ratios), f"{GOAL}x", f"{min(ratios):.2f}x",
             f"{sum(ratio < 1 for ratio in ratios)} of {len(ratios)}",
             f"{statistics.median(overheads):.1f} ({min(overheads):.1f} to {max(overheads):.1f})",
             f"{mean_ratio(net)} over {len(net)} calls"]
@@ -128,8 +129,8 @@ def print_report(calls: Sequence[Record], rows: Sequence[Sequence[Result]],
         times = (f"{1e6 * time:,.2f}" for time in (result.ours, result.theirs, result.overhead))
         return [*times, result.form, f"**{result.ratio:.2f}**"]
     labels = [describe_threads(threads) for threads in thread_counts]
-    print_table(["speed against PyTorch", "geometric mean", "goal", "lowest", "losses",
-                 "its overhead, median µs", "mean without its overhead"],
+    print_table(["speed against PyTorch", "by summed time", "geometric mean", "goal", "lowest",
+                 "losses", "its overhead, median µs", "mean without its overhead"],
                 [summary_row(label, column) for label, column in zip(labels, zip(*rows))])
     print()
     print_table(["call", *(title for label in labels for title in (

@@ -36,11 +36,10 @@ class Compilation(NamedTuple):
         return f"exec {shlex.join(self.command)}"
 
     def cached(self) -> str:
-        """In two steps, since ccache caches only `-c`."""
+        """ccache caches only `-c`, so it is spared the linking."""
         words = [word for word in self.command[:self.command.index("kernel.c")]
                  if word not in LINK_FLAGS and not word.startswith("-Wl,")]
-        link = ["compiled.o" if word == "kernel.c" else word for word in self.command]
-        return f"ccache {shlex.join(words)} -c kernel.c -o compiled.o && exec {shlex.join(link)}"
+        return f"exec ccache {shlex.join(words)} -c kernel.c -o compiled.o"
 
 
 def build(program: Path, dumps: Path, jobs: int, **environment: str) -> Run:

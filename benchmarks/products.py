@@ -2,6 +2,7 @@
 """Times float32 products against OpenBLAS and oneDNN."""
 import argparse
 import ctypes
+import math
 import os
 import statistics
 import tempfile
@@ -122,8 +123,11 @@ def summary(ratios: Sequence[float]) -> str:
 
 
 def print_rates(rates: Sequence[Rates], threads: int) -> None:
-    print(f"\nOn {describe_threads(threads)}, in GFLOP/s: "
-          f"{summary([each.ratio for each in rates])}.\n")
+    ratios = [each.ratio for each in rates]
+    ours = [math.prod(shape[:3]) / each.ours for shape, each in zip(SHAPES, rates)]
+    summed = sum(time * ratio for time, ratio in zip(ours, ratios)) / sum(ours)
+    print(f"\nOn {describe_threads(threads)}, in GFLOP/s: {summed:.2f}x by summed time, "
+          f"median {statistics.median(ratios):.2f}x, {summary(ratios)}.\n")
     print_table(["M", "N", "K", "layouts", "ours", "OpenBLAS", "oneDNN", "against the better"],
                 [[*shape.cells, *(f"{rate:.1f}" for rate in each), f"{each.ratio:.2f}"]
                  for shape, each in zip(SHAPES, rates)])
