@@ -4,17 +4,18 @@
 #include "base/hash.h"
 #include "base/process.h"
 #include "cache/fingerprint.h"
-#include "formats/scan.h"
+#include "formats/dump/dump.h"
 
 // One kernel that is wanted: a call, with the determinism to build it for.
 typedef struct {
-    const ScanCall *source;
+    const Call *call;
+    const char *origin; // what messages call it: the path of a dump
     bool deterministic;
 } Request;
 
-// The source's call with the request's determinism. It borrows the source's memory.
+// The call with the request's determinism. It borrows the call's memory.
 static inline Call request_call(const Request *request) {
-    return call_twin(&request->source->call, request->deterministic);
+    return call_twin(request->call, request->deterministic);
 }
 
 // What a request compiles to. Requests with equal digests share one compilation.

@@ -55,7 +55,7 @@ static int longest_first(const void *left, const void *right) {
 static void enqueue(Batch *batch, Job *job, const History *history) {
     Effort effort = history_find(history, job->recipe.name);
     if (effort.seconds == 0)
-        effort = history_find(history, job->request.source->call.type);
+        effort = history_find(history, job->request.call->type);
     if (effort.seconds == 0) {
         effort.seconds = INFINITY;
         batch->assumed_peak = batch->build->backend->assumed_peak;
@@ -67,7 +67,7 @@ static void enqueue(Batch *batch, Job *job, const History *history) {
 static void record(const Job *job, History *history) {
     Effort effort = {job->seconds, job->peak_memory};
     history_add(history, job->recipe.name, effort);
-    history_add(history, job->request.source->call.type, effort);
+    history_add(history, job->request.call->type, effort);
 }
 
 static void compile_planned(Build *build, History *history) {

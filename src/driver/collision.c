@@ -12,7 +12,7 @@ typedef struct {
 } Keyed;
 
 static const Call *call_of(const Keyed *keyed) {
-    return &keyed->item->request.source->call;
+    return &keyed->item->source->call;
 }
 
 static int count_nameless(const Call *call) {
@@ -40,7 +40,7 @@ static void mark_conflict(Plan *plan, Item *item, const Item *other) {
         "it has the runtime key of %s, but differs in what a key leaves "
         "out (origin shape, origin format, extra_params or an attribute's name), so either "
         "could get the other's kernel",
-        other->request.source->paths[0]);
+        other->request.origin);
     item_leave_out(item, &plan->arena, OUTCOME_CONFLICT, reason);
     free(reason);
 }
@@ -129,10 +129,9 @@ static void mark_unchecked(Plan *plan, Item *item, const Item *other) {
     char *reason = string_format("it has the runtime key of %s, which is for another platform, and "
                                  "its kernel's .json has no platformInfo to tell them apart; build "
                                  "the dumps of each platform into a package of their own",
-                                 other->request.source->paths[0]);
+                                 other->request.origin);
     item_leave_out(item, &plan->arena, OUTCOME_CONFLICT, reason);
-    log_warning("%s: %s: %s", item->request.source->paths[0], outcome_name(OUTCOME_CONFLICT),
-                reason);
+    log_warning("%s: %s: %s", item->request.origin, outcome_name(OUTCOME_CONFLICT), reason);
     free(reason);
 }
 

@@ -61,10 +61,10 @@ static bool write_log(LogWriter *writer, const char *job_name, bool failed, cons
 // An item without a job of its own is named after its call.
 static char *item_name(const Item *item) {
     const Request *own = &item->request, *first = item->job ? &item->job->request : NULL;
-    if (first && first->source == own->source && first->deterministic == own->deterministic)
+    if (first && first->call == own->call && first->deterministic == own->deterministic)
         return string_copy(item->job->recipe.name);
-    return string_format("static_kernel_%s_%.32s_d%d", own->source->call.type,
-                         digest_hex(&own->source->identity).text, own->deterministic);
+    return string_format("static_kernel_%s_%.32s_d%d", item->source->call.type,
+                         digest_hex(&item->source->identity).text, own->deterministic);
 }
 
 static bool write_item(LogWriter *writer, const Item *item) {
@@ -73,8 +73,8 @@ static bool write_item(LogWriter *writer, const Item *item) {
         return true;
     Text log = {0};
     bool ok = !item->job || spool_get(&writer->build->spool, item->job->log, &log, writer->error);
-    text_format(&log, "%sdump: %s\noutcome: %s\n", log.size > 0 ? "\n" : "",
-                item->request.source->paths[0], outcome_name(outcome));
+    text_format(&log, "%sdump: %s\noutcome: %s\n", log.size > 0 ? "\n" : "", item->request.origin,
+                outcome_name(outcome));
     if (item_reason(item))
         text_format(&log, "reason: %s\n", item_reason(item));
     char *name = item_name(item);

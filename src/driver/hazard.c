@@ -33,7 +33,7 @@ static void add_hazards(Hazards *hazards, const ScanCall *source) {
 }
 
 static void check_item(Plan *plan, Item *item, const Hazards *hazards) {
-    const Call *call = &item->request.source->call;
+    const Call *call = &item->source->call;
     for (const Slot *slot = call->slots; slot < call->slots + call->input_count; slot++) {
         if (slot->count == 0 || !slot->tensors->value_depend)
             continue;
@@ -64,7 +64,7 @@ void hazards_leave_out(Plan *plan) {
 
     for (size_t i = 0; i < plan->items.count; i++) {
         Item *item = &plan->items.items[i];
-        const char *type = item->request.source->call.type;
+        const char *type = item->request.call->type;
         if (item->omission == OUTCOME_PLANNED || item->omission == OUTCOME_DUPLICATE)
             check_item(plan, item, map_find(&by_type, type, strlen(type)));
     }

@@ -85,8 +85,7 @@ static PoolResult compile(Build *build, Job *job, PoolTurn turn) {
     if (ok && !kernel_cache_store(&build->kernels, &job->recipe, &attempt.files))
         verdict = POOL_STOP;
     else if (!ok || !keep_files(build, job, &attempt.files, &error))
-        verdict =
-            attempt_judge(&attempt, turn, job->request.source->paths[0], &error, &build->fault);
+        verdict = attempt_judge(&attempt, turn, job->request.origin, &error, &build->fault);
 
     if (verdict == POOL_DONE) {
         job->outcome = OUTCOME_COMPILED;

@@ -24,8 +24,8 @@ static bool add_member(Packer *packer, char *member) {
 }
 
 static char *kernel_member(const Packer *packer, const Job *job, const char *suffix) {
-    return string_format("%s/%s/%s%s", packer->soc, job->request.source->call.type,
-                         job->recipe.name, suffix);
+    return string_format("%s/%s/%s%s", packer->soc, job->request.call->type, job->recipe.name,
+                         suffix);
 }
 
 // Returns what all of the job's entries have in common, or NULL.
@@ -33,7 +33,7 @@ static IndexEntry *add_kernel(Packer *packer, const Job *job) {
     const Spool *spool = &packer->build->spool;
     Arena *arena = &packer->index.arena;
     Text *bytes = &packer->bytes;
-    IndexEntry entry = {job->request.source->call.type, .launch = job->launch};
+    IndexEntry entry = {job->request.call->type, .launch = job->launch};
     if (!spool_get(spool, job->object, bytes, packer->error) ||
         !add_member(packer, kernel_member(packer, job, ".o")) ||
         !spool_get(spool, job->description, bytes, packer->error) ||
@@ -59,8 +59,7 @@ static Integers value_dependent_inputs(const Call *call, Arena *arena) {
 static void add_entry(Packer *packer, const Item *item, IndexEntry entry) {
     entry.key = item->key;
     entry.platform = item->platform;
-    entry.value_dependent =
-        value_dependent_inputs(&item->request.source->call, &packer->index.arena);
+    entry.value_dependent = value_dependent_inputs(&item->source->call, &packer->index.arena);
     ARRAY_PUSH(&packer->index.entries, entry);
     for (size_t i = 0; i < KEY_ENGINE_COUNT; i++) {
         entry.key = item->second_keys[i];

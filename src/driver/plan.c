@@ -64,7 +64,7 @@ static void give_key(Plan *plan, Item *item) {
 }
 
 static void add_item(Plan *plan, const ScanCall *source, bool deterministic) {
-    Item item = {{source, deterministic}};
+    Item item = {source, {&source->call, source->paths[0], deterministic}};
     give_key(plan, &item);
     if (strings_contain(plan->options.excluded_types, source->call.type)) {
         item.omission = OUTCOME_EXCLUDED;
@@ -151,8 +151,8 @@ static void leave_out_cold(Plan *plan) {
 static void weigh_jobs(Plan *plan) {
     const Item *items = plan->items.items;
     for (size_t i = 0; i < plan->items.count; i++) {
-        bool is_counted = i > 0 && items[i - 1].request.source == items[i].request.source &&
-                          items[i - 1].job == items[i].job;
+        bool is_counted =
+            i > 0 && items[i - 1].source == items[i].source && items[i - 1].job == items[i].job;
         if (items[i].job && !is_counted)
             items[i].job->weight += plan->options.weights[call_of_item(plan, i)];
     }

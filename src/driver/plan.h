@@ -3,6 +3,7 @@
 
 #include "backend/tuning.h"
 #include "call/key.h"
+#include "driver/scan.h"
 #include "formats/index.h"
 #include "jobs/spool.h"
 
@@ -43,6 +44,7 @@ typedef struct {
 
 // One call at one determinism: an entry of the index, if all goes well.
 typedef struct {
+    const ScanCall *source;
     Request request;
     const char *key, *platform;                // NULL if it has no key
     const char *second_keys[KEY_ENGINE_COUNT]; // other spellings; any may be NULL

@@ -16,7 +16,7 @@ bool report_repeats(const Plan *plan, size_t index) {
         return false;
     const Item *item = &plan->items.items[index], *twin = item - 1;
     const char *reason = item_reason(item), *twin_reason = item_reason(twin);
-    if (item->request.source != twin->request.source || item_outcome(item) != item_outcome(twin))
+    if (item->source != twin->source || item_outcome(item) != item_outcome(twin))
         return false;
     return reason && twin_reason ? string_equal(reason, twin_reason) : item->job == twin->job;
 }
@@ -28,12 +28,12 @@ void report_log(const Plan *plan, Outcome first, Outcome last) {
         if (outcome < first || outcome > last || report_repeats(plan, i))
             continue;
         (outcome_is_failure(outcome) ? log_warning : log_info)(
-            "%s: %s: %s", item->request.source->paths[0], outcome_name(outcome), item_reason(item));
+            "%s: %s: %s", item->request.origin, outcome_name(outcome), item_reason(item));
     }
 }
 
 static void write_item(JsonWriter *writer, const Item *item) {
-    const ScanCall *source = item->request.source;
+    const ScanCall *source = item->source;
     const Job *job = item->job;
     Text call = {0};
     call_describe(&source->call, &call);
@@ -80,7 +80,7 @@ void report_write_json(const Plan *plan, const char *package, Text *text) {
 }
 
 static void add_test(Junit *junit, const Item *item) {
-    const ScanCall *source = item->request.source;
+    const ScanCall *source = item->source;
     Outcome outcome = item_outcome(item);
     Text name = {0}, output = {0};
     call_describe(&source->call, &name);

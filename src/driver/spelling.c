@@ -28,9 +28,9 @@ static void warn_of_doubts(const Plan *plan) {
     const ScanCall *previous = NULL;
     for (size_t i = 0; i < plan->items.count; i++) {
         const Item *item = &plan->items.items[i];
-        if (!item->job || item->request.source == previous || !respell(plan, item, ~0U, &key))
+        if (!item->job || item->source == previous || !respell(plan, item, ~0U, &key))
             continue;
-        previous = item->request.source;
+        previous = item->source;
         for (size_t j = 0; j < COUNT_OF(doubts); j++)
             if (respell(plan, item, doubts[j].spelling, &key))
                 log_warning("%s: its key may not match on the device, because of %s; "
@@ -64,7 +64,7 @@ static Claimants *add_claimant(Map *claimants, Arena *arena, const char *key, co
     void **place = map_place(claimants, bytes.bytes, bytes.size);
     text_free(&bytes);
 
-    const Call *call = &item->request.source->call;
+    const Call *call = &item->source->call;
     if (!*place)
         *place = arena_copy(arena, &(Claimants){call}, sizeof(Claimants));
     Claimants *found = *place;

@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "call/key.h"
+#include "driver/scan.h"
 #include "formats/ini.h"
 #include "formats/installed.h"
-#include "formats/scan.h"
 #include "ops/target.h"
 #include "package/contents.h"
 

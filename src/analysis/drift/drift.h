@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/drift/difference.h"
-#include "formats/scan.h"
+#include "driver/scan.h"
 
 typedef enum {
     DRIFT_COVERED,

@@ -1,6 +1,7 @@
 #include "backend/cann/outputs.h"
 
 #include "base/file.h"
+#include "base/walk.h"
 #include "formats/elf_file.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options/options.h"
-#include "formats/scan.h"
+#include "driver/scan.h"
 
 // Scans them, and names each file that cannot be read. Free the scan in any case.
 bool dumps_read(Scan *scan, const Strings *folders, const Options *options, Error *error);

@@ -1,8 +1,8 @@
 // The time that a profile gives each dumped call.
 #pragma once
 
+#include "driver/scan.h"
 #include "formats/profile/profile.h"
-#include "formats/scan.h"
 
 // The arrays have an element for each call of the scan.
 typedef struct {

@@ -3,6 +3,7 @@
 #include "backend/cann/opc.h"
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "base/walk.h"
 
 #include <string.h>
 

@@ -34,7 +34,7 @@ static void read_processor_model(void) {
 Digest tuning_result_key(const Request *request, const Target *target) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_processor_model);
-    Call call = request_call(&(Request){request->source, false});
+    Call call = call_twin(request->call, false);
     Text key = {0};
     Error ignored;
     key_write(&call, 0, &key, &ignored);

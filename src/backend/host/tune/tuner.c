@@ -96,10 +96,10 @@ static int worthiest_first(const void *left, const void *right) {
 // What won for the nearest costlier kernels of this type often wins here too.
 static size_t gather_hints(const Session *session, const Task *task, Settings *hints) {
     size_t count = 0;
-    const char *type = task->subject->request.source->call.type;
+    const char *type = task->subject->request.call->type;
     for (const Task *other = task + 1; other-- > session->tasks.items && count < MOST_HINTS;)
         if (other->result.choices.count > 0 &&
-            string_equal(other->subject->request.source->call.type, type))
+            string_equal(other->subject->request.call->type, type))
             hints[count++] = other->result.choices;
     return count;
 }
@@ -117,7 +117,7 @@ static void note_fault(Session *session, const Task *task, const Error *fault) {
     if (session->faults++ > 0)
         return;
     session->first_fault = *fault;
-    error_at(&session->first_fault, "%s", task->subject->request.source->paths[0]);
+    error_at(&session->first_fault, "%s", task->subject->request.origin);
 }
 
 // Returns whether the result is fit to be stored.

@@ -7,10 +7,10 @@
 static void add_row(Table *table, const Item *item) {
     Outcome outcome = item_outcome(item);
     Text call = {0};
-    call_describe(&item->request.source->call, &call);
+    call_describe(&item->source->call, &call);
     table_cell(table, "%s", outcome == OUTCOME_PLANNED ? "compile" : outcome_name(outcome));
     table_cell(table, "%s", item->job ? item->job->recipe.name : "-");
-    table_cell(table, "%s", item->request.source->paths[0]);
+    table_cell(table, "%s", item->request.origin);
     table_cell(table, "%s", call.bytes);
     text_free(&call);
 }

@@ -34,9 +34,9 @@ void gains_print(const Plan *plan) {
     Row row = {""}, all = {"total"};
     for (size_t i = 0; i < plan->jobs.count; i++) {
         const Job *job = plan->jobs.items[i];
-        if (!string_equal(job->request.source->call.type, row.type)) {
+        if (!string_equal(job->request.call->type, row.type)) {
             add_row(&table, &row);
-            row = (Row){job->request.source->call.type};
+            row = (Row){job->request.call->type};
         }
         count(&row, job);
         count(&all, job);

@@ -1,4 +1,4 @@
-#include "formats/scan.h"
+#include "driver/scan.h"
 
 #include "base/file.h"
 #include "base/interrupt.h"
