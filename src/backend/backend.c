@@ -1,29 +1,9 @@
 #include "backend/backend.h"
 
-#include "backend/cann/cann.h"
-#include "backend/host/host.h"
-
-#include <strings.h>
 #include <sys/statvfs.h>
 
 // With less than this left, a disk counts as full.
 enum { LEAST_FREE_BYTES = 256 << 10, LEAST_FREE_FILES = 8 };
-
-Backend *backend_open(const BackendOptions *options, Error *error) {
-    const char *name = options->soc_version;
-    Strings names = {0};
-    host_add_names(&names);
-    const char *nearest = string_nearest(name, (const char *const *)names.items, names.count);
-    Backend *backend = NULL;
-    if (!nearest)
-        backend = cann_open(options, error);
-    else if (strcasecmp(name, nearest) == 0)
-        backend = host_open(options, error);
-    else
-        error_set(error, ERROR_USAGE, "unknown -v \"%.60s\"; did you mean -v %s?", name, nearest);
-    strings_free(&names);
-    return backend;
-}
 
 void backend_close(Backend *backend) {
     if (backend)

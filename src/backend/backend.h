@@ -87,8 +87,6 @@ typedef struct {
     const char *super_kernel_options; // `k=v:k=v`, or NULL
 } BackendOptions;
 
-// Chooses by `soc_version`. Fails with ERROR_USAGE if that backend cannot work here.
-Backend *backend_open(const BackendOptions *options, Error *error);
 // Takes NULL.
 void backend_close(Backend *backend);
 void kernel_files_free(KernelFiles *files);

@@ -20,9 +20,15 @@ const Target targets[] = {
 const size_t target_count = COUNT_OF(targets);
 
 const Target *target_find(const char *name) {
-    bool best = strcasecmp(name, "host") == 0;
     for (const Target *target = targets; target < targets + target_count; target++)
-        if (best ? target_runs_here(target) : strcasecmp(name, target->name) == 0)
+        if (strcasecmp(name, target->name) == 0)
+            return target;
+    return NULL;
+}
+
+const Target *target_best(void) {
+    for (const Target *target = targets; target < targets + target_count; target++)
+        if (target_runs_here(target))
             return target;
     return NULL;
 }

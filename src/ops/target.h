@@ -17,6 +17,8 @@ typedef struct {
 extern const Target targets[];
 extern const size_t target_count;
 
-// NULL for an unknown name. "host" is the best level that this machine runs.
+// NULL for an unknown name.
 const Target *target_find(const char *name);
+// The best that this machine runs, or NULL.
+const Target *target_best(void);
 bool target_runs_here(const Target *target);

@@ -91,8 +91,9 @@ static int run(char **argv, const Call *call, const Target *target, Error *error
 
 // As in the runtime, the host's fallback is the best that was built, which may be below its level.
 static const Target *find_level(const char *verb, const char *name) {
-    return string_equal(verb, "fallback") && string_equal(name, "host") ? fallback_level()
-                                                                        : target_find(name);
+    if (!string_equal(name, "host"))
+        return target_find(name);
+    return string_equal(verb, "fallback") ? fallback_level() : target_best();
 }
 
 int main(int argc, char **argv) {

@@ -5,11 +5,9 @@
 #include "driver/scan.h"
 #include "formats/ini.h"
 #include "formats/installed.h"
-#include "ops/target.h"
 #include "package/contents.h"
 
 #include <string.h>
-#include <strings.h>
 
 // Copies the entry's strings, and takes its type from its key.
 static void add_entry(Baseline *baseline, BaselineEntry entry) {
@@ -23,11 +21,11 @@ static void add_entry(Baseline *baseline, BaselineEntry entry) {
     ARRAY_PUSH(&baseline->entries, entry);
 }
 
-static void add_kernel(Baseline *baseline, const IndexEntry *entry, bool is_host) {
+static void add_kernel(Baseline *baseline, const IndexEntry *entry, const char *soc) {
     add_entry(baseline, (BaselineEntry){.key = entry->key,
                                         .platform = entry->platform,
                                         .name = path_name(entry->path),
-                                        .is_host = is_host});
+                                        .matching = backend_soc_matching(soc)});
 }
 
 static bool has_kernel_of(const Baseline *baseline, const char *type) {
@@ -40,13 +38,12 @@ static bool has_kernel_of(const Baseline *baseline, const char *type) {
 
 // Add the kernels first: a type that one package excludes can still drift from another's kernels.
 static void add_manifest(Baseline *baseline, const Manifest *manifest) {
-    bool is_host = string_equal(manifest->backend, "host");
     for (size_t i = 0; i < manifest->left_out.count; i++) {
         const LeftOut *call = &manifest->left_out.items[i];
         add_entry(baseline, (BaselineEntry){.key = call->key,
                                             .platform = call->platform,
                                             .name = "",
-                                            .is_host = is_host,
+                                            .matching = backend_soc_matching(manifest->soc),
                                             .outcome = call->outcome});
     }
     for (size_t i = 0; i < manifest->excluded_types.count; i++)
@@ -61,21 +58,8 @@ static void warn_of_unusable(Baseline *baseline, const Index *index, const char 
                        index->unusable_count);
 }
 
-// Ascend910B3 has the kernels of ascend910b. Of two names that start alike, the longer is first.
-static const char *short_name(const char *chip) {
-    static const char *const socs[] = {"ascend910_93", "ascend910_95", "ascend910b", "ascend910",
-                                       "ascend310p",   "ascend310b",   "ascend950",  "ascend350"};
-    for (size_t i = 0; i < COUNT_OF(socs); i++)
-        if (strncasecmp(chip, socs[i], strlen(socs[i])) == 0)
-            return socs[i];
-    return chip;
-}
-
-// "host" is every level that this machine runs.
 static bool is_wanted(const char *soc, const char *wanted) {
-    if (wanted && strcasecmp(wanted, "host") == 0)
-        return target_find(soc) && target_runs_here(target_find(soc));
-    return !wanted || strcasecmp(soc, wanted) == 0 || string_equal(soc, short_name(wanted));
+    return !wanted || backend_soc_serves(soc, wanted);
 }
 
 static bool load_package(Baseline *baseline, const char *wanted, Error *error) {
@@ -90,9 +74,8 @@ static bool load_package(Baseline *baseline, const char *wanted, Error *error) {
                        baseline->path, contents.soc, wanted);
     if (ok)
         warn_of_unusable(baseline, &contents.index, baseline->path);
-    bool is_host = ok && contents.soc && target_find(contents.soc);
     for (size_t i = 0; ok && i < contents.index.entries.count; i++)
-        add_kernel(baseline, &contents.index.entries.items[i], is_host);
+        add_kernel(baseline, &contents.index.entries.items[i], contents.soc);
     if (ok && contents.has_manifest)
         add_manifest(baseline, &contents.manifest);
     package_contents_free(&contents);
@@ -103,11 +86,11 @@ static bool load_package(Baseline *baseline, const char *wanted, Error *error) {
 static bool add_installed_index(Baseline *baseline, const char *core, const char *soc,
                                 const char *path, Error *error) {
     Index index;
-    bool ok = index_load(path, &index, error), is_host = target_find(soc);
+    bool ok = index_load(path, &index, error);
     for (size_t i = 0; ok && i < index.entries.count; i++) {
         char *object = path_join(core, index.entries.items[i].path);
         if (file_exists(object))
-            add_kernel(baseline, &index.entries.items[i], is_host);
+            add_kernel(baseline, &index.entries.items[i], soc);
         else
             strings_format(&baseline->warnings, "%s: the index names it, but it is gone", object);
         free(object);

@@ -1,14 +1,14 @@
 // What drift is measured against: a package, an installed tree, or an earlier folder of dumps.
 #pragma once
 
-#include "base/text.h"
+#include "backend/choose.h"
 
 typedef struct {
     const char *type, *key, *platform;
-    const char *name;    // of the kernel's file, or the path of the dump
-    bool is_host;        // libstatic_kernel matches it, not CANN's runtime
-    bool serves_twin;    // a dump, of which a build makes both twins
-    const char *outcome; // NULL for a kernel; else why a package has none for this call
+    const char *name;     // of the kernel's file, or the path of the dump
+    KeyMatching matching; // that of the runtime which would launch it
+    bool serves_twin;     // a dump, of which a build makes both twins
+    const char *outcome;  // NULL for a kernel; else why a package has none for this call
 } BaselineEntry;
 
 typedef struct {

@@ -300,7 +300,7 @@ static void compare_keys(Difference *difference, const char *key, const Baseline
         else
             compare(difference, old, new, (Aspect){"parameters", COST_STRUCTURE, true, as_text});
     }
-    if (!kernel->is_host && difference->distance < bound)
+    if (kernel->matching == MATCH_KEY_BYTES && difference->distance < bound)
         compare_platforms(difference, kernel->platform);
 }
 

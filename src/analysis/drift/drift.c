@@ -20,7 +20,7 @@ typedef struct {
     Map links;
     Arena arena;
     bool *used;
-    bool has_host;
+    bool any_by_text;    // of the entries
     ARRAY(size_t) twins; // of the call in hand
     Text key, bytes;
     Nearest nearest;
@@ -43,20 +43,21 @@ static void link_entries(Matcher *matcher) {
         void **first =
             map_place(&matcher->links, text_string(&matcher->bytes), matcher->bytes.size);
         *first = arena_copy(&matcher->arena, &(Link){i, deterministic, *first}, sizeof(Link));
-        matcher->has_host |= baseline->entries.items[i].is_host;
+        matcher->any_by_text |= baseline->entries.items[i].matching == MATCH_KEY_TEXT;
     }
 }
 
 typedef struct {
     unsigned spelling;
-    bool for_cann, for_host;
+    bool by_bytes, by_text;
 } Lookup;
 
 // A twin counts even though its level of determinism is not the call's.
 static void match_link(Matcher *matcher, DriftCall *found, const Link *link) {
     const Call *call = &found->source->call;
     const BaselineEntry *entry = &matcher->drift->baseline->entries.items[link->entry];
-    KeyPlatform built = key_platform_parse(entry->is_host ? "" : entry->platform);
+    KeyPlatform built =
+        key_platform_parse(entry->matching == MATCH_KEY_TEXT ? "" : entry->platform);
     bool is_twin = link->deterministic != call->deterministic;
     built.level = is_twin ? -1 : built.level;
     if (!key_platforms_agree(built, key_platform_of(call)))
@@ -81,14 +82,14 @@ static Span key_parameters(const char *key) {
 
 // Our runtime compares text, which unlike the bytes shows where each tensor ends.
 static bool is_reached(const BaselineEntry *entry, const char *key, Lookup lookup) {
-    if (!entry->is_host)
-        return lookup.for_cann;
-    return lookup.for_host && spans_equal(key_parameters(entry->key), key_parameters(key));
+    if (entry->matching == MATCH_KEY_BYTES)
+        return lookup.by_bytes;
+    return lookup.by_text && spans_equal(key_parameters(entry->key), key_parameters(key));
 }
 
 static void look_up(Matcher *matcher, DriftCall *found, Lookup lookup) {
     Error ignored;
-    if ((!lookup.for_cann && !(lookup.for_host && matcher->has_host)) ||
+    if ((!lookup.by_bytes && !(lookup.by_text && matcher->any_by_text)) ||
         (lookup.spelling &&
          (!key_write(&found->source->call, lookup.spelling, &matcher->key, &ignored) ||
           string_equal(matcher->key.bytes, found->key))))
@@ -226,7 +227,8 @@ static void group_by_cause(Drift *drift) {
     ARRAY_SORT(&drift->calls, by_state_and_cause);
 }
 
-// Second keys give an Ascend kernel several entries. A host's file can hold many kernels.
+// Where bytes are matched, second keys give one kernel several entries. Where text is, the entries
+// that share a file are kernels of their own.
 static void list_unused(Drift *drift, const bool *used) {
     const Baseline *baseline = drift->baseline;
     Map seen = {0};
@@ -236,7 +238,7 @@ static void list_unused(Drift *drift, const bool *used) {
             if (entry->outcome || used[i] == listing)
                 continue;
             void **place = map_place(&seen, entry->name, strlen(entry->name));
-            if (listing && (!*place || entry->is_host))
+            if (listing && (!*place || entry->matching == MATCH_KEY_TEXT))
                 ARRAY_PUSH(&drift->unused, entry);
             *place = drift;
         }

@@ -4,6 +4,11 @@
 #include "base/file.h"
 #include "base/log.h"
 
+#include <strings.h>
+
+// For -v, in place of a level.
+#define THIS_MACHINE "host"
+
 typedef struct {
     Backend backend;
     Compiler compiler;
@@ -64,13 +69,24 @@ static void host_close(Backend *backend) {
 }
 
 void host_add_names(Strings *names) {
-    strings_add(names, "host");
+    strings_add(names, THIS_MACHINE);
     for (size_t i = 0; i < target_count; i++)
         strings_add(names, targets[i].name);
 }
 
+bool host_owns_soc(const char *soc) {
+    return target_find(soc) != NULL;
+}
+
+bool host_soc_serves(const char *soc, const char *soc_version) {
+    if (strcasecmp(soc_version, THIS_MACHINE) == 0)
+        return target_runs_here(target_find(soc));
+    return strcasecmp(soc, soc_version) == 0;
+}
+
 Backend *host_open(const BackendOptions *options, Error *error) {
-    const Target *target = target_find(options->soc_version);
+    const char *name = options->soc_version;
+    const Target *target = strcasecmp(name, THIS_MACHINE) == 0 ? target_best() : target_find(name);
     if (!target) {
         error_set(error, ERROR_USAGE,
                   "this processor is below x86-64-v2 and armv8-a; name the "

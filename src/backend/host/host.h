@@ -5,4 +5,8 @@
 
 // Adds the names that choose this backend.
 void host_add_names(Strings *names);
+// Whether a package's folder of kernels is that of a level.
+bool host_owns_soc(const char *soc);
+// "host" asks for every level that this machine runs. `soc` must be a level.
+bool host_soc_serves(const char *soc, const char *soc_version);
 Backend *host_open(const BackendOptions *options, Error *error);

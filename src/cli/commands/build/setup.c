@@ -1,5 +1,6 @@
 #include "cli/commands/build/setup.h"
 
+#include "backend/choose.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/commands/dumps.h"

@@ -1,0 +1,33 @@
+#include "backend/choose.h"
+
+#include "backend/cann/cann.h"
+#include "backend/cann/chips.h"
+#include "backend/host/host.h"
+
+#include <strings.h>
+
+Backend *backend_open(const BackendOptions *options, Error *error) {
+    const char *name = options->soc_version;
+    Strings names = {0};
+    host_add_names(&names);
+    const char *nearest = string_nearest(name, (const char *const *)names.items, names.count);
+    Backend *backend = NULL;
+    if (!nearest)
+        backend = cann_open(options, error);
+    else if (strcasecmp(name, nearest) == 0)
+        backend = host_open(options, error);
+    else
+        error_set(error, ERROR_USAGE, "unknown -v \"%.60s\"; did you mean -v %s?", name, nearest);
+    strings_free(&names);
+    return backend;
+}
+
+bool backend_soc_serves(const char *soc, const char *soc_version) {
+    if (host_owns_soc(soc))
+        return host_soc_serves(soc, soc_version);
+    return strcasecmp(soc, soc_version) == 0 || string_equal(soc, chip_soc(soc_version));
+}
+
+KeyMatching backend_soc_matching(const char *soc) {
+    return host_owns_soc(soc) ? MATCH_KEY_TEXT : MATCH_KEY_BYTES;
+}
