@@ -3,23 +3,23 @@
 #include <math.h>
 #include <string.h>
 
-double usage_mean(Usage usage) {
+double usage_mean(OperatorTime usage) {
     return usage.calls > 0 ? usage.microseconds / (double)usage.calls : NAN;
 }
 
-bool change_is_paired(const Change *change) {
+bool change_is_paired(const OperatorChange *change) {
     return change->before.calls > 0 && change->after.calls > 0;
 }
 
 // The microseconds that the calls before would lose.
-static double loss_of(const Change *change) {
+static double loss_of(const OperatorChange *change) {
     if (!change_is_paired(change))
         return change->after.microseconds - change->before.microseconds;
     return (usage_mean(change->after) - usage_mean(change->before)) * (double)change->before.calls;
 }
 
 static int largest_first(const void *left, const void *right) {
-    const Change *a = left, *b = right;
+    const OperatorChange *a = left, *b = right;
     double first = fabs(loss_of(a)), second = fabs(loss_of(b));
     if (first != second)
         return first > second ? -1 : 1;
@@ -44,22 +44,23 @@ static void add_profile(Speedup *speedup, Map *places, const Profile *profile, b
         void **place = map_place(places, text, strlen(text));
         if (!*place) {
             *place = &speedup->changes.items[speedup->changes.count++];
-            *(Change *)*place = (Change){signature->type, text, signature->is_communication};
+            *(OperatorChange *)*place =
+                (OperatorChange){signature->type, text, signature->is_communication};
         }
-        Change *change = *place;
-        Usage *usage = is_after ? &change->after : &change->before;
+        OperatorChange *change = *place;
+        OperatorTime *usage = is_after ? &change->after : &change->before;
         usage->calls += signature->calls;
         usage->microseconds += signature->microseconds;
     }
 }
 
 static int by_type(const void *left, const void *right) {
-    const Change *a = left, *b = right;
+    const OperatorChange *a = left, *b = right;
     int order = strcmp(a->type, b->type);
     return order ? order : strcmp(a->text, b->text);
 }
 
-static void judge_type(Speedup *speedup, const Change *changes, size_t count) {
+static void judge_type(Speedup *speedup, const OperatorChange *changes, size_t count) {
     double before = 0, loss = 0;
     for (size_t i = 0; i < count; i++) {
         if (change_is_paired(&changes[i])) {
@@ -76,7 +77,7 @@ static void judge_type(Speedup *speedup, const Change *changes, size_t count) {
 
 void speedup_find(Speedup *speedup, const Profile *before, const Profile *after) {
     size_t room = before->signatures.count + after->signatures.count;
-    Change *changes = memory_allocate(room, sizeof *changes);
+    OperatorChange *changes = memory_allocate(room, sizeof *changes);
     // Two captures with shapes and none in common are of different work, and stay unpaired.
     *speedup =
         (Speedup){{changes, 0, room},

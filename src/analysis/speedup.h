@@ -10,17 +10,17 @@
 typedef struct {
     uint64_t calls; // 0 if it is not in this profile
     double microseconds;
-} Usage;
+} OperatorTime;
 
 typedef struct {
     const char *type, *text;
     bool is_communication;
-    Usage before, after;
-} Change;
+    OperatorTime before, after;
+} OperatorChange;
 
 typedef struct {
-    ARRAY(Change) changes; // the largest gain or loss first
-    bool by_type;          // because one of the profiles has no shapes
+    ARRAY(OperatorChange) changes; // the largest gain or loss first
+    bool by_type;                  // because one of the profiles has no shapes
     // Of what is in both: the time before, and what the same calls take after.
     double before_microseconds, after_microseconds;
     Strings slower_types;
@@ -31,5 +31,5 @@ void speedup_find(Speedup *speedup, const Profile *before, const Profile *after)
 void speedup_free(Speedup *speedup);
 
 // Of one call; NaN if there is none.
-double usage_mean(Usage usage);
-bool change_is_paired(const Change *change);
+double usage_mean(OperatorTime usage);
+bool change_is_paired(const OperatorChange *change);

@@ -38,6 +38,14 @@ static bool is_folder(DIR *listing, const struct dirent *entry) {
     return fstatat(dirfd(listing), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
 }
 
+static bool is_link(DIR *listing, const struct dirent *entry) {
+    struct stat status;
+    if (entry->d_type != DT_UNKNOWN)
+        return entry->d_type == DT_LNK;
+    return fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+           S_ISLNK(status.st_mode);
+}
+
 // Leaves errno at 0 unless the listing broke off.
 static void read_entries(Walk *walk, DIR *listing, const char *folder, Paths *subfolders) {
     size_t first = walk->paths.count;
@@ -49,8 +57,11 @@ static void read_entries(Walk *walk, DIR *listing, const char *folder, Paths *su
                 ARRAY_PUSH(&walk->paths, join(&walk->arena, folder, name));
         } else if (!string_equal(name, ".") && !string_equal(name, "..")) {
             const char *path = join(&walk->arena, folder, name);
-            if (!walk->enters || walk->enters(path))
-                ARRAY_PUSH(subfolders, path);
+            if (walk->enters && !walk->enters(path))
+                continue;
+            ARRAY_PUSH(subfolders, path);
+            if (is_link(listing, entry))
+                strings_add(&walk->links, path);
         }
     }
     int failure = errno;
@@ -101,6 +112,7 @@ bool walk_add(Walk *walk, const char *root, Error *error) {
 
 void walk_free(Walk *walk) {
     free(walk->paths.items);
+    strings_free(&walk->links);
     strings_free(&walk->problems);
     map_free(&walk->visited);
     arena_free(&walk->arena);

@@ -6,7 +6,6 @@
 #include "base/process.h"
 #include "base/walk.h"
 
-#include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -111,40 +110,17 @@ static void stamp_file(void *context, size_t index) {
         tree->hashes[index].content = stamp_of(path, &status);
 }
 
-static void note_link(const char *root, const char *path, Strings *links) {
-    char *target = realpath(path, NULL);
-    size_t length = strlen(root);
-    if (target && string_starts_with(target, root) && target[length] == '/')
-        strings_format(links, "%s -> %s", path + length, target + length);
-    free(target);
-}
-
-static void find_links(const char *root, const char *folder, const Walk *walk, Strings *links) {
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return;
-    for (const struct dirent *entry; !interrupt_pending() && (entry = readdir(listing));) {
-        if (entry->d_type == DT_REG || string_equal(entry->d_name, ".") ||
-            string_equal(entry->d_name, ".."))
-            continue;
-        char *path = path_join(folder, entry->d_name);
-        struct stat status;
-        if (folder_exists(path) && (!walk->enters || walk->enters(path)) &&
-            lstat(path, &status) == 0) {
-            if (S_ISLNK(status.st_mode))
-                note_link(root, path, links);
-            else
-                find_links(root, path, walk, links);
-        }
-        free(path);
-    }
-    closedir(listing);
-}
-
-// A walk enters each folder once, so it cannot tell which of v1 and v2 `current` leads to.
+// A walk enters each folder once, so its files do not tell which of v1 and v2 `current` leads to.
 static void add_links(Hasher *hasher, const char *root, const Walk *walk) {
     Strings links = {0};
-    find_links(root, root, walk, &links);
+    size_t length = strlen(root);
+    for (size_t i = 0; i < walk->links.count; i++) {
+        char *target = realpath(walk->links.items[i], NULL);
+        if (target && string_starts_with(target, root) && target[length] == '/')
+            strings_format(&links, "%s -> %s", walk->links.items[i] + length, target + length);
+        free(target);
+    }
+
     strings_sort(&links);
     for (size_t i = 0; i < links.count; i++)
         hasher_add_string(hasher, links.items[i]);

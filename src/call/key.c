@@ -1,5 +1,7 @@
 #include "call/key.h"
 
+#include "call/key_fields.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -268,32 +270,28 @@ static void add_word(Text *bytes, uint64_t value) {
 }
 
 // A long run is cut into words from its right end.
-static void add_run(Text *bytes, const char *run, size_t length) {
-    while (length > 0) {
-        size_t start = length > 16 ? length - 16 : 0;
-        uint64_t value = 0;
-        for (size_t i = start; i < length; i++)
-            value = value << 4 | (uint64_t)key_digit_value(run[i]);
-        add_word(bytes, value);
-        length = start;
+static void add_run(Text *bytes, Span run) {
+    while (run.size > 0) {
+        size_t digits = MIN(run.size, 16);
+        run.size -= digits;
+        add_word(bytes, key_run_value((Span){run.bytes + run.size, digits}));
     }
 }
 
 void key_bytes(const char *key, Text *bytes) {
-    const char *at = key + strcspn(key, "/");
+    KeyFields fields = key_fields(key);
     text_truncate(bytes, 0);
-    text_append(bytes, key, (size_t)(at - key));
-    for (at += *at == '/'; *at && *at != '/'; at++)
-        if (*at >= '0' && *at <= '2')
-            add_word(bytes, (uint64_t)(*at - '0'));
-    while (*at) {
-        size_t run = 0;
-        while (key_digit_value(at[run]) >= 0)
-            run++;
-        if (*at == '_')
+    text_append(bytes, key, fields.type.size);
+
+    for (size_t i = 0; i < fields.modes.size; i++)
+        if (fields.modes.bytes[i] >= '0' && fields.modes.bytes[i] <= '2')
+            add_word(bytes, (uint64_t)(fields.modes.bytes[i] - '0'));
+
+    for (Span token; key_next_token(&fields.parameters, &token);) {
+        if (*token.bytes == '_')
             add_word(bytes, '_');
-        add_run(bytes, at, run);
-        at += MAX(run, 1);
+        else
+            add_run(bytes, token);
     }
 }
 

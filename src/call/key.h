@@ -55,8 +55,3 @@ KeyPlatform key_platform_of(const Call *call);
 bool key_cores_agree(KeyPlatform a, KeyPlatform b);
 // Whether the runtime would launch a kernel built for one on the other.
 bool key_platforms_agree(KeyPlatform a, KeyPlatform b);
-
-// The value of one of a key's hexadecimal digits, which are in lower case; -1 for anything else.
-static inline int key_digit_value(char c) {
-    return c >= '0' && c <= '9' ? c - '0' : c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
-}

@@ -4,7 +4,6 @@
 #include "base/leftover.h"
 #include "base/process.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -40,17 +39,17 @@ static void clear_if_abandoned(const char *path) {
 }
 
 static void clear_abandoned(const char *parent) {
-    DIR *listing = opendir(parent);
-    if (!listing)
-        return;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        if (leftover_is_named(entry->d_name, SCRATCH_PREFIX)) {
-            char *path = path_join(parent, entry->d_name);
+    Strings names = {0};
+    Error ignored;
+    folder_list(parent, &names, &ignored);
+    for (size_t i = 0; i < names.count; i++) {
+        if (leftover_is_named(names.items[i], SCRATCH_PREFIX)) {
+            char *path = path_join(parent, names.items[i]);
             clear_if_abandoned(path);
             free(path);
         }
     }
-    closedir(listing);
+    strings_free(&names);
 }
 
 // Another run may clear the new folder before we lock it: then there is no path, and no error.

@@ -20,7 +20,7 @@ typedef struct Source {
 typedef struct {
     const char *path;
     const PackageContents *contents;
-    Faults *faults;
+    AuditFaults *faults;
     Map sources;  // by a key's bytes
     Map launches; // by a description's path
     Map indexed;  // the paths of the objects that the index names
@@ -31,7 +31,7 @@ typedef struct {
     Arena arena;
 } Audit;
 
-void faults_add(Faults *faults, const char *format, ...) {
+void faults_add(AuditFaults *faults, const char *format, ...) {
     if (faults->count++ >= FAULTS_MOST_KEPT)
         return;
     Text text = {0};
@@ -277,7 +277,7 @@ static void audit_free(Audit *audit) {
     arena_free(&audit->arena);
 }
 
-bool package_audit(PackageContents *contents, const char *path, Faults *faults) {
+bool package_audit(PackageContents *contents, const char *path, AuditFaults *faults) {
     Audit audit = {path, contents, faults};
     Error error;
     bool is_read = package_contents_visit(contents, path, read_file, &audit, &error);

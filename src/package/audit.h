@@ -8,10 +8,10 @@ enum { FAULTS_MOST_KEPT = 1000 };
 typedef struct {
     Strings messages; // of the first FAULTS_MOST_KEPT
     size_t count;
-} Faults;
+} AuditFaults;
 
-void faults_add(Faults *faults, const char *format, ...) PRINTF_LIKE(2);
+void faults_add(AuditFaults *faults, const char *format, ...) PRINTF_LIKE(2);
 
 // Adds each fault, with the file's name. False if the package could not be read at all, which is
 // one too. Free the contents in any case.
-bool package_audit(PackageContents *contents, const char *path, Faults *faults);
+bool package_audit(PackageContents *contents, const char *path, AuditFaults *faults);

@@ -1,5 +1,5 @@
-#include "runtime/describe.h"
 #include "runtime/guest.h"
+#include "runtime/public_call.h"
 #include "runtime/runtime.h"
 
 #include <string.h>
@@ -24,10 +24,10 @@ static bool add_route(Routing *routing, Error *error) {
     const LoadedKernel *loaded = &routing->loaded;
 
     Route *route = memory_allocate(1, sizeof *route);
-    route->work = (Work){run_static, route, loaded->block_count, loaded->scratch_size};
+    route->work = (TeamWork){run_static, route, loaded->block_count, loaded->scratch_size};
     if (!loaded->function)
-        route->work = (Work){run_fallback, &kernel->fallback, lowering_block_count(lowering),
-                             (size_t)lowering->scratch_size};
+        route->work = (TeamWork){run_fallback, &kernel->fallback, lowering_block_count(lowering),
+                                 (size_t)lowering->scratch_size};
     if (!team_reserve(&runtime->team, &route->work, error)) {
         free(route);
         return error_at(error, "%s", kernel->call.type);
@@ -163,7 +163,7 @@ SkKernel *sk_prepare_json(SkRuntime *runtime, const char *json, SkError *error) 
     return prepare(&(Preparation){runtime, .json = json ? json : ""}, error);
 }
 
-static SkStatus run_work(Team *team, const Work *work, void *const args[]) {
+static SkStatus run_work(Team *team, const TeamWork *work, void *const args[]) {
     bool trivial = work->block_count == 1 && work->scratch_size == 0;
     bool ok =
         trivial ? work->run_block(work->kernel, args, NULL, 0) == 0 : team_run(team, work, args);

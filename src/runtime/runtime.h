@@ -16,7 +16,7 @@ enum { WATCH_OBSERVER = 1, WATCH_DUMP = 2, WATCH_ARGS = 4 };
 // One way to run a call. It never changes, and lives as long as its kernel, since a launch may
 // still be using it when a reload puts another in its place.
 typedef struct Route {
-    Work work;
+    TeamWork work;
     LoadedKernel loaded; // without a function for the fallback
     atomic_uint_least64_t launches;
     atomic_uint watch; // WATCH_*

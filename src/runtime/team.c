@@ -24,11 +24,11 @@ static void *aligned(void *scratch) {
     return (char *)scratch + -(uintptr_t)scratch % SCRATCH_ALIGNMENT;
 }
 
-static size_t sharer_count(const Team *team, const Work *work) {
+static size_t sharer_count(const Team *team, const TeamWork *work) {
     return MIN(team->member_count, work->block_count);
 }
 
-static void adopt_mode(Member *member, FloatMode mode) {
+static void adopt_mode(TeamMember *member, FloatMode mode) {
     if (member->own_mode == mode)
         return;
     float_mode_set(mode);
@@ -36,14 +36,14 @@ static void adopt_mode(Member *member, FloatMode mode) {
 }
 
 // The work is read only after a claim: it cannot be replaced while a claimed block is unfinished.
-static unsigned run_blocks_of(Member *owner, Member *member) {
+static unsigned run_blocks_of(TeamMember *owner, TeamMember *member) {
     unsigned count = 0;
-    for (Blocks left = owner->unclaimed; left.first < left.end;) {
-        Blocks rest = left;
+    for (BlockRange left = owner->unclaimed; left.first < left.end;) {
+        BlockRange rest = left;
         uint32_t block = owner == member ? rest.first++ : --rest.end;
         if (!atomic_compare_exchange_weak(&owner->unclaimed, &left, rest))
             continue;
-        const Work *work = owner->work;
+        const TeamWork *work = owner->work;
         adopt_mode(member, owner->float_mode);
         if (work->run_block(work->kernel, owner->args, aligned(member->scratch), block) != 0)
             member->team->refused = true;
@@ -53,8 +53,8 @@ static unsigned run_blocks_of(Member *owner, Member *member) {
     return count;
 }
 
-static unsigned help_others(Member *member) {
-    Member *members = member->team->members;
+static unsigned help_others(TeamMember *member) {
+    TeamMember *members = member->team->members;
     size_t sharers = sharer_count(member->team, member->work), place = (size_t)(member - members);
     unsigned count = 0;
     for (size_t i = 1; i < sharers; i++)
@@ -62,13 +62,13 @@ static unsigned help_others(Member *member) {
     return count;
 }
 
-static bool is_idle(const Member *member) {
-    Blocks left = member->unclaimed;
+static bool is_idle(const TeamMember *member) {
+    BlockRange left = member->unclaimed;
     return left.first == left.end && !member->team->stopping;
 }
 
 // Whoever clears `asleep` has ended the sleep, so the alarm is rung once or not at all.
-static void await_work(Member *member) {
+static void await_work(TeamMember *member) {
     double deadline = clock_seconds() + SPIN_SECONDS;
     for (unsigned turn = 1; is_idle(member) && clock_seconds() < deadline; turn++)
         spin(turn);
@@ -80,13 +80,13 @@ static void await_work(Member *member) {
             continue;
 }
 
-static void wake(Member *member) {
+static void wake(TeamMember *member) {
     if (member->asleep && atomic_exchange(&member->asleep, false))
         sem_post(&member->alarm);
 }
 
 static void *serve(void *argument) {
-    Member *member = argument;
+    TeamMember *member = argument;
     float_mode_set(member->own_mode);
     member->team->started++;
     while (!member->team->stopping) {
@@ -104,7 +104,7 @@ static void start_workers(Team *team) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    for (Member *member = team->members + 1; member < team->members + team->member_count;
+    for (TeamMember *member = team->members + 1; member < team->members + team->member_count;
          member++) {
         if (pthread_create(&member->thread, NULL, serve, member) != 0)
             break;
@@ -119,9 +119,9 @@ static void start_workers(Team *team) {
 }
 
 void team_start(Team *team, size_t count) {
-    Member *members = memory_allocate(count, sizeof *members);
+    TeamMember *members = memory_allocate(count, sizeof *members);
     *team = (Team){members, count, .turn = PTHREAD_MUTEX_INITIALIZER};
-    for (Member *member = members; member < members + count; member++) {
+    for (TeamMember *member = members; member < members + count; member++) {
         member->team = team;
         sem_init(&member->alarm, 0, 0);
     }
@@ -143,16 +143,16 @@ void team_stop(Team *team) {
 }
 
 // All or nothing, so that a call which is refused leaves no memory taken.
-static bool grow_scratch(Member *members, size_t count, size_t size) {
+static bool grow_scratch(TeamMember *members, size_t count, size_t size) {
     bool ok = size <= PTRDIFF_MAX - SCRATCH_ALIGNMENT;
-    for (Member *member = members; ok && member < members + count; member++) {
+    for (TeamMember *member = members; ok && member < members + count; member++) {
         if (member->scratch && member->scratch_size >= size)
             continue;
         member->next_scratch = malloc(size + SCRATCH_ALIGNMENT);
         ok = member->next_scratch;
     }
 
-    for (Member *member = members; member < members + count; member++) {
+    for (TeamMember *member = members; member < members + count; member++) {
         if (ok && member->next_scratch) {
             free(member->scratch);
             member->scratch = member->next_scratch;
@@ -165,7 +165,7 @@ static bool grow_scratch(Member *members, size_t count, size_t size) {
     return ok;
 }
 
-bool team_reserve(Team *team, const Work *work, Error *error) {
+bool team_reserve(Team *team, const TeamWork *work, Error *error) {
     size_t sharers = sharer_count(team, work);
     pthread_mutex_lock(&team->turn);
     bool ok = grow_scratch(team->members, sharers, work->scratch_size);
@@ -191,33 +191,33 @@ void team_after_fork(Team *team, bool in_child) {
     pthread_mutex_unlock(&team->turn);
 }
 
-static bool run_alone(const Work *work, void *const args[], void *scratch) {
+static bool run_alone(const TeamWork *work, void *const args[], void *scratch) {
     bool ok = true;
     for (uint32_t block = 0; block < work->block_count; block++)
         ok &= work->run_block(work->kernel, args, scratch, block) == 0;
     return ok;
 }
 
-static bool run_on_stack(const Work *work, void *const args[]) {
+static bool run_on_stack(const TeamWork *work, void *const args[]) {
     alignas(SCRATCH_ALIGNMENT) char scratch[STACK_SCRATCH_SIZE];
     return run_alone(work, args, scratch);
 }
 
-static void deal(Team *team, const Work *work, void *const args[]) {
+static void deal(Team *team, const TeamWork *work, void *const args[]) {
     size_t sharers = sharer_count(team, work);
     FloatMode mode = team->members->own_mode = float_mode();
     for (size_t i = sharers; i-- > 0;) {
-        Member *member = &team->members[i];
+        TeamMember *member = &team->members[i];
         member->work = work;
         member->args = args;
         member->float_mode = mode;
-        member->unclaimed = (Blocks){(uint32_t)(work->block_count * i / sharers),
-                                     (uint32_t)(work->block_count * (i + 1) / sharers)};
+        member->unclaimed = (BlockRange){(uint32_t)(work->block_count * i / sharers),
+                                         (uint32_t)(work->block_count * (i + 1) / sharers)};
         wake(member);
     }
 }
 
-static bool run_together(Team *team, const Work *work, void *const args[]) {
+static bool run_together(Team *team, const TeamWork *work, void *const args[]) {
     if (team->forked)
         start_workers(team);
 
@@ -232,7 +232,7 @@ static bool run_together(Team *team, const Work *work, void *const args[]) {
 }
 
 // A launch that finds the team busy runs by itself if its scratch fits on the stack, or else waits.
-bool team_run(Team *team, const Work *work, void *const args[]) {
+bool team_run(Team *team, const TeamWork *work, void *const args[]) {
     bool alone = work->block_count == 1 || team->member_count == 1;
     if (work->scratch_size > STACK_SCRATCH_SIZE)
         pthread_mutex_lock(&team->turn);

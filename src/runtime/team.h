@@ -19,20 +19,20 @@ typedef struct {
     const void *kernel;
     uint32_t block_count;
     size_t scratch_size;
-} Work;
+} TeamWork;
 
 typedef struct Team Team;
 
 typedef struct {
     uint32_t first, end;
-} Blocks;
+} BlockRange;
 
 // Keeps what different threads write out of one pair of cache lines.
 typedef char Gap[128];
 
 typedef struct {
-    _Atomic Blocks unclaimed;
-    const Work *work;     // of the launch that dealt those blocks
+    _Atomic BlockRange unclaimed;
+    const TeamWork *work; // of the launch that dealt those blocks
     void *const *args;    // likewise
     FloatMode float_mode; // likewise
     atomic_bool asleep;
@@ -45,10 +45,10 @@ typedef struct {
     size_t scratch_size;
     void *next_scratch; // within team_reserve
     Gap gap;
-} Member;
+} TeamMember;
 
 struct Team {
-    Member *members; // the first stands for whichever thread is launching
+    TeamMember *members; // the first stands for whichever thread is launching
     size_t member_count;
     size_t worker_count; // the members after the first that have a thread
     bool forked;         // the workers stayed in the parent, and the next launch starts others
@@ -66,7 +66,7 @@ void team_start(Team *team, size_t count);
 // Also takes a team that is all zeros.
 void team_stop(Team *team);
 // Allocates the work's scratch now, so that team_run need not.
-bool team_reserve(Team *team, const Work *work, Error *error);
+bool team_reserve(Team *team, const TeamWork *work, Error *error);
 
 // The first waits for the launch that has the team.
 void team_before_fork(Team *team);
@@ -74,4 +74,4 @@ void team_after_fork(Team *team, bool in_child);
 
 // Runs every block in the caller's floating-point mode, and returns whether all returned 0.
 // Any number of threads may call it at once.
-bool team_run(Team *team, const Work *work, void *const args[]);
+bool team_run(Team *team, const TeamWork *work, void *const args[]);

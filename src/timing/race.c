@@ -49,7 +49,7 @@ static void set_watchdog(double seconds) {
 
 // Returns the seconds for one pass over the blocks that are run, or -1 for bad data. A sample is
 // the first blocks: scattered ones would touch far more pages, and other ones for each tiling.
-static double run_lane(const Lane *lane, const Frame *frame, size_t repeats) {
+static double run_lane(const Lane *lane, const WorkloadFrame *frame, size_t repeats) {
     int status = 0;
     double start = clock_thread_seconds();
     for (size_t repeat = 0; repeat < repeats; repeat++)
@@ -72,7 +72,7 @@ static bool is_sampled(const Lane *lane) {
 }
 
 // Runs each block once, on fresh tensors. A sample gains the last block, where the tails are.
-static bool compute(Lane *lane, double share, const Frame *frame) {
+static bool compute(Lane *lane, double share, const WorkloadFrame *frame) {
     frame_reset(frame);
     return load_lane(lane, share) && run_lane(lane, frame, 1) >= 0 &&
            (!is_sampled(lane) ||
@@ -87,8 +87,8 @@ static Lane *enter_lane(Track *track, size_t index) {
 }
 
 // Leaves in only the lanes whose results agree with the first one's.
-static void qualify(Track *track, size_t count, double share, const Frame *reference,
-                    const Frame *trial) {
+static void qualify(Track *track, size_t count, double share, const WorkloadFrame *reference,
+                    const WorkloadFrame *trial) {
     double start = clock_thread_seconds();
     if (!compute(track->lanes, share, reference)) {
         const char *refusal = dlerror();
@@ -107,7 +107,7 @@ static void qualify(Track *track, size_t count, double share, const Frame *refer
 }
 
 // This also brings the pages in.
-static void choose_repeats(Lane *lane, const Frame *frame) {
+static void choose_repeats(Lane *lane, const WorkloadFrame *frame) {
     lane->repeats = 1;
     while (run_lane(lane, frame, lane->repeats) * (double)lane->repeats < SHORTEST_SAMPLE &&
            lane->repeats < (1 << 20))
@@ -115,7 +115,7 @@ static void choose_repeats(Lane *lane, const Frame *frame) {
 }
 
 // Every other round runs backwards.
-static void run_rounds(Track *track, size_t count, size_t rounds, const Frame *frame) {
+static void run_rounds(Track *track, size_t count, size_t rounds, const WorkloadFrame *frame) {
     for (size_t i = 0; i < count; i++)
         if (enter_lane(track, i))
             choose_repeats(&track->lanes[i], frame);
@@ -145,7 +145,7 @@ static void detach_child(void) {
 
 static void run_child(Track *track, size_t count, const Race *race) {
     detach_child();
-    Frame reference, trial;
+    WorkloadFrame reference, trial;
     track->current = 0;
     if (!frame_make(&reference, race->workload, &track->fault) ||
         !frame_make(&trial, race->workload, &track->fault))

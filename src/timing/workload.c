@@ -132,8 +132,9 @@ static bool map_tensor(const WorkloadTensor *tensor, void **start) {
     return true;
 }
 
-bool frame_make(Frame *frame, const Workload *workload, Error *error) {
-    *frame = (Frame){workload, memory_allocate(workload->tensors.count, sizeof *frame->args)};
+bool frame_make(WorkloadFrame *frame, const Workload *workload, Error *error) {
+    *frame =
+        (WorkloadFrame){workload, memory_allocate(workload->tensors.count, sizeof *frame->args)};
     for (size_t i = 0; i < workload->tensors.count; i++)
         if (workload->tensors.items[i].size > 0 &&
             !map_tensor(&workload->tensors.items[i], &frame->args[i]))
@@ -141,14 +142,14 @@ bool frame_make(Frame *frame, const Workload *workload, Error *error) {
     return true;
 }
 
-void frame_free(Frame *frame) {
+void frame_free(WorkloadFrame *frame) {
     for (size_t i = 0; frame->args && i < frame->workload->tensors.count; i++)
         if (frame->args[i])
             munmap(frame->args[i], frame->workload->tensors.items[i].size);
     free(frame->args);
 }
 
-void frame_reset(const Frame *frame) {
+void frame_reset(const WorkloadFrame *frame) {
     for (size_t i = 0; i < frame->workload->tensors.count; i++)
         if (frame->args[i] && frame->workload->tensors.items[i].is_result)
             madvise(frame->args[i], frame->workload->tensors.items[i].size, MADV_DONTNEED);
@@ -200,7 +201,7 @@ static bool tensors_agree(Comparison *comparison, const WorkloadTensor *tensor, 
     return agree;
 }
 
-bool frames_agree(const Frame *a, const Frame *b, bool partial) {
+bool frames_agree(const WorkloadFrame *a, const WorkloadFrame *b, bool partial) {
     Comparison comparison = {partial};
     for (size_t i = 0; i < a->workload->tensors.count; i++) {
         const WorkloadTensor *tensor = &a->workload->tensors.items[i];

@@ -20,19 +20,19 @@ typedef struct {
 typedef struct {
     const Workload *workload;
     void **args;
-} Frame;
+} WorkloadFrame;
 
 // Free these whether or not they succeed.
 bool workload_make(Workload *workload, const Call *call, Error *error);
 void workload_free(Workload *workload);
-bool frame_make(Frame *frame, const Workload *workload, Error *error);
-void frame_free(Frame *frame);
+bool frame_make(WorkloadFrame *frame, const Workload *workload, Error *error);
+void frame_free(WorkloadFrame *frame);
 
 // Forgets all that kernels have written.
-void frame_reset(const Frame *frame);
+void frame_reset(const WorkloadFrame *frame);
 // Whether the results agree to within rounding. If `partial`, each kernel ran only some blocks, and
 // only what both wrote counts.
-bool frames_agree(const Frame *a, const Frame *b, bool partial);
+bool frames_agree(const WorkloadFrame *a, const WorkloadFrame *b, bool partial);
 
 // About how many bytes a kernel reads and writes. One that `only_moves` data, as a gather or a
 // slice does, reads no more of an input than it writes.

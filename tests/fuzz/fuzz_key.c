@@ -1,6 +1,6 @@
 // Any text can stand as a key in an index, and is then taken apart and compared with a real call.
 #include "analysis/drift/difference.h"
-#include "analysis/drift/key_fields.h"
+#include "analysis/drift/key_prose.h"
 #include "analysis/drift/nearest.h"
 #include "call/key.h"
 #include "formats/dump/dump.h"

@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     else
         wrap(bytes, size, &file);
     PackageContents contents;
-    Faults faults = {0};
+    AuditFaults faults = {0};
     REQUIRE(package_audit(&contents, fuzz_file(file.bytes, file.size), &faults) ||
             faults.count > 0);
     package_contents_free(&contents);

@@ -93,6 +93,22 @@ TEST(a_walk_stops_at_the_first_file_past_its_limit) {
     walk_free(&roomy);
 }
 
+TEST(a_walk_enters_a_folder_once_but_lists_each_link_to_it) {
+    assert_true(folder_create("root/v1", &error) && file_write("root/v1/file", "", 0, &error));
+    assert_int_equal(symlink("v1", "root/current"), 0);
+    assert_int_equal(symlink("..", "root/v1/up"), 0);
+    assert_int_equal(symlink("v1/file", "root/to_file"), 0);
+    Walk walk = {.most_files = 5};
+    assert_true(walk_add(&walk, "root", &error));
+    assert_int_equal(walk.paths.count, 2);
+
+    Text links = {0};
+    strings_sort(&walk.links);
+    strings_join(&walk.links, " ", &links);
+    assert_owned_equal(text_release(&links), "root/current root/current/up");
+    walk_free(&walk);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_unit_test(reading_keeps_to_the_limit),
@@ -101,6 +117,7 @@ int main(void) {
         scratch_unit_test(a_failed_publication_leaves_nothing),
         scratch_unit_test(removing_a_tree_follows_no_link),
         scratch_unit_test(a_walk_stops_at_the_first_file_past_its_limit),
+        scratch_unit_test(a_walk_enters_a_folder_once_but_lists_each_link_to_it),
         cmocka_unit_test(paths_join_and_split),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "call/key.h"
+#include "call/key_fields.h"
 #include "driver/scan.h"
 #include "formats/ini.h"
 #include "formats/installed.h"
@@ -12,7 +13,7 @@
 // Copies the entry's strings, and takes its type from its key.
 static void add_entry(Baseline *baseline, BaselineEntry entry) {
     Arena *arena = &baseline->arena;
-    size_t length = strcspn(entry.key, "/");
+    size_t length = key_fields(entry.key).type.size;
     entry.type = memcpy(arena_allocate(arena, length + 1, 1), entry.key, length);
     entry.key = arena_string(arena, entry.key);
     entry.platform = arena_string(arena, entry.platform);

@@ -1,6 +1,6 @@
 #include "analysis/drift/difference.h"
 
-#include "analysis/drift/key_fields.h"
+#include "analysis/drift/key_prose.h"
 #include "base/map.h"
 #include "call/key.h"
 
@@ -55,7 +55,7 @@ static void compare(Difference *difference, Span before, Span after, Aspect aspe
         return;
     uint64_t cause = map_hash(aspect.what, strlen(aspect.what));
     if (!aspect.vague_cause)
-        cause += 3 * map_hash(before.at, before.size) + 5 * map_hash(after.at, after.size);
+        cause += 3 * map_hash(before.bytes, before.size) + 5 * map_hash(after.bytes, after.size);
     bool is_cause = aspect.cost > 0 && is_new_cause(difference, cause);
     difference->distance += is_cause ? aspect.cost : 0.001;
     if (!difference->details)
@@ -76,17 +76,17 @@ static void compare(Difference *difference, Span before, Span after, Aspect aspe
 
 static void as_text(Span field, const void *context, Text *text) {
     (void)context;
-    text_format(text, "%.*s", field.size ? (int)field.size : 4, field.size ? field.at : "none");
+    text_format(text, "%.*s", field.size ? (int)field.size : 4, field.size ? field.bytes : "none");
 }
 
 static void as_dtype(Span field, const void *context, Text *text) {
     (void)context;
-    span_describe_dtype(field, text);
+    key_describe_dtype(field, text);
 }
 
 static void as_format(Span field, const void *context, Text *text) {
     (void)context;
-    span_describe_format(field, text);
+    key_describe_format(field, text);
 }
 
 static void add_scalar(uint64_t bits, AttributeKind kind, Text *text) {
@@ -103,10 +103,10 @@ static void add_scalar(uint64_t bits, AttributeKind kind, Text *text) {
 // Rewrites each hex number, and keeps the brackets and commas.
 static void add_scalars(Span field, AttributeKind kind, Text *text) {
     for (uint64_t number; field.size > 0;) {
-        if (isxdigit((unsigned char)*field.at) && span_next_number(&field, &number)) {
+        if (isxdigit((unsigned char)*field.bytes) && key_next_number(&field, &number)) {
             add_scalar(number, kind, text);
         } else if (field.size > 0) {
-            text_append(text, field.at++, 1);
+            text_append(text, field.bytes++, 1);
             field.size--;
         }
     }
@@ -114,7 +114,7 @@ static void add_scalars(Span field, AttributeKind kind, Text *text) {
 
 static void as_offset(Span field, const void *context, Text *text) {
     uint64_t number;
-    if (span_next_number(&field, &number))
+    if (key_next_number(&field, &number))
         text_format(text, "%" PRIu64, number);
     else
         as_text((Span){0}, context, text);
@@ -129,7 +129,7 @@ static void as_numbers(Span field, const void *context, Text *text) {
     else if (tensor && dtype_is_float(tensor->dtype))
         add_scalars(field, size == 8 ? ATTRIBUTE_DOUBLE : ATTRIBUTE_FLOAT, text);
     else
-        span_describe_numbers(field, tensor && dtype_is_unsigned(tensor->dtype) ? 0 : size, text);
+        key_describe_numbers(field, tensor && dtype_is_unsigned(tensor->dtype) ? 0 : size, text);
 }
 
 // `context` is the call's attribute. A key holds a string backwards.
@@ -144,7 +144,7 @@ static void as_attribute(Span field, const void *context, Text *text) {
     uint64_t number;
     text_add(text, "\"");
     for (size_t end = field.size; end >= 2; end -= 2)
-        if (span_next_number(&(Span){field.at + end - 2, 2}, &number) && number != 0)
+        if (key_next_number(&(Span){field.bytes + end - 2, 2}, &number) && number != 0)
             text_append(text, &(char){(char)number}, 1);
     text_add(text, "\"");
 }
@@ -166,7 +166,7 @@ static void note_dim(Difference *difference, uint64_t before, uint64_t after) {
 
 static size_t count_numbers(Span numbers) {
     size_t count = 0;
-    for (uint64_t number; span_next_number(&numbers, &number);)
+    for (uint64_t number; key_next_number(&numbers, &number);)
         count++;
     return count;
 }
@@ -176,7 +176,7 @@ static void compare_shapes(Difference *difference, Span before, Span after) {
     compare(difference, before, after,
             (Aspect){"shape", same_rank ? 0 : COST_STRUCTURE, true, as_numbers});
     uint64_t was, is;
-    while (same_rank && span_next_number(&before, &was) && span_next_number(&after, &is))
+    while (same_rank && key_next_number(&before, &was) && key_next_number(&after, &is))
         if (was != is)
             note_dim(difference, was, is);
 }
@@ -225,7 +225,7 @@ static char *tensor_label(const Call *call, size_t place, size_t member) {
 
 static void compare_slots(Difference *difference, Span before, Span after, size_t place) {
     const Slot *slot = &difference->call->slots[place];
-    for (size_t member = 0; before.at || after.at; member++) {
+    for (size_t member = 0; before.bytes || after.bytes; member++) {
         char *label = difference->details ? tensor_label(difference->call, place, member) : NULL;
         Span old = span_next(&before, ';'), new = span_next(&after, ';');
         difference->subject = label;
@@ -239,8 +239,8 @@ static void compare_slots(Difference *difference, Span before, Span after, size_
 
 // The digit after `label` in a key's modes, as a word.
 static Span mode_word(Span modes, const char *label, const char *const words[3]) {
-    const char *at = modes.size > 0 ? memmem(modes.at, modes.size, label, 2) : NULL;
-    bool known = at && at + 2 < modes.at + modes.size && at[2] >= '0' && at[2] <= '2';
+    const char *at = modes.size > 0 ? memmem(modes.bytes, modes.size, label, 2) : NULL;
+    bool known = at && at + 2 < modes.bytes + modes.size && at[2] >= '0' && at[2] <= '2';
     return span_of(words[known ? at[2] - '0' : 0]);
 }
 
@@ -275,13 +275,12 @@ static void compare_platforms(Difference *difference, const char *suffix) {
 static void compare_keys(Difference *difference, const char *key, const BaselineEntry *kernel,
                          double bound) {
     const Call *call = difference->call;
-    Span before = span_of(kernel->key), after = span_of(key);
-    span_next(&before, '/');
-    span_next(&after, '/');
-    Span old_modes = span_next(&before, '/'), new_modes = span_next(&after, '/');
-    if (!spans_equal(old_modes, new_modes))
-        compare_modes(difference, old_modes, new_modes, kernel->serves_twin);
-    for (size_t i = 0; (before.at || after.at) && difference->distance < bound; i++) {
+    KeyFields built = key_fields(kernel->key), wanted = key_fields(key);
+    if (!spans_equal(built.modes, wanted.modes))
+        compare_modes(difference, built.modes, wanted.modes, kernel->serves_twin);
+
+    Span before = built.parameters, after = wanted.parameters;
+    for (size_t i = 0; (before.bytes || after.bytes) && difference->distance < bound; i++) {
         Span old = span_next(&before, '/'), new = span_next(&after, '/');
         size_t number = i - call_slot_count(call);
         const Attribute *attribute =

@@ -1,9 +1,9 @@
 #include "analysis/drift/drift.h"
 
-#include "analysis/drift/key_fields.h"
 #include "analysis/drift/nearest.h"
 #include "base/parallel.h"
 #include "call/key.h"
+#include "call/key_fields.h"
 
 #include <string.h>
 
@@ -28,7 +28,7 @@ typedef struct {
 
 // Blanks the word after the type, and returns what it said.
 static bool twinless_bytes(const char *key, Text *bytes) {
-    size_t at = strcspn(key, "/");
+    size_t at = key_fields(key).type.size;
     key_bytes(key, bytes);
     bool deterministic = at < bytes->size && bytes->bytes[at] == 1;
     if (deterministic)
@@ -73,10 +73,8 @@ static void match_link(Matcher *matcher, DriftCall *found, const Link *link) {
 
 // What follows the modes, less a final slash.
 static Span key_parameters(const char *key) {
-    Span rest = span_of(key);
-    span_next(&rest, '/');
-    span_next(&rest, '/');
-    rest.size -= rest.size > 0 && rest.at[rest.size - 1] == '/';
+    Span rest = key_fields(key).parameters;
+    rest.size -= rest.size > 0 && rest.bytes[rest.size - 1] == '/';
     return rest;
 }
 

@@ -1,8 +1,8 @@
 #include "analysis/drift/nearest.h"
 
 #include "analysis/drift/difference.h"
-#include "analysis/drift/key_fields.h"
 #include "base/map.h"
+#include "call/key_fields.h"
 
 #include <math.h>
 
@@ -24,7 +24,7 @@ static uint64_t mix(uint64_t hash, uint64_t value) {
 }
 
 static uint64_t mix_span(uint64_t hash, Span span) {
-    return mix(hash, map_hash(span.at, span.size));
+    return mix(hash, map_hash(span.bytes, span.size));
 }
 
 static void outline_piece(Outline *outline, Span piece) {
@@ -35,16 +35,16 @@ static void outline_piece(Outline *outline, Span piece) {
     }
     outline->rest = mix_span(mix_span(outline->rest, fields.dtype), fields.format);
     while (outline->dim_count < MOST_DIMS &&
-           span_next_number(&fields.shape, &outline->dims[outline->dim_count]))
+           key_next_number(&fields.shape, &outline->dims[outline->dim_count]))
         outline->dim_count++;
 }
 
 static Outline outline_of(const char *key) {
-    Span rest = span_of(key);
-    Outline outline = {mix_span(0, span_next(&rest, '/'))};
-    span_next(&rest, '/');
+    KeyFields fields = key_fields(key);
+    Outline outline = {mix_span(0, fields.type)};
+    Span rest = fields.parameters;
     while (rest.size > 0)
-        for (Span slot = span_next(&rest, '/'); slot.at;)
+        for (Span slot = span_next(&rest, '/'); slot.bytes;)
             outline_piece(&outline, span_next(&slot, ';'));
     return outline;
 }

@@ -1,6 +1,6 @@
 #include "backend/host/compiler.h"
 
-#include "backend/host/inputs.h"
+#include "backend/host/compiler_inputs.h"
 #include "base/embedded.h"
 #include "base/file.h"
 
@@ -158,7 +158,7 @@ void compiler_fingerprint(const Compiler *compiler, Fingerprint *fingerprint) {
     fingerprint_add_text(fingerprint, "banner", text_string(&compiler->banner));
     add_binutil(compiler, "as", fingerprint);
     add_binutil(compiler, "ld", fingerprint);
-    inputs_add(fingerprint, &compiler->words);
+    compiler_inputs_add(fingerprint, &compiler->words);
     for (const EmbeddedFile *file = embedded_kernels; file->name; file++)
         fingerprint_add_text(fingerprint, file->name, file->bytes);
 }

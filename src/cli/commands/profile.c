@@ -58,7 +58,7 @@ static void write_ranking(const Profile *profile, const Options *options, Text *
     write_total("total", profile, text);
 }
 
-static void write_change(const Change *change, Table *table) {
+static void write_change(const OperatorChange *change, Table *table) {
     double before = usage_mean(change->before), after = usage_mean(change->after);
     table_cell(table, "%s", time_of(before).text);
     table_cell(table, "%s", time_of(after).text);
@@ -101,14 +101,14 @@ static void write_changes(const Speedup *speedup, const Profile profiles[2], con
     write_verdict(speedup, text);
 }
 
-static void write_usage_json(JsonWriter *writer, Usage usage) {
+static void write_usage_json(JsonWriter *writer, OperatorTime usage) {
     json_write_unsigned(writer, "calls", usage.calls);
     json_write_double(writer, "microseconds", usage.microseconds);
 }
 
 static void write_profile_json(JsonWriter *writer, const char *name, const Profile *profile) {
     json_open_object(writer, name);
-    write_usage_json(writer, (Usage){profile->calls, profile->microseconds});
+    write_usage_json(writer, (OperatorTime){profile->calls, profile->microseconds});
     json_write_bool(writer, "has_shapes", profile->has_shapes);
     json_write_strings(writer, "files", &profile->files);
     json_write_strings(writer, "problems", &profile->problems);
@@ -118,7 +118,7 @@ static void write_profile_json(JsonWriter *writer, const char *name, const Profi
         json_open_object(writer, NULL);
         json_write_string(writer, "op_type", signature->type);
         json_write_string(writer, "signature", signature->text);
-        write_usage_json(writer, (Usage){signature->calls, signature->microseconds});
+        write_usage_json(writer, (OperatorTime){signature->calls, signature->microseconds});
         json_write_double(writer, "share",
                           share_of(signature->microseconds, profile->microseconds));
         json_close_object(writer);
@@ -134,7 +134,7 @@ static void write_changes_json(JsonWriter *writer, const Speedup *speedup,
     json_write_strings(writer, "exclude", &speedup->slower_types);
     json_open_array(writer, "changes");
     for (size_t i = 0; i < speedup->changes.count; i++) {
-        const Change *change = &speedup->changes.items[i];
+        const OperatorChange *change = &speedup->changes.items[i];
         json_open_object(writer, NULL);
         json_write_string(writer, "op_type", change->type);
         json_write_string(writer, "signature", change->text);

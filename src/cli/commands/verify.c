@@ -15,7 +15,7 @@ typedef struct {
     const char *signature;
     bool is_read;
     PackageContents contents;
-    Faults faults;
+    AuditFaults faults;
 } Verdict;
 
 static const char *judge_signature(Verdict *verdict, SignatureKey *key) {
@@ -66,7 +66,7 @@ static void print_table(const Verdict *verdict) {
     table_print(&table, stdout);
 }
 
-static void log_faults(const Faults *faults) {
+static void log_faults(const AuditFaults *faults) {
     for (size_t i = 0; i < MIN(faults->count, FAULTS_MOST_SHOWN); i++)
         log_error("%s", faults->messages.items[i]);
     if (faults->count > FAULTS_MOST_SHOWN)

@@ -1,4 +1,4 @@
-#include "analysis/drift/key_fields.h"
+#include "analysis/drift/key_prose.h"
 #include "base/file.h"
 #include "base/units.h"
 #include "cli/commands/drift/report.h"

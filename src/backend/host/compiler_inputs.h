@@ -4,4 +4,4 @@
 #include "cache/fingerprint.h"
 
 // Adds the variables that gcc and clang document, and the files that they and `words` name.
-void inputs_add(Fingerprint *fingerprint, const Strings *words);
+void compiler_inputs_add(Fingerprint *fingerprint, const Strings *words);

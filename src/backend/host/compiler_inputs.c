@@ -1,4 +1,4 @@
-#include "backend/host/inputs.h"
+#include "backend/host/compiler_inputs.h"
 
 #include "base/file.h"
 
@@ -79,7 +79,7 @@ static void add_word(Fingerprint *fingerprint, const char *word, const char *nex
         fingerprint_add_files(fingerprint, "file in CC", path, NULL);
 }
 
-void inputs_add(Fingerprint *fingerprint, const Strings *words) {
+void compiler_inputs_add(Fingerprint *fingerprint, const Strings *words) {
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         add_variable(fingerprint, &variables[i]);
     for (size_t i = 1; i < words->count; i++)

@@ -1,4 +1,4 @@
-#include "runtime/describe.h"
+#include "runtime/public_call.h"
 
 #include "call/element.h"
 #include "formats/dump/dump.h"
