@@ -12,9 +12,9 @@ typedef struct {
 
 typedef struct {
     Request request;
-    double weight;   // its time in a profile, or 0 to go by the backend's estimate
-    TuningGain gain; // the result
-    Effort effort;   // of compiling the chosen kernel, if the search did that
+    double weight;        // its time in a profile, or 0 to go by the backend's estimate
+    TuningGain gain;      // the result
+    CompileEffort effort; // of compiling the chosen kernel, if the search did that
 } TuningSubject;
 
 struct Tuning {

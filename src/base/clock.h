@@ -27,12 +27,12 @@ static inline void clock_sleep(double seconds) {
 
 typedef struct {
     char text[80];
-} Stamp;
+} TimeStamp;
 
 // The local time as YYYYMMDD, `separator` and HHMMSS, for the name of a file.
-static inline Stamp clock_stamp(time_t when, const char *separator) {
+static inline TimeStamp clock_stamp(time_t when, const char *separator) {
     struct tm local = {0};
-    Stamp stamp;
+    TimeStamp stamp;
     localtime_r(&when, &local);
     snprintf(stamp.text, sizeof stamp.text, "%04d%02d%02d%s%02d%02d%02d", local.tm_year + 1900,
              local.tm_mon + 1, local.tm_mday, separator, local.tm_hour, local.tm_min, local.tm_sec);

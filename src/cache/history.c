@@ -14,7 +14,7 @@ void history_open(History *history, Cache *cache, const char *subject) {
         *map_place(&history->by_name, stored->bytes + at, sizeof(uint64_t)) = stored->bytes + at;
 }
 
-Effort history_find(const History *history, const char *name) {
+CompileEffort history_find(const History *history, const char *name) {
     HistoryRecord record = {map_hash(name, strlen(name))};
     const void *found = map_find(&history->by_name, &record.name, sizeof record.name);
     if (found)
@@ -22,7 +22,7 @@ Effort history_find(const History *history, const char *name) {
     return record.effort;
 }
 
-void history_add(History *history, const char *name, Effort effort) {
+void history_add(History *history, const char *name, CompileEffort effort) {
     ARRAY_PUSH(&history->added, (HistoryRecord){map_hash(name, strlen(name)), effort});
 }
 

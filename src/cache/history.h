@@ -8,11 +8,11 @@
 typedef struct {
     double seconds;
     uint64_t peak_memory;
-} Effort;
+} CompileEffort;
 
 typedef struct {
     uint64_t name; // hashed
-    Effort effort;
+    CompileEffort effort;
 } HistoryRecord;
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
 // `subject` keeps the histories of different compilers apart.
 void history_open(History *history, Cache *cache, const char *subject);
 // Zero if it is not known.
-Effort history_find(const History *history, const char *name);
-void history_add(History *history, const char *name, Effort effort);
+CompileEffort history_find(const History *history, const char *name);
+void history_add(History *history, const char *name, CompileEffort effort);
 // Saves what was added.
 void history_close(History *history);

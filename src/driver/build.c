@@ -53,7 +53,7 @@ static int longest_first(const void *left, const void *right) {
 
 // A new shape is expected to cost what its type last did, and a new type to be the longest of all.
 static void enqueue(Batch *batch, Job *job, const History *history) {
-    Effort effort = history_find(history, job->recipe.name);
+    CompileEffort effort = history_find(history, job->recipe.name);
     if (effort.seconds == 0)
         effort = history_find(history, job->request.call->type);
     if (effort.seconds == 0) {
@@ -65,7 +65,7 @@ static void enqueue(Batch *batch, Job *job, const History *history) {
 }
 
 static void record(const Job *job, History *history) {
-    Effort effort = {job->seconds, job->peak_memory};
+    CompileEffort effort = {job->seconds, job->peak_memory};
     history_add(history, job->recipe.name, effort);
     history_add(history, job->request.call->type, effort);
 }

@@ -9,7 +9,7 @@
 static char *default_name(const char *prefix) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    Stamp stamp = clock_stamp(now.tv_sec, "_");
+    TimeStamp stamp = clock_stamp(now.tv_sec, "_");
     return string_format("%s_%s%06ld", prefix, stamp.text, now.tv_nsec / 1000);
 }
 

@@ -104,7 +104,12 @@ int main(int argc, char **argv) {
     }
     Call call = {0};
     Error error;
-    int status = dump_load(argv[2], &call, NULL, &error) ? run(argv, &call, target, &error) : -1;
+    Text dump = {0};
+    int status = -1;
+    if (file_read(argv[2], DUMP_LARGEST, &dump, &error) &&
+        dump_parse(text_string(&dump), dump.size, &call, NULL, &error))
+        status = run(argv, &call, target, &error);
+    text_free(&dump);
     call_free(&call);
     if (status >= 0)
         return status;

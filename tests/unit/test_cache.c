@@ -133,9 +133,9 @@ TEST(a_history_keeps_the_newest_of_all_builds) {
     cache_open(&cache, "cache", UINT64_MAX, false);
     history_open(&first, &cache, "opc");
     history_open(&second, &cache, "opc");
-    history_add(&first, "Add", (Effort){1, 10});
-    history_add(&first, "Mul", (Effort){2, 20});
-    history_add(&second, "Add", (Effort){3, 30});
+    history_add(&first, "Add", (CompileEffort){1, 10});
+    history_add(&first, "Mul", (CompileEffort){2, 20});
+    history_add(&second, "Add", (CompileEffort){3, 30});
     history_close(&first);
     history_close(&second);
     history_open(&first, &cache, "opc");

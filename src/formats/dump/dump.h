@@ -15,9 +15,8 @@ typedef struct {
     const char *bin_info; // the path of the kernel that ran, or NULL; in the call's arena
 } DumpNotes;
 
-// On failure there is nothing to free. Only dump_load's errors name a file.
+// On failure there is nothing to free. Errors name no file.
 bool dump_parse(const char *bytes, size_t size, Call *call, DumpNotes *notes, Error *error);
-bool dump_load(const char *path, Call *call, DumpNotes *notes, Error *error);
 
 // The canonical dump of a call. `notes` may be NULL.
 void dump_write(const Call *call, const DumpNotes *notes, Text *text);

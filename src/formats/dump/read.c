@@ -1,4 +1,3 @@
-#include "base/file.h"
 #include "formats/dump/dump.h"
 #include "formats/dump/fields.h"
 
@@ -142,14 +141,5 @@ bool dump_parse(const char *bytes, size_t size, Call *call, DumpNotes *notes, Er
     if (!ok)
         call_free(call);
     cJSON_Delete(root);
-    return ok;
-}
-
-bool dump_load(const char *path, Call *call, DumpNotes *notes, Error *error) {
-    Text content = {0};
-    bool ok = file_read(path, DUMP_LARGEST, &content, error) &&
-              (dump_parse(text_string(&content), content.size, call, notes, error) ||
-               error_at(error, "%s", path));
-    text_free(&content);
     return ok;
 }

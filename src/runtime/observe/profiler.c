@@ -81,7 +81,7 @@ static bool open_file(Profiler *profiler, size_t kind, const char *stamp, Error 
 // A name that another process has taken gives way to that of the next second.
 static bool open_folder(void *context, Error *error) {
     Profiler *profiler = context;
-    Stamp stamp;
+    TimeStamp stamp;
     Claim claim = CLAIM_TAKEN;
     for (time_t second = time(NULL); claim == CLAIM_TAKEN; second++) {
         profiler_leave_folder(profiler);

@@ -45,7 +45,7 @@ static bool build(const Workshop *workshop, Candidate *candidate, Attempt *attem
 
     candidate->path = path;
     candidate->files = attempt->files;
-    candidate->effort = (Effort){attempt->result.seconds, attempt->result.peak_memory};
+    candidate->effort = (CompileEffort){attempt->result.seconds, attempt->result.peak_memory};
     attempt->files = (KernelFiles){0};
     return true;
 }

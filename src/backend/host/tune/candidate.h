@@ -18,8 +18,8 @@ typedef struct {
     Program program;
     char *folder, *path; // the latter is NULL unless it has been built
     KernelFiles files;
-    Effort effort; // zero if it came from the cache
-    Error fault;   // zeroed, unless its last build failed with time to spare
+    CompileEffort effort; // zero if it came from the cache
+    Error fault;          // zeroed, unless its last build failed with time to spare
 } Candidate;
 
 typedef ARRAY(Candidate *) Candidates;

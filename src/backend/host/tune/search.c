@@ -218,7 +218,7 @@ static bool fits(const Search *search) {
 SearchOutcome search_run(Workshop *workshop, const SearchOrder *order) {
     Search search = {workshop, order};
     TuningResult result = {0};
-    Effort effort = {0};
+    CompileEffort effort = {0};
     offer(&search, (Settings){0});
     if (search.all.count > 0 && fits(&search) &&
         workload_make(&search.workload, &search.all.items[0]->program.call, &search.fault)) {

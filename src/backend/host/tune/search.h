@@ -18,9 +18,9 @@ typedef struct {
 } SearchOrder;
 
 typedef struct {
-    TuningResult result; // the caller frees its choices
-    Effort effort;       // of compiling the kernel that they give
-    Error fault;         // zeroed, unless something other than time cut the search short
+    TuningResult result;  // the caller frees its choices
+    CompileEffort effort; // of compiling the kernel that they give
+    Error fault;          // zeroed, unless something other than time cut the search short
 } SearchOutcome;
 
 SearchOutcome search_run(Workshop *workshop, const SearchOrder *order);

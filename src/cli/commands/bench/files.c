@@ -12,7 +12,7 @@ enum { RANDOM_LETTERS = 16, LONGEST_NAME = 200 };
 
 static char *folder_path(const char *parent) {
     unsigned char letters[RANDOM_LETTERS + 1] = {0};
-    Stamp stamp = clock_stamp(time(NULL), "");
+    TimeStamp stamp = clock_stamp(time(NULL), "");
     if (getrandom(letters, RANDOM_LETTERS, 0) != RANDOM_LETTERS)
         memcpy(letters, &(pid_t){getpid()}, sizeof(pid_t));
     for (size_t i = 0; i < RANDOM_LETTERS; i++)
