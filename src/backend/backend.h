@@ -5,12 +5,16 @@
 #include "base/process.h"
 #include "cache/fingerprint.h"
 #include "formats/dump/dump.h"
+#include "formats/index.h"
+
+typedef struct InstalledKernel InstalledKernel; // known only to a backend with a Rebuilder
 
 // One kernel that is wanted: a call, with the determinism to build it for.
 typedef struct {
     const Call *call;
-    const char *origin; // what messages call it: the path of a dump
+    const char *origin; // what messages call it: the path of a dump, or a kernel's name
     bool deterministic;
+    const InstalledKernel *installed; // what to rebuild, or NULL; then `call` has only its type
 } Request;
 
 // The call with the request's determinism. It borrows the call's memory.
@@ -20,9 +24,11 @@ static inline Call request_call(const Request *request) {
 
 // What a request compiles to. Requests with equal digests share one compilation.
 typedef struct {
-    char *name;    // of the kernel's files, without a suffix; the caller frees it
-    Digest digest; // of all but the toolchain that decides the kernel's bytes
-    double cost;   // a guess at the time to compile, to compare with others of this backend
+    char *name;         // of the kernel's files, without a suffix; the caller frees it
+    Digest digest;      // of all but the toolchain that decides the kernel's bytes
+    double cost;        // a guess at the time to compile, to compare with others of this backend
+    const char *folder; // of its files in a package; NULL for the call's type
+    bool is_dynamic;    // it serves any shape, so its description has no launch values
 } Recipe;
 
 // A kernel's two files.
@@ -44,6 +50,24 @@ typedef struct {
 typedef struct Backend Backend;
 typedef struct Tuning Tuning; // backend/tuning.h
 
+typedef struct {
+    const InstalledKernel *installed;
+    const char *path;    // of its object in the package
+    KernelLaunch launch; // unless it is dynamic
+} RebuiltKernel;
+
+typedef ARRAY(RebuiltKernel) RebuiltKernels;
+
+// The further duties of a backend that compiles installed kernels again, rather than calls.
+typedef struct {
+    // A request lasts as long as the backend. `object` is the path of the kernel that ran `call`.
+    bool (*find_name)(Backend *backend, const char *name, Request *request, Error *error);
+    bool (*find_object)(Backend *backend, const char *object, const Call *call, Request *request,
+                        Error *error);
+    // Returns an object with a member for each file of the package's `config/<soc>/`, or NULL.
+    cJSON *(*list)(const Backend *backend, const RebuiltKernels *kernels, Error *error);
+} Rebuilder;
+
 struct Backend {
     const char *name;         // "host" or "cann"
     const char *soc;          // the folder of its kernels in a package
@@ -58,8 +82,9 @@ struct Backend {
     bool checks_platform;     // its runtime tells kernels apart by core counts
     bool flattens_inputs;     // its runtime applies `valueDependIndex` to the flattened inputs
     bool super_kernel;
-    bool one_at_a_time;    // its compiler needs the device
-    uint64_t assumed_peak; // the memory of one compile, until it has been measured
+    bool one_at_a_time;         // its compiler needs the device
+    uint64_t assumed_peak;      // the memory of one compile, until it has been measured
+    const Rebuilder *rebuilder; // NULL unless this is a debug build
 
     // Fails with ERROR_INVALID or ERROR_UNSUPPORTED for a request that cannot be compiled. Called
     // from many threads at once.
@@ -85,6 +110,7 @@ typedef struct {
     CompileMode mode;
     bool super_kernel;
     const char *super_kernel_options; // `k=v:k=v`, or NULL
+    const char *debug_config;         // -d, or NULL
 } BackendOptions;
 
 // Takes NULL.

@@ -2,6 +2,7 @@
 
 #include "backend/cann/cann.h"
 #include "backend/cann/chips.h"
+#include "backend/cann/debug/debug.h"
 #include "backend/host/host.h"
 
 #include <strings.h>
@@ -13,7 +14,10 @@ Backend *backend_open(const BackendOptions *options, Error *error) {
     const char *nearest = string_nearest(name, (const char *const *)names.items, names.count);
     Backend *backend = NULL;
     if (!nearest)
-        backend = cann_open(options, error);
+        backend = options->debug_config ? debug_open(options, error) : cann_open(options, error);
+    else if (options->debug_config)
+        error_set(error, ERROR_USAGE,
+                  "-d rebuilds Ascend kernels; there is no debug build for -v %s", name);
     else if (strcasecmp(name, nearest) == 0)
         backend = host_open(options, error);
     else

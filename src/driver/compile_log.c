@@ -1,14 +1,19 @@
 #include "driver/compile_log.h"
 
 #include "base/file.h"
+#include "base/interrupt.h"
+#include "base/walk.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define SUMMARY_FILE "summary.txt"
 #define SUCCESS_SUFFIX "_compile_succ.log"
 #define FAILURE_SUFFIX "_compile_error.log"
+
+enum { MOST_DUMPED_FILES = 100000 };
 
 typedef struct {
     const Build *build;
@@ -18,21 +23,18 @@ typedef struct {
     Error *error;
 } LogWriter;
 
-char *compile_log_folder(const Destination *destination) {
+static char *log_folder(const Destination *destination) {
     return string_format("%s/%s_compile_log", destination->folder, destination->name);
 }
 
-char *compile_log_path(const char *folder, const char *job_name, bool failed) {
-    return string_format("%s/%s%s", folder, job_name, failed ? FAILURE_SUFFIX : SUCCESS_SUFFIX);
-}
+void compile_log_clear(const Build *build, const Destination *destination) {
+    char *folder = log_folder(destination);
+    if (build->backend->rebuilder) {
+        char *files = path_join(folder, build->backend->program);
+        tree_remove(files);
+        free(files);
+    }
 
-bool compile_log_create(const char *folder, Error *error) {
-    return mkdir(folder, 0750) == 0 || errno == EEXIST ||
-           error_system(error, "cannot create the folder %s", folder);
-}
-
-void compile_log_clear(const Destination *destination) {
-    char *folder = compile_log_folder(destination);
     Strings names = {0};
     Error ignored;
     folder_list(folder, &names, &ignored);
@@ -50,7 +52,8 @@ void compile_log_clear(const Destination *destination) {
 }
 
 static bool write_log(LogWriter *writer, const char *job_name, bool failed, const Text *log) {
-    char *path = compile_log_path(writer->folder, job_name, failed);
+    char *path = string_format("%s/%s%s", writer->folder, job_name,
+                               failed ? FAILURE_SUFFIX : SUCCESS_SUFFIX);
     if (failed)
         text_format(&writer->failures, "%zu. %s\n", ++writer->failure_count, path_name(path));
     bool ok = file_write(path, text_string(log), log->size, writer->error);
@@ -106,16 +109,67 @@ static bool write_summary(LogWriter *writer) {
     return ok;
 }
 
-bool compile_log_write(const Build *build, const Destination *destination, Error *error) {
-    const Plan *plan = build->plan;
-    LogWriter writer = {build, compile_log_folder(destination), .error = error};
-    compile_log_clear(destination);
-    bool ok = compile_log_create(writer.folder, error);
+static bool write_items(LogWriter *writer) {
+    const Plan *plan = writer->build->plan;
+    bool ok = true;
     for (size_t i = 0; ok && i < plan->items.count; i++)
-        ok = write_item(&writer, &plan->items.items[i]);
+        ok = write_item(writer, &plan->items.items[i]);
     for (size_t i = 0; ok && i < plan->scan->problems.count; i++)
-        ok = write_problem(&writer, i + 1, plan->scan->problems.items[i]);
-    ok = ok && write_summary(&writer);
+        ok = write_problem(writer, i + 1, plan->scan->problems.items[i]);
+    return ok && write_summary(writer);
+}
+
+static bool is_regular(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static bool copy_tree(const char *from, const char *to, Error *error) {
+    Walk walk = {.most_files = MOST_DUMPED_FILES};
+    Text bytes = {0};
+    bool ok = walk_add(&walk, from, error);
+    for (size_t i = 0; ok && i < walk.paths.count; i++) {
+        const char *path = walk.paths.items[i];
+        if (!is_regular(path))
+            continue;
+        char *copy = string_format("%s%s", to, path + strlen(from));
+        ok = interrupt_check(error) && file_read(path, KERNEL_FILE_LARGEST, &bytes, error) &&
+             file_save(copy, text_string(&bytes), bytes.size, error);
+        free(copy);
+    }
+    text_free(&bytes);
+    walk_free(&walk);
+    return ok;
+}
+
+static bool write_rebuilt(LogWriter *writer, const Job *job) {
+    const char *name = job->recipe.name;
+    Text log = {0};
+    bool ok = spool_get(&writer->build->spool, job->log, &log, writer->error);
+    if (job->reason)
+        text_format(&log, "\nreason: %s\n", job->reason);
+    ok = ok && write_log(writer, name, job->reason != NULL, &log);
+    text_free(&log);
+    if (!ok || !job->folder)
+        return ok;
+
+    char *files = string_format("%s/%s/%s", writer->folder, writer->build->backend->program, name);
+    ok = copy_tree(job->folder, files, writer->error);
+    free(files);
+    return ok;
+}
+
+bool compile_log_write(const Build *build, const Destination *destination, Error *error) {
+    LogWriter writer = {build, log_folder(destination), .error = error};
+    compile_log_clear(build, destination);
+    bool ok = mkdir(writer.folder, 0750) == 0 || errno == EEXIST ||
+              error_system(error, "cannot create the folder %s", writer.folder);
+    if (build->backend->rebuilder) {
+        for (size_t i = 0; ok && i < build->plan->jobs.count; i++)
+            ok = write_rebuilt(&writer, build->plan->jobs.items[i]);
+    } else if (ok) {
+        ok = write_items(&writer);
+    }
     text_free(&writer.failures);
     free(writer.folder);
     return ok;

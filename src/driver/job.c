@@ -5,7 +5,6 @@
 #include "base/interrupt.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "driver/attempt.h"
 
 static void fail(Job *job, const Error *error) {
     if (interrupt_pending())
@@ -52,27 +51,65 @@ bool job_fetch(Build *build, Job *job) {
     return hit;
 }
 
+static void remove_folder(Job *job) {
+    if (job->folder)
+        tree_remove(job->folder);
+    free(job->folder);
+    job->folder = NULL;
+}
+
 static bool attempt_compile(Build *build, Job *job, Attempt *attempt, Error *error) {
-    char *folder = scratch_add_folder(&build->scratch, error);
-    if (!folder)
+    const Backend *backend = build->backend;
+    job->folder = scratch_add_folder(&build->scratch, error);
+    if (!job->folder)
         return false;
-    *attempt = (Attempt){folder, build->options.timeout};
-    bool ok =
-        build->backend->compile(build->backend, &job->request, &job->recipe, attempt, error) &&
-        read_launch(build, job, &attempt->files.description, error);
+
+    *attempt = (Attempt){job->folder, build->options.timeout};
+    bool ok = backend->compile(backend, &job->request, &job->recipe, attempt, error);
+    if (ok && !job->recipe.is_dynamic)
+        ok = read_launch(build, job, &attempt->files.description, error);
     if (!ok)
         attempt_blame_machine(attempt, error);
-    tree_remove(folder);
-    free(folder);
+
+    if (!backend->rebuilder)
+        remove_folder(job);
     job->seconds = attempt->result.seconds;
     job->peak_memory = attempt->result.peak_memory;
     return ok;
 }
 
+// What follows a failed attempt. POOL_FAILED is the kernel's own failure. With POOL_STOP the
+// machine has failed even a compiler that ran alone, and `fault` says so.
+static PoolVerdict judge(const Attempt *attempt, PoolTurn turn, const char *subject,
+                         const Error *failure, Error *fault) {
+    if (interrupt_pending())
+        return POOL_FAILED;
+    if (!turn.alone && process_was_killed(&attempt->result)) {
+        log_note("%s: %s; it will be tried again, alone", subject, failure->message);
+        return POOL_AGAIN_ALONE;
+    }
+    if (failure->kind != ERROR_MACHINE)
+        return POOL_FAILED;
+    if (!turn.alone) {
+        log_info("%s: %s; it will be tried again", subject, failure->message);
+        return POOL_STARVED;
+    }
+
+    *fault = *failure;
+    error_at(fault, "no package: the machine failed, even with one compiler at a time: %s",
+             subject);
+    return POOL_STOP;
+}
+
+// The first line is the vendor's, which users' scripts look for.
 static void keep_log(Build *build, Job *job, const Attempt *attempt) {
     Text log = {0};
+    text_format(&log, "op_compiler call %s %s, command is : ", build->backend->program,
+                job->reason ? "failed" : "succeeded");
+    strings_join(&attempt->command.arguments, " ", &log);
+    text_format(&log, "\n%s", text_string(&attempt->result.output));
+
     Error ignored;
-    attempt_write_log(attempt, build->backend->program, job->reason != NULL, &log);
     spool_put(&build->spool, &log, &job->log, &ignored);
     text_free(&log);
 }
@@ -85,7 +122,7 @@ static PoolResult compile(Build *build, Job *job, PoolTurn turn) {
     if (ok && !kernel_cache_store(&build->kernels, &job->recipe, &attempt.files))
         verdict = POOL_STOP;
     else if (!ok || !keep_files(build, job, &attempt.files, &error))
-        verdict = attempt_judge(&attempt, turn, job->request.origin, &error, &build->fault);
+        verdict = judge(&attempt, turn, job->request.origin, &error, &build->fault);
 
     if (verdict == POOL_DONE) {
         job->outcome = OUTCOME_COMPILED;
@@ -95,6 +132,8 @@ static PoolResult compile(Build *build, Job *job, PoolTurn turn) {
         fail(job, &error);
     if (job->outcome != OUTCOME_PLANNED)
         keep_log(build, job, &attempt);
+    else
+        remove_folder(job);
     attempt_free(&attempt);
     return (PoolResult){verdict, job->peak_memory};
 }

@@ -24,21 +24,25 @@ static bool add_member(Packer *packer, char *member) {
 }
 
 static char *kernel_member(const Packer *packer, const Job *job, const char *suffix) {
-    return string_format("%s/%s/%s%s", packer->soc, job->request.call->type, job->recipe.name,
-                         suffix);
+    const char *folder = job->recipe.folder ? job->recipe.folder : job->request.call->type;
+    return string_format("%s/%s/%s%s", packer->soc, folder, job->recipe.name, suffix);
+}
+
+static bool add_files(Packer *packer, const Job *job) {
+    const Spool *spool = &packer->build->spool;
+    return spool_get(spool, job->object, &packer->bytes, packer->error) &&
+           add_member(packer, kernel_member(packer, job, ".o")) &&
+           spool_get(spool, job->description, &packer->bytes, packer->error) &&
+           add_member(packer, kernel_member(packer, job, ".json"));
 }
 
 // Returns what all of the job's entries have in common, or NULL.
 static IndexEntry *add_kernel(Packer *packer, const Job *job) {
-    const Spool *spool = &packer->build->spool;
-    Arena *arena = &packer->index.arena;
-    Text *bytes = &packer->bytes;
-    IndexEntry entry = {job->request.call->type, .launch = job->launch};
-    if (!spool_get(spool, job->object, bytes, packer->error) ||
-        !add_member(packer, kernel_member(packer, job, ".o")) ||
-        !spool_get(spool, job->description, bytes, packer->error) ||
-        !add_member(packer, kernel_member(packer, job, ".json")))
+    if (!add_files(packer, job))
         return NULL;
+
+    Arena *arena = &packer->index.arena;
+    IndexEntry entry = {job->request.call->type, .launch = job->launch};
     char *member = kernel_member(packer, job, ".o");
     char *path = string_format("%s/%s", packer->name, member);
     entry.path = arena_string(arena, path);
@@ -106,28 +110,65 @@ static bool add_dumps(Packer *packer) {
     return true;
 }
 
-// No reasons: they quote paths, and the package would not be reproducible.
-static bool add_manifest(Packer *packer) {
+static bool add_listing(Packer *packer, const RebuiltKernels *kernels) {
+    const Backend *backend = packer->build->backend;
+    cJSON *files = backend->rebuilder->list(backend, kernels, packer->error);
+    if (!files)
+        return false;
+
+    bool ok = true;
+    for (const cJSON *file = files->child; ok && file; file = file->next) {
+        json_write_tree(&(JsonWriter){&packer->bytes}, NULL, file);
+        ok = add_member(packer, string_format("config/%s/%s", packer->soc, file->string));
+    }
+    cJSON_Delete(files);
+    return ok;
+}
+
+static bool add_rebuilt(Packer *packer) {
     const Plan *plan = packer->build->plan;
-    const Backend *backend = plan->backend;
-    Manifest manifest = {.kind = "static",
+    RebuiltKernels kernels = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < plan->jobs.count; i++) {
+        const Job *job = plan->jobs.items[i];
+        char *member = kernel_member(packer, job, ".o");
+        const char *path = arena_string(&packer->index.arena, member);
+        free(member);
+        ARRAY_PUSH(&kernels, (RebuiltKernel){job->request.installed, path, job->launch});
+        ok = add_files(packer, job);
+    }
+
+    ok = ok && add_listing(packer, &kernels);
+    free(kernels.items);
+    return ok;
+}
+
+// No reasons: they quote paths, and the package would not be reproducible.
+static void note_omissions(const Plan *plan, Manifest *manifest) {
+    for (size_t i = 0; i < plan->items.count; i++) {
+        const Item *item = &plan->items.items[i];
+        Outcome outcome = item_outcome(item);
+        if (item->key && !outcome_is_built(outcome) && outcome != OUTCOME_DUPLICATE)
+            ARRAY_PUSH(&manifest->left_out,
+                       (LeftOut){item->key, item->platform, outcome_name(outcome)});
+    }
+    const Strings *excluded = plan->options.excluded_types;
+    for (size_t i = 0; i < excluded->count; i++)
+        if (!strings_contain(&manifest->excluded_types, excluded->items[i]))
+            strings_add(&manifest->excluded_types, excluded->items[i]);
+    strings_sort(&manifest->excluded_types);
+}
+
+static bool add_manifest(Packer *packer) {
+    const Backend *backend = packer->build->backend;
+    Manifest manifest = {.kind = backend->rebuilder ? "debug" : "static",
                          .backend = backend->name,
                          .soc = backend->soc,
                          .device = backend->device,
                          .toolkit = backend->toolkit,
                          .mode = backend->mode};
-    for (size_t i = 0; i < plan->items.count; i++) {
-        const Item *item = &plan->items.items[i];
-        Outcome outcome = item_outcome(item);
-        if (item->key && !outcome_is_built(outcome) && outcome != OUTCOME_DUPLICATE)
-            ARRAY_PUSH(&manifest.left_out,
-                       (LeftOut){item->key, item->platform, outcome_name(outcome)});
-    }
-    const Strings *excluded = plan->options.excluded_types;
-    for (size_t i = 0; i < excluded->count; i++)
-        if (!strings_contain(&manifest.excluded_types, excluded->items[i]))
-            strings_add(&manifest.excluded_types, excluded->items[i]);
-    strings_sort(&manifest.excluded_types);
+    if (!backend->rebuilder)
+        note_omissions(packer->build->plan, &manifest);
     manifest_write(&manifest, &packer->bytes);
     manifest_free(&manifest);
     return add_member(packer, string_copy(MANIFEST_FILE));
@@ -136,11 +177,16 @@ static bool add_manifest(Packer *packer) {
 bool pack_write(const Build *build, const Destination *destination, Error *error) {
     const Backend *backend = build->backend;
     Packer packer = {build, destination->name, backend->soc, .error = error};
-    packer.writer = package_begin(destination->path, PACKAGE_STATIC, backend->version_line, error);
+    PackageKind kind = backend->rebuilder ? PACKAGE_DEBUG : PACKAGE_STATIC;
+    packer.writer = package_begin(destination->path, kind, backend->version_line, error);
     if (!packer.writer)
         return false;
-    bool ok =
-        add_manifest(&packer) && add_kernels(&packer) && add_index(&packer) && add_dumps(&packer);
+
+    bool ok = add_manifest(&packer);
+    if (backend->rebuilder)
+        ok = ok && add_rebuilt(&packer);
+    else
+        ok = ok && add_kernels(&packer) && add_index(&packer) && add_dumps(&packer);
     if (ok)
         ok = package_finish(packer.writer, destination->signing_key, error);
     else

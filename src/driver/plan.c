@@ -110,7 +110,7 @@ static void give_job(Plan *plan, Item *item, Recipe recipe, Map *jobs) {
     item->job = *place;
 }
 
-static void give_jobs(Plan *plan) {
+void plan_give_jobs(Plan *plan) {
     Describing describing = {plan, memory_allocate(plan->items.count, sizeof(Recipe)),
                              PTHREAD_MUTEX_INITIALIZER};
     parallel_for(plan->items.count, plan->options.threads, describe_item, &describing);
@@ -171,7 +171,7 @@ void plan_make(Plan *plan, const Scan *scan, const Backend *backend, const PlanO
         hazards_leave_out(plan);
     if (options->cold)
         leave_out_cold(plan);
-    give_jobs(plan);
+    plan_give_jobs(plan);
     if (options->weights)
         weigh_jobs(plan);
     spellings_review(plan);
@@ -188,6 +188,7 @@ void plan_free(Plan *plan) {
     for (size_t i = 0; i < plan->jobs.count; i++) {
         free(plan->jobs.items[i]->recipe.name);
         free(plan->jobs.items[i]->reason);
+        free(plan->jobs.items[i]->folder);
     }
     free(plan->jobs.items);
     free(plan->items.items);

@@ -34,6 +34,7 @@ typedef struct {
     Recipe recipe;
     Outcome outcome;
     char *reason; // of a failure
+    char *folder; // where a rebuild's compiler left its files, in the scratch; or NULL
     double seconds;
     uint64_t peak_memory;
     double weight; // the time of its calls in a profile, or 0
@@ -44,7 +45,7 @@ typedef struct {
 
 // One call at one determinism: an entry of the index, if all goes well.
 typedef struct {
-    const ScanCall *source;
+    const ScanCall *source; // NULL for a kernel that is rebuilt by name
     Request request;
     const char *key, *platform;                // NULL if it has no key
     const char *second_keys[KEY_ENGINE_COUNT]; // other spellings; any may be NULL
@@ -80,6 +81,8 @@ typedef struct {
 } Plan;
 
 void plan_make(Plan *plan, const Scan *scan, const Backend *backend, const PlanOptions *options);
+// The last step of planning: has the backend describe each planned item.
+void plan_give_jobs(Plan *plan);
 // Leaves every job but one share to other nodes. All that have the same plan deal alike.
 void plan_keep_shard(Plan *plan, size_t index, size_t count);
 void plan_free(Plan *plan);

@@ -262,6 +262,24 @@ class Files(DebugTest):
         self.debug("-k", ADD)
         self.assertCountEqual(os.listdir(self.logs), ["opc", f"{ADD}_compile_succ.log"])
 
+    def test_a_fault_of_the_machine_is_retried_and_leaves_the_earlier_package(self):
+        launcher = self.toolkit.bin / "opc"
+        plain = shutil.copy(launcher, self.sandbox / "opc")
+        starve = 'touch stale; echo "No space left on device"; exit 1'
+        self.write_script(launcher,
+                          f'mkdir "{self.sandbox}/once" || exec "{plain}" "$@"; {starve}')
+        self.debug("-k", ADD)
+        self.assertTrue((self.sandbox / "once").exists())
+        self.assertEqual(list(self.logs.rglob("stale")), [])
+        earlier = (self.work / "out/debug.run").read_bytes()
+
+        self.write_script(launcher, starve)
+        result = self.debug("-k", ADD, status=1)
+        self.assertEqual(result.stdout.splitlines(), [START, FAIL])
+        self.assert_line(result.stderr, "the machine failed", ADD, "for want of")
+        self.assertEqual((self.work / "out/debug.run").read_bytes(), earlier)
+        self.assertEqual(os.listdir(self.temporary), [])
+
     def test_interrupt_leaves_nothing(self):
         self.act("*=hang")
         process = self.start("-d", "debug.cfg", "-v", CHIP, "-k", ADD)

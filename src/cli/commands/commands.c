@@ -29,6 +29,11 @@ const Subcommand subcommands[] = {
     {0},
 };
 
+Inputs command_inputs(const Options *options) {
+    return (Inputs){&options->dump_folders, &options->excluded_types, options->profile,
+                    options->hot_share, (size_t)options->jobs};
+}
+
 int command_fail(const Error *error) {
     if (!interrupt_pending())
         log_error("%s", error->message);

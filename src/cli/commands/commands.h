@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options/options.h"
+#include "driver/inputs.h"
 
 enum {
     EXIT_DONE = 0,
@@ -32,11 +33,12 @@ int command_profile(const Options *options);
 int command_bench(const Options *options);
 int command_compare(const Options *options);
 
-// Reached through options: --count, -d and --help.
+// Reached through options: --count and --help.
 int command_count(const Options *options);
-int command_debug(const Options *options);
 int command_help(const Subcommand *command);
 
+// What the options name to be read. It borrows from them.
+Inputs command_inputs(const Options *options);
 // Prints the error, unless it is only an interrupt, and returns the status that goes with it.
 int command_fail(const Error *error);
 // Writes the text to stdout, and frees it.

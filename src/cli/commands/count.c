@@ -1,5 +1,4 @@
 #include "cli/commands/commands.h"
-#include "cli/commands/dumps.h"
 #include "cli/table.h"
 
 typedef struct {
@@ -54,10 +53,11 @@ static void print_json(const Scan *scan, const TypeCounts *counts) {
 }
 
 int command_count(const Options *options) {
+    Inputs inputs = command_inputs(options);
     Scan scan;
     Error error;
     int status;
-    if (dumps_read(&scan, &options->dump_folders, options, &error)) {
+    if (inputs_scan(&inputs, &scan, &error)) {
         TypeCounts counts = count_types(&scan);
         (options->json ? print_json : print_text)(&scan, &counts);
         free(counts.items);

@@ -2,7 +2,6 @@
 #include "base/json_writer.h"
 #include "base/units.h"
 #include "cli/commands/commands.h"
-#include "cli/commands/profile_input.h"
 #include "cli/table.h"
 
 #include <inttypes.h>

@@ -1,145 +1,142 @@
 #include "backend/cann/debug/debug.h"
 
+#include "backend/cann/debug/compile.h"
 #include "backend/cann/debug/config.h"
+#include "backend/cann/debug/listing.h"
+#include "backend/cann/fingerprint.h"
 #include "backend/cann/opc.h"
-#include "backend/host/host.h"
+#include "base/map.h"
 
 #include <string.h>
 #include <strings.h>
 
-static bool check_chip(const char *chip, Error *error) {
-    Strings levels = {0};
-    host_add_names(&levels);
-    bool is_host = false;
-    for (size_t i = 0; i < levels.count; i++)
-        is_host |= strcasecmp(chip, levels.items[i]) == 0;
-    strings_free(&levels);
-    if (is_host)
-        return error_set(error, ERROR_USAGE,
-                         "-d rebuilds Ascend kernels; there is no debug build for -v %s", chip);
-    return strncasecmp(chip, "ascend950", strlen("ascend950")) != 0 ||
-           error_set(error, ERROR_USAGE, "-d: CANN has no debug build for Ascend 950");
-}
+// What a request points to.
+typedef struct {
+    InstalledKernel kernel;
+    Call call;
+} Found;
 
-bool debug_compiler_open(DebugCompiler *compiler, const char *chip, const char *config,
-                         Error *error) {
-    *compiler = (DebugCompiler){0};
-    return check_chip(chip, error) && debug_config_read(config, &compiler->words, error) &&
-           toolkit_find(&compiler->toolkit, chip, error) &&
-           check_chip(compiler->toolkit.soc, error) &&
-           installation_open(&compiler->installation, &compiler->toolkit, error);
-}
+typedef struct {
+    Backend backend;
+    Strings words; // the debug options
+    Toolkit toolkit;
+    Installation installation;
+    ARRAY(Found *) found;
+    Map by_name; // of `found`
+} Debug;
 
-// Where opc wrote no `supportInfo`, the static build made one in the words of a dump.
-static const char *opc_member_name(const char *name) {
-    const char *const renamed[][2] = {{dump_dialect.param_type, opc_dialect.param_type},
-                                      {dump_dialect.const_data, opc_dialect.const_data},
-                                      {dump_dialect.origin_shape, opc_dialect.origin_shape},
-                                      {dump_dialect.origin_format, opc_dialect.origin_format}};
-    for (size_t i = 0; name && i < COUNT_OF(renamed); i++)
-        if (string_equal(name, renamed[i][0]))
-            return renamed[i][1];
-    return name;
-}
-
-static void write_for_opc(JsonWriter *writer, const cJSON *value) {
-    const char *name = opc_member_name(value->string), *string = cJSON_GetStringValue(value);
-    bool is_object = cJSON_IsObject(value);
-    if (is_object || cJSON_IsArray(value)) {
-        (is_object ? json_open_object : json_open_array)(writer, name);
-        for (const cJSON *item = value->child; item; item = item->next)
-            write_for_opc(writer, item);
-        (is_object ? json_close_object : json_close_array)(writer);
-    } else if (name && string && string_equal(name, "dtype") &&
-               string_equal(string, dump_dialect.float32)) {
-        json_write_string(writer, name, opc_dialect.float32);
+// Takes the kernel. Many calls can share a dynamic one.
+static Request request_kernel(Debug *debug, InstalledKernel *kernel) {
+    void **place = map_place(&debug->by_name, kernel->name, strlen(kernel->name));
+    Found *found = *place;
+    if (found) {
+        installed_kernel_free(kernel);
     } else {
-        json_write_tree(writer, name, value);
+        *place = found = memory_allocate(1, sizeof *found);
+        *found = (Found){*kernel, {.type = kernel->type}};
+        ARRAY_PUSH(&debug->found, found);
     }
+    return (Request){&found->call, found->kernel.name, .installed = &found->kernel};
 }
 
-// The modes and platform that the installed kernel was built for; the call has no operands.
-static Call recall_platform(const InstalledKernel *kernel) {
-    const cJSON *platform = json_member(kernel->description, "platformInfo");
-    Call call = {.deterministic = kernel->deterministic};
-    if (!kernel->is_static)
-        return call;
-    call.has_platform = json_integer(json_member(platform, "cubeCoreCnt"), &call.cube_cores) &&
-                        json_integer(json_member(platform, "vectorCoreCnt"), &call.vector_cores);
-    call.has_deterministic_level =
-        json_integer(json_member(platform, "deterministicLevel"), &call.deterministic_level);
-    return call;
-}
-
-static void write_entry(JsonWriter *writer, const InstalledKernel *kernel, const Call *platform) {
-    const cJSON *support = json_member(kernel->description, "supportInfo");
-    const char *impl_mode = json_string_member(support, "impl_mode");
-    if (!impl_mode)
-        impl_mode = json_string_member(support, "implMode");
-
-    json_write_string(writer, "bin_filename", kernel->name);
-    if (impl_mode && opc_impl_mode(impl_mode))
-        json_write_string(writer, "impl_mode", opc_impl_mode(impl_mode));
-    if (platform->has_deterministic_level && !json_member(support, "deterministic_level"))
-        json_write_integer(writer, "deterministic_level", platform->deterministic_level);
-    if (platform->has_platform && !json_member(support, "extra_settings"))
-        opc_write_settings(writer, platform, &(SuperKernel){0}, false);
-    for (const cJSON *member = support->child; member; member = member->next)
-        if (!string_equal(member->string, "bin_filename") &&
-            !string_equal(member->string, "impl_mode"))
-            write_for_opc(writer, member);
-}
-
-static void write_input(const InstalledKernel *kernel, const Call *platform, Text *input) {
-    JsonWriter writer = {input};
-    json_open_object(&writer, NULL);
-    json_write_string(&writer, "op_type", kernel->type);
-    json_open_array(&writer, "op_list");
-    json_open_object(&writer, NULL);
-    write_entry(&writer, kernel, platform);
-    json_close_object(&writer);
-    json_close_array(&writer);
-    json_close_object(&writer);
-}
-
-static void add_flags(const DebugCompiler *compiler, const InstalledKernel *kernel,
-                      const Call *platform, Strings *flags) {
-    Text words = {0};
-    strings_join(&compiler->words, ",", &words);
-    strings_format(flags, "--op_mode=%s", kernel->is_static ? "static" : "dynamic");
-    opc_add_flags(&compiler->toolkit, platform, false, flags);
-    strings_format(flags, "--op_debug_config=%s", text_string(&words));
-    text_free(&words);
-}
-
-// The runtime needs a `supportInfo`, and the installed kernel's still holds.
-static void restore_support_info(const InstalledKernel *kernel, Text *description) {
-    Error ignored;
-    cJSON *json = json_parse(text_string(description), description->size, &ignored);
-    if (cJSON_IsObject(json) && !json_member(json, "supportInfo")) {
-        cJSON_AddItemReferenceToObject(json, "supportInfo",
-                                       cJSON_GetObjectItem(kernel->description, "supportInfo"));
-        text_truncate(description, 0);
-        json_write_tree(&(JsonWriter){description}, NULL, json);
-    }
-    cJSON_Delete(json);
-}
-
-bool debug_compiler_run(const DebugCompiler *compiler, const InstalledKernel *kernel,
-                        Attempt *attempt, Error *error) {
-    OpcJob job = {kernel->name};
-    Call platform = recall_platform(kernel);
-    write_input(kernel, &platform, &job.input);
-    add_flags(compiler, kernel, &platform, &job.flags);
-    bool ok = opc_run(&compiler->toolkit, &job, attempt, error);
+static bool debug_find_name(Backend *backend, const char *name, Request *request, Error *error) {
+    Debug *debug = (Debug *)backend;
+    InstalledKernel kernel;
+    bool ok = installed_kernel_find(&debug->installation, name, &kernel, error);
     if (ok)
-        restore_support_info(kernel, &attempt->files.description);
-    opc_job_free(&job);
+        *request = request_kernel(debug, &kernel);
+    else
+        installed_kernel_free(&kernel);
     return ok;
 }
 
-void debug_compiler_free(DebugCompiler *compiler) {
-    installation_free(&compiler->installation);
-    toolkit_free(&compiler->toolkit);
-    strings_free(&compiler->words);
+static bool debug_find_object(Backend *backend, const char *object, const Call *call,
+                              Request *request, Error *error) {
+    InstalledKernel kernel;
+    bool ok = installed_kernel_load(object, call, &kernel, error);
+    if (ok)
+        *request = request_kernel((Debug *)backend, &kernel);
+    else
+        installed_kernel_free(&kernel);
+    return ok;
+}
+
+static cJSON *debug_list(const Backend *backend, const RebuiltKernels *kernels, Error *error) {
+    return debug_listing_make(&((const Debug *)backend)->installation, kernels, error);
+}
+
+// Nothing is cached, so the digest need only tell this build's kernels apart.
+static bool debug_describe(const Backend *backend, const Request *request, Recipe *recipe,
+                           Error *error) {
+    (void)backend;
+    (void)error;
+    const InstalledKernel *kernel = request->installed;
+    *recipe = (Recipe){.name = string_copy(kernel->name),
+                       .digest = digest_of(kernel->name, strlen(kernel->name)),
+                       .folder = kernel->folder,
+                       .is_dynamic = !kernel->is_static};
+    return true;
+}
+
+static void debug_fingerprint(const Backend *backend, Fingerprint *fingerprint) {
+    sources_add(fingerprint, &((const Debug *)backend)->toolkit, false);
+}
+
+static bool debug_run(const Backend *backend, const Request *request, const Recipe *recipe,
+                      Attempt *attempt, Error *error) {
+    (void)recipe;
+    const Debug *debug = (const Debug *)backend;
+    return debug_compile(&debug->toolkit, &debug->words, request->installed, attempt, error);
+}
+
+static void debug_close(Backend *backend) {
+    Debug *debug = (Debug *)backend;
+    for (size_t i = 0; i < debug->found.count; i++) {
+        installed_kernel_free(&debug->found.items[i]->kernel);
+        free(debug->found.items[i]);
+    }
+    free(debug->found.items);
+    map_free(&debug->by_name);
+    installation_free(&debug->installation);
+    toolkit_free(&debug->toolkit);
+    strings_free(&debug->words);
+    free(debug);
+}
+
+static bool check_chip(const char *chip, Error *error) {
+    if (strncasecmp(chip, "ascend950", strlen("ascend950")) == 0)
+        return error_set(error, ERROR_USAGE, "-d: CANN has no debug build for Ascend 950");
+    return true;
+}
+
+Backend *debug_open(const BackendOptions *options, Error *error) {
+    static const Rebuilder rebuilder = {debug_find_name, debug_find_object, debug_list};
+    Debug *debug = memory_allocate(1, sizeof *debug);
+    Toolkit *toolkit = &debug->toolkit;
+    bool ok = check_chip(options->soc_version, error) &&
+              debug_config_read(options->debug_config, &debug->words, error) &&
+              toolkit_find(toolkit, options->soc_version, error) &&
+              check_chip(toolkit->soc, error) &&
+              installation_open(&debug->installation, toolkit, error);
+    if (!ok) {
+        debug_close(&debug->backend);
+        return NULL;
+    }
+
+    debug->backend = (Backend){
+        .name = "cann",
+        .soc = toolkit->soc,
+        .device = toolkit->chip,
+        .toolkit = toolkit->version,
+        .version_line = toolkit->version_line,
+        .mode = "compile",
+        .program = "opc",
+        .assumed_peak = OPC_ASSUMED_PEAK,
+        .rebuilder = &rebuilder,
+        .describe = debug_describe,
+        .fingerprint = debug_fingerprint,
+        .compile = debug_run,
+        .close = debug_close,
+    };
+    return &debug->backend;
 }

@@ -2,8 +2,8 @@
 // the toolkit's built-in dynamic ones.
 #pragma once
 
+#include "backend/backend.h"
 #include "backend/cann/toolkit.h"
-#include "formats/index.h"
 
 typedef struct {
     const Toolkit *toolkit;
@@ -12,13 +12,13 @@ typedef struct {
     Index index;    // of the static packages; empty if there is none
 } Installation;
 
-typedef struct {
+struct InstalledKernel {
     char *name;   // of its two files, without a suffix
     char *folder; // the name of the folder that holds them
     char *type;
     bool is_static, deterministic;
     cJSON *description; // has a `supportInfo`
-} InstalledKernel;
+};
 
 // Free the installation whether or not this succeeds.
 bool installation_open(Installation *installation, const Toolkit *toolkit, Error *error);

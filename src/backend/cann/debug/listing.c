@@ -2,31 +2,29 @@
 
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "base/log.h"
 #include "base/walk.h"
 
 enum { MOST_CONFIG_FILES = 100000 };
 
-bool debug_listing_add(DebugListing *listing, const InstalledKernel *kernel,
-                       const Text *description, const char *member, Error *error) {
-    if (!kernel->is_static) {
-        ARRAY_PUSH(&listing->dynamics, kernel);
-        return true;
-    }
-    // Debug options can change the workspace, so only the keys carry over.
-    KernelLaunch launch;
-    Arena *arena = &listing->statics.arena;
-    if (!kernel_launch_parse(text_string(description), description->size, arena, &launch, error))
-        return error_at(error, "%s: the kernel's .json", kernel->name);
+typedef struct {
+    const Installation *installation;
+    Index statics;
+    ARRAY(const InstalledKernel *) dynamics;
+    cJSON *files; // an object with a member for each
+} DebugListing;
+
+// Debug options can change the workspace, so only the keys carry over.
+static void add_static(DebugListing *listing, const RebuiltKernel *kernel) {
     const Index *installed = &listing->installation->index;
     for (size_t i = 0; i < installed->entries.count; i++) {
         IndexEntry entry = installed->entries.items[i];
-        if (!installed_kernel_owns(kernel, entry.path))
+        if (!installed_kernel_owns(kernel->installed, entry.path))
             continue;
-        entry.path = arena_string(arena, member);
-        entry.launch = launch;
+        entry.path = kernel->path;
+        entry.launch = kernel->launch;
         ARRAY_PUSH(&listing->statics.entries, entry);
     }
-    return true;
 }
 
 static bool mentions(const cJSON *json, const InstalledKernel *kernel) {
@@ -112,7 +110,7 @@ static bool add_dynamics(DebugListing *listing, Error *error) {
     return ok;
 }
 
-bool debug_listing_finish(DebugListing *listing, Error *error) {
+static bool make_files(DebugListing *listing, Error *error) {
     Text text = {0};
     index_sort(&listing->statics);
     index_write(&listing->statics, &text);
@@ -125,12 +123,28 @@ bool debug_listing_finish(DebugListing *listing, Error *error) {
     return listing->dynamics.count == 0 || add_dynamics(listing, error);
 }
 
-bool debug_listing_has(const DebugListing *listing, const InstalledKernel *kernel) {
-    return mentions(listing->files, kernel);
-}
+cJSON *debug_listing_make(const Installation *installation, const RebuiltKernels *kernels,
+                          Error *error) {
+    DebugListing listing = {installation};
+    for (size_t i = 0; i < kernels->count; i++) {
+        const RebuiltKernel *kernel = &kernels->items[i];
+        if (kernel->installed->is_static)
+            add_static(&listing, kernel);
+        else
+            ARRAY_PUSH(&listing.dynamics, kernel->installed);
+    }
+    bool ok = make_files(&listing, error);
+    index_free(&listing.statics);
+    free(listing.dynamics.items);
+    if (!ok) {
+        cJSON_Delete(listing.files);
+        return NULL;
+    }
 
-void debug_listing_free(DebugListing *listing) {
-    index_free(&listing->statics);
-    free(listing->dynamics.items);
-    cJSON_Delete(listing->files);
+    for (size_t i = 0; i < kernels->count; i++)
+        if (!mentions(listing.files, kernels->items[i].installed))
+            log_warning("%s is in no installed index, so it is in none of the package's either, "
+                        "and the runtime may not launch it",
+                        kernels->items[i].installed->name);
+    return listing.files;
 }

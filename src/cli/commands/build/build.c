@@ -2,104 +2,83 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/log.h"
-#include "base/units.h"
-#include "cli/commands/build/dry_run.h"
-#include "cli/commands/build/gains.h"
 #include "cli/commands/build/output.h"
 #include "cli/commands/commands.h"
-#include "driver/compile_log.h"
-#include "driver/pack.h"
-#include "driver/report.h"
+#include "cli/options/super_kernel.h"
 #include "jobs/resources.h"
 
-static bool check_outcome(BuildRun *run, Tally tally) {
-    if (run->scan.file_count == 0)
-        return error_set(&run->error, ERROR_FAILED, "there is no .json file under %s",
-                         run->options->dump_folders.items[0]);
-    if (tally.built + tally.planned == 0 && plan_count_jobs(&run->plan, OUTCOME_OTHER_SHARD) == 0)
-        return error_set(&run->error, ERROR_FAILED, "no package: %s",
-                         tally.failed > 0 ? "no kernel could be built"
-                                          : "every call is skipped or excluded");
-    return !run->options->strict || tally.failed == 0 ||
-           error_set(&run->error, ERROR_FAILED, "no package: --strict, and %zu of %zu failed",
-                     tally.failed, tally.failed + tally.built + tally.planned);
+static const char *static_fault(const Options *options) {
+    if (options->dump_folders.count == 0)
+        return "name the dumps and the chip, as in: op_compiler -p DIR -v host (--help says more)";
+    if (options->shard.count > 0 && options->no_cache)
+        return "--shard compiles into the cache; drop --no-cache";
+    return options->soc_version ? NULL : "name the chip with -v, such as -v Ascend910B3 or -v host";
 }
 
-static bool run_jobs(BuildRun *run) {
-    const Options *options = run->options;
-    BuildOptions build_options = {.jobs = (size_t)options->jobs,
-                                  .max_memory = options->max_memory,
-                                  .timeout = options->timeout,
-                                  .dry_run = options->dry_run,
-                                  .tune_seconds = options->tune_seconds};
-    if (!build_run(&run->build, &run->plan, run->backend, &run->cache, &build_options, &run->error))
-        return false;
-    report_log(&run->plan, OUTCOME_FAILED, OUTCOME_FAILED);
-    gains_print(&run->plan);
+static const char *debug_fault(const Options *options) {
+    bool has_dumps = options->dump_folders.count > 0;
+    if (!options->debug_config)
+        return "-k names a kernel for a debug build, and needs -d FILE";
+    if (options->kernel_name && has_dumps)
+        return "-k and -p exclude each other; name the kernels in one way";
+    if (!has_dumps && !(options->kernel_name && *options->kernel_name))
+        return "-d needs the kernels to rebuild: -k NAME or -p DIR";
+    if (options->shard.count > 0)
+        return "--shard compiles into the cache, which a debug build does not use";
+    if (options->json)
+        return "a debug build has no report; drop --json";
+    return options->soc_version ? NULL : "name the chip with -v, such as -v Ascend910B3";
+}
+
+static bool check_options(const Options *options, Text *super_kernel_options, Error *error) {
+    bool is_debug = options->debug_config || options->kernel_name;
+    const char *fault = is_debug ? debug_fault(options) : static_fault(options);
+    if (fault)
+        return error_set(error, ERROR_USAGE, "%s", fault);
+    if (!is_debug)
+        return super_kernel_options_flatten(options, super_kernel_options, error);
+
+    if (options->mode >= MODE_TUNE)
+        log_warning("a debug build does not tune; ignoring -m");
+    if (options->super_kernel)
+        log_warning("a debug build makes ordinary kernels; ignoring --enable_super_kernel");
+    if (options->report)
+        log_warning("a debug build has no report; ignoring --report");
     return true;
 }
 
-static bool build_shard(BuildRun *run) {
-    const Plan *plan = &run->plan;
-    if (!run_jobs(run))
-        return false;
-    size_t compiled = plan_count_jobs(plan, OUTCOME_COMPILED),
-           cached = plan_count_jobs(plan, OUTCOME_CACHED);
-    size_t failed = plan_count_jobs(plan, OUTCOME_FAILED);
-    build_say(run, "[op_compiler] shard %zu/%zu: %zu compiled, %zu cached, %zu failed\n",
-              run->options->shard.index, run->options->shard.count, compiled, cached, failed);
-    build_report(run, false);
-    if (compiled > 0 && (!run->cache.root || run->cache.store_failed))
-        return error_set(&run->error, ERROR_FAILED,
-                         "this shard's kernels are not all in the cache");
-    if (failed > 0 && compiled + cached == 0)
-        return error_set(&run->error, ERROR_FAILED, "no kernel of this shard could be built");
-    return check_outcome(run, plan_tally(plan));
-}
-
-static bool show_plan(BuildRun *run) {
-    if (!run_jobs(run))
-        return false;
-    if (!run->options->json)
-        dry_run_print(&run->plan);
-    build_report(run, false);
-    return check_outcome(run, plan_tally(&run->plan));
-}
-
-static void keep_logs(const BuildRun *run, Tally tally) {
-    Error error;
-    if (tally.failed == 0 && log_level() != LOG_DEBUG)
-        compile_log_clear(&run->destination);
-    else if (!compile_log_write(&run->build, &run->destination, &error))
-        log_warning("%s", error.message);
-}
-
-static bool compile_and_pack(BuildRun *run) {
-    if (!run_jobs(run))
-        return false;
-    Tally tally = plan_tally(&run->plan);
-    keep_logs(run, tally);
-    if (!check_outcome(run, tally) || !pack_write(&run->build, &run->destination, &run->error))
-        return false;
-    log_note("wrote %s in %s: %zu compiled, %zu from the cache", run->destination.path,
-             units_duration(clock_seconds() - run->start).text,
-             plan_count_jobs(&run->plan, OUTCOME_COMPILED),
-             plan_count_jobs(&run->plan, OUTCOME_CACHED));
-    build_say_success(run, tally);
-    return true;
-}
-
-static bool build(BuildRun *run) {
-    if (!destination_prepare(&run->destination, &run->error) ||
-        (run->options->report &&
-         !destination_check_file("--report", run->options->report, &run->error)))
-        return false;
-    build_say(run, "[op_compiler] static kernel compile start\n");
-    if (run->backend->notice)
-        build_say(run, "%s\n", run->backend->notice);
-    bool ok = compile_and_pack(run);
-    build_say(run, "[op_compiler] static kernel compile %s\n", ok ? "success" : "fail");
-    build_report(run, ok);
+static bool drive(const Options *options, const char *super_kernel_options, Error *error) {
+    char *cache_folder = options_cache_folder(options);
+    DriverOptions driver_options = {
+        .inputs = command_inputs(options),
+        .kernel_name = options->kernel_name,
+        .backend = {.soc_version = options->soc_version,
+                    .mode = (CompileMode)options->mode,
+                    .super_kernel = options->super_kernel,
+                    .super_kernel_options = super_kernel_options,
+                    .debug_config = options->debug_config},
+        .plan = {.follow_dumps = options->follow_dumps,
+                 .second_keys = options->second_keys,
+                 .skip_static = options->skip_static},
+        .build = {.jobs = (size_t)options->jobs,
+                  .max_memory = options->max_memory,
+                  .timeout = options->timeout,
+                  .dry_run = options->dry_run,
+                  .tune_seconds = options->tune_seconds},
+        .shard_index = options->shard.index,
+        .shard_count = options->shard.count,
+        .strict = options->strict,
+        .use_cache = !options->no_cache,
+        .cache_folder = cache_folder,
+        .cache_size = options->cache_size,
+        .output = options->output,
+        .signing_key = options->signing_key,
+        .report = options->debug_config ? NULL : options->report,
+    };
+    BuildOutput output = {options->json, clock_seconds()};
+    DriverListener listener = build_output_listener(&output, options->debug_config != NULL);
+    bool ok = driver_run(&driver_options, &listener, error);
+    free(cache_folder);
     return ok;
 }
 
@@ -107,14 +86,12 @@ int command_build(const Options *options) {
     resources_spare_address_space();
     if (options->count)
         return command_count(options);
-    if (options->debug_config || options->kernel_name)
-        return command_debug(options);
+
     interrupt_catch();
-    BuildRun run = {.options = options, .start = clock_seconds()};
-    bool ok = build_setup(&run) && (options->dry_run           ? show_plan(&run)
-                                    : options->shard.count > 0 ? build_shard(&run)
-                                                               : build(&run));
-    int status = ok ? EXIT_DONE : command_fail(&run.error);
-    build_teardown(&run);
-    return status;
+    Text super_kernel_options = {0};
+    Error error;
+    bool ok = check_options(options, &super_kernel_options, &error) &&
+              drive(options, super_kernel_options.bytes, &error);
+    text_free(&super_kernel_options);
+    return ok ? EXIT_DONE : command_fail(&error);
 }

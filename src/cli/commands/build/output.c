@@ -1,41 +1,105 @@
 #include "cli/commands/build/output.h"
 
+#include "base/clock.h"
 #include "base/log.h"
+#include "base/units.h"
+#include "cli/commands/build/dry_run.h"
+#include "cli/commands/build/gains.h"
 #include "cli/commands/commands.h"
 #include "driver/report.h"
 
 #include <stdio.h>
 
-void build_say(const BuildRun *run, const char *format, ...) {
+static const BuildOutput *output_of(const Driver *driver) {
+    return driver->listener->context;
+}
+
+PRINTF_LIKE(2) static void say(const Driver *driver, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    if (!run->options->json)
+    if (!output_of(driver)->json)
         vprintf(format, arguments);
     va_end(arguments);
     fflush(stdout);
 }
 
-void build_say_success(const BuildRun *run, Tally tally) {
-    size_t total = tally.built + tally.failed;
-    if (tally.failed > 0)
-        build_say(
-            run,
-            "[summary] %zu/%zu JSON files compiled successfully, check %s_compile_log/summary.txt "
-            "for further details\n",
-            tally.built, total, run->destination.name);
-    else if (log_level() != LOG_DEBUG)
-        build_say(run, "[summary] %zu/%zu JSON files compiled successfully.\n", total, total);
-    build_say(run, "generate run package %s.run success\n", run->destination.name);
+static void print_report(const Driver *driver, const char *package) {
+    Text text = {0};
+    if (output_of(driver)->json)
+        report_write_json(&driver->plan, package, &text);
+    command_print(&text);
 }
 
-// A report that cannot be saved does not undo a package, and must not hide another error.
-void build_report(const BuildRun *run, bool packed) {
-    const char *package = packed ? run->destination.path : NULL;
+static void static_started(const Driver *driver) {
+    say(driver, "[op_compiler] static kernel compile start\n");
+    if (driver->backend->notice)
+        say(driver, "%s\n", driver->backend->notice);
+}
+
+static void static_built(const Driver *driver) {
+    const DriverOptions *options = driver->options;
+    const Plan *plan = &driver->plan;
+    gains_print(plan);
+    if (driver->started)
+        return;
+
+    if (!options->build.dry_run)
+        say(driver, "[op_compiler] shard %zu/%zu: %zu compiled, %zu cached, %zu failed\n",
+            options->shard_index, options->shard_count, plan_count_jobs(plan, OUTCOME_COMPILED),
+            plan_count_jobs(plan, OUTCOME_CACHED), plan_count_jobs(plan, OUTCOME_FAILED));
+    else if (!output_of(driver)->json)
+        dry_run_print(plan);
+    print_report(driver, NULL);
+}
+
+static void say_success(const Driver *driver) {
+    const Plan *plan = &driver->plan;
+    log_note("wrote %s in %s: %zu compiled, %zu from the cache", driver->destination.path,
+             units_duration(clock_seconds() - output_of(driver)->start).text,
+             plan_count_jobs(plan, OUTCOME_COMPILED), plan_count_jobs(plan, OUTCOME_CACHED));
+
+    Tally tally = plan_tally(plan);
+    size_t total = tally.built + tally.failed;
+    if (tally.failed > 0)
+        say(driver,
+            "[summary] %zu/%zu JSON files compiled successfully, check %s_compile_log/summary.txt "
+            "for further details\n",
+            tally.built, total, driver->destination.name);
+    else if (log_level() != LOG_DEBUG)
+        say(driver, "[summary] %zu/%zu JSON files compiled successfully.\n", total, total);
+    say(driver, "generate run package %s.run success\n", driver->destination.name);
+}
+
+static void static_finished(const Driver *driver, bool packed) {
+    if (packed)
+        say_success(driver);
+    say(driver, "[op_compiler] static kernel compile %s\n", packed ? "success" : "fail");
+    print_report(driver, packed ? driver->destination.path : NULL);
+}
+
+static void debug_started(const Driver *driver) {
+    say(driver, "debug kernel compile start\n");
+}
+
+static void debug_built(const Driver *driver) {
     Text text = {0};
-    Error error;
-    if (run->options->json)
-        report_write_json(&run->plan, package, &text);
+    for (size_t i = 0; driver->options->build.dry_run && i < driver->plan.jobs.count; i++) {
+        const Recipe *recipe = &driver->plan.jobs.items[i]->recipe;
+        text_add_printable(&text, recipe->name);
+        text_format(&text, " (%s)\n", recipe->is_dynamic ? "dynamic" : "static");
+    }
     command_print(&text);
-    if (run->options->report && !report_save(&run->plan, package, run->options->report, &error))
-        log_error("--report: %s", error.message);
+}
+
+static void debug_finished(const Driver *driver, bool packed) {
+    if (packed)
+        log_note("wrote %s; %s's files are beside it, in %s_compile_log/", driver->destination.path,
+                 driver->backend->program, driver->destination.name);
+    say(driver, "debug compiler %s\n", packed ? "success" : "fail");
+}
+
+DriverListener build_output_listener(const BuildOutput *output, bool is_debug) {
+    if (is_debug)
+        return (DriverListener){output, debug_started, debug_built, debug_finished};
+    return (DriverListener){output, static_started, static_built, static_finished};
 }

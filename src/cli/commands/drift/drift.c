@@ -2,8 +2,6 @@
 #include "base/log.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/drift/report.h"
-#include "cli/commands/dumps.h"
-#include "cli/commands/profile_input.h"
 
 static void write_report(const DriftVerdict *verdict, ReportFormat format, Text *text) {
     if (format == REPORT_JSON)
@@ -54,7 +52,8 @@ static bool read_inputs(Scan *scan, Baseline *baseline, const Options *options, 
                              .install_path = options->install_path,
                              .soc = options->soc_version,
                              .threads = (size_t)options->jobs};
-    if (!dumps_read(scan, &options->dump_folders, options, error))
+    Inputs inputs = command_inputs(options);
+    if (!inputs_scan(&inputs, scan, error))
         return false;
     if (scan->calls.count == 0)
         return error_set(error, ERROR_FAILED, "there is no readable dump under %s",
@@ -67,13 +66,14 @@ static bool read_inputs(Scan *scan, Baseline *baseline, const Options *options, 
 }
 
 int command_drift(const Options *options) {
+    Inputs inputs = command_inputs(options);
     Scan scan;
     Baseline baseline = {0};
     HotSpots spots = {0};
     Error error;
     int status;
     if (read_inputs(&scan, &baseline, options, &error) &&
-        profile_weigh(&spots, &scan, options, true, &error)) {
+        inputs_weigh(&inputs, &scan, true, &spots, &error)) {
         Drift drift;
         drift_find(&drift, &scan, &baseline,
                    &(DriftOptions){.excluded_types = &options->excluded_types,

@@ -1,0 +1,48 @@
+// A whole build: scan, weights, plan, build, pack, report. It writes nothing to stdout.
+#pragma once
+
+#include "driver/build.h"
+#include "driver/destination.h"
+#include "driver/inputs.h"
+
+typedef struct {
+    Inputs inputs;
+    const char *kernel_name; // -k: what a debug build takes in place of dumps; or NULL
+    BackendOptions backend;
+    PlanOptions plan; // the driver fills in what follows from `inputs`
+    BuildOptions build;
+    size_t shard_index, shard_count; // a count of 0 means the whole plan
+    bool strict;                     // any failure means no package
+
+    bool use_cache;
+    const char *cache_folder; // NULL if it has no home
+    uint64_t cache_size;
+
+    const char *output, *signing_key, *report; // paths; any may be NULL
+} DriverOptions;
+
+typedef struct DriverListener DriverListener;
+
+// A build under way, as far as it has come.
+typedef struct {
+    const DriverOptions *options;
+    const DriverListener *listener;
+    bool started; // the listener has been told so
+    Destination destination;
+    Backend *backend;
+    Cache cache;
+    Scan scan;
+    HotSpots spots;
+    Plan plan;
+    Build build;
+} Driver;
+
+// A dry run and a shard write no package, so they neither start nor finish.
+struct DriverListener {
+    const void *context;
+    void (*started)(const Driver *driver);
+    void (*built)(const Driver *driver); // each job has its outcome
+    void (*finished)(const Driver *driver, bool packed);
+};
+
+bool driver_run(const DriverOptions *options, const DriverListener *listener, Error *error);
