@@ -11,7 +11,7 @@ from pathlib import Path
 
 from common import argument_parser, print_table, race, run, time_rows
 
-TIME_GOAL = 0.2
+TIME_GOAL = 1.0
 TENSOR_COLUMNS = [f"{side} {part}" for side in ("Input", "Output")
                   for part in ("Shapes", "Data Types", "Formats")]
 UNITS = ["aic_mac", "aic_scalar", "aic_mte1", "aic_mte2", "aic_fixpipe", "aiv_vec", "aiv_scalar",

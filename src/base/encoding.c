@@ -1,47 +1,32 @@
 #include "base/encoding.h"
 
-#include <stdint.h>
+#include <string.h>
 
-enum { BYTE_ORDER_MARK = 0xfeff, HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00 };
-
-static uint32_t unit_at(const char *bytes, bool big_endian) {
-    return (uint32_t)(unsigned char)bytes[!big_endian] << 8 | (unsigned char)bytes[big_endian];
+size_t encoding_mark_size(const char *bytes, size_t size) {
+    return size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
-static bool can_start(uint32_t unit) {
-    return unit == BYTE_ORDER_MARK || (unit > 0 && unit < 0x80);
+static bool refuse(unsigned char byte, size_t at, Error *error) {
+    // UTF-16 starts with its mark, or with an ASCII letter beside a NUL.
+    bool is_wide = at < 2 && (byte == 0 || byte >= 0xfe);
+    return error_set(error, ERROR_INVALID,
+                     "the text is not valid UTF-8 (it has the byte 0x%02x); convert it with "
+                     "`iconv -f %s -t UTF-8`, or from whichever encoding it was saved in",
+                     byte, is_wide ? "UTF-16" : "GB18030");
 }
 
-bool encoding_is_utf16(const char *bytes, size_t size) {
-    return size >= 2 && (can_start(unit_at(bytes, false)) || can_start(unit_at(bytes, true)));
-}
+bool encoding_check(const char *bytes, size_t size, Error *error) {
+    for (size_t at = 0; at < size; at++) {
+        unsigned char byte = (unsigned char)bytes[at];
+        if (byte > 0 && byte < 0x80)
+            continue;
 
-static bool is_surrogate(uint32_t unit, uint32_t kind) {
-    return unit >> 10 == kind >> 10;
-}
-
-static void add_character(Text *text, uint32_t code) {
-    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-    size_t more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    unsigned char bytes[4];
-    for (size_t i = more; i > 0; i--, code >>= 6)
-        bytes[i] = 0x80 | (code & 0x3f);
-    bytes[0] = (unsigned char)(leads[more] | code);
-    text_append(text, bytes, more + 1);
-}
-
-bool encoding_add_utf16(Text *text, const char *bytes, size_t size, Error *error) {
-    bool big_endian = size >= 2 && can_start(unit_at(bytes, true));
-    for (size_t at = 0; at + 2 <= size; at += 2) {
-        uint32_t code = unit_at(bytes + at, big_endian);
-        uint32_t next = at + 4 <= size ? unit_at(bytes + at + 2, big_endian) : 0;
-        if (is_surrogate(code, HIGH_SURROGATE) && is_surrogate(next, LOW_SURROGATE)) {
-            code = 0x10000 + ((code - HIGH_SURROGATE) << 10) + (next - LOW_SURROGATE);
-            at += 2;
-        } else if (is_surrogate(code, HIGH_SURROGATE) || is_surrogate(code, LOW_SURROGATE)) {
-            return error_set(error, ERROR_INVALID, "the UTF-16 text is damaged at byte %zu", at);
-        }
-        add_character(text, code);
+        char character[5] = {0};
+        memcpy(character, bytes + at, MIN(size - at, sizeof character - 1));
+        size_t length = utf8_length(character);
+        if (byte == 0 || length == 0)
+            return refuse(byte, at, error);
+        at += length - 1;
     }
-    return size % 2 == 0 || error_set(error, ERROR_INVALID, "the UTF-16 text is cut short");
+    return true;
 }

@@ -1,9 +1,9 @@
-// Text as editors and shells save it. Windows PowerShell's `>` writes UTF-16.
+// Text is UTF-8, with or without a byte order mark. Anything else is for `iconv` to convert.
 #pragma once
 
 #include "base/text.h"
 
-// By its byte order mark, or else by an ASCII character at the start.
-bool encoding_is_utf16(const char *bytes, size_t size);
-// Adds UTF-16 text as UTF-8, with its byte order mark. Fails at half of a character.
-bool encoding_add_utf16(Text *text, const char *bytes, size_t size, Error *error);
+// The size of the byte order mark at the start, or 0.
+size_t encoding_mark_size(const char *bytes, size_t size);
+// Fails unless the bytes are UTF-8 without a NUL. The caller names the file.
+bool encoding_check(const char *bytes, size_t size, Error *error);

@@ -62,10 +62,7 @@ static bool check_outline(Cursor cursor, size_t most_values, Error *error) {
 static bool check_encoding(const char *bytes, size_t size, Error *error) {
     if (size == 0)
         return error_set(error, ERROR_INVALID, "the file is empty");
-    const char *nul = memchr(bytes, '\0', size);
-    if (nul && nul - bytes < 2)
-        return error_set(error, ERROR_INVALID, "the text is UTF-32 or binary; save it as UTF-8");
-    return !nul || error_at_place(error, bytes, nul, "a NUL byte");
+    return encoding_check(bytes, size, error);
 }
 
 static Cursor next_number(Cursor *cursor) {
@@ -104,11 +101,10 @@ static void attach_digits(cJSON *value, Cursor *cursor) {
         attach_digits(child, cursor);
 }
 
-static cJSON *parse_utf8(const char *bytes, size_t size, size_t most_values, Error *error) {
-    if (size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0) {
-        bytes += 3;
-        size -= 3;
-    }
+cJSON *json_parse_bounded(const char *bytes, size_t size, size_t most_values, Error *error) {
+    size_t mark = encoding_mark_size(bytes, size);
+    bytes += mark;
+    size -= mark;
     if (!check_encoding(bytes, size, error))
         return NULL;
     Cursor cursor = {bytes, bytes + size};
@@ -128,16 +124,6 @@ static cJSON *parse_utf8(const char *bytes, size_t size, size_t most_values, Err
     }
     if (holds_inexact(root))
         attach_digits(root, &cursor);
-    return root;
-}
-
-cJSON *json_parse_bounded(const char *bytes, size_t size, size_t most_values, Error *error) {
-    if (!encoding_is_utf16(bytes, size))
-        return parse_utf8(bytes, size, most_values, error);
-    Text text = {0};
-    bool decoded = encoding_add_utf16(&text, bytes, size, error);
-    cJSON *root = decoded ? parse_utf8(text_string(&text), text.size, most_values, error) : NULL;
-    text_free(&text);
     return root;
 }
 

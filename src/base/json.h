@@ -8,7 +8,7 @@
 
 enum { JSON_DEEPEST = 32 };
 
-// Takes UTF-8 or UTF-16, with or without a BOM. Free the result with cJSON_Delete.
+// Takes UTF-8, with or without a BOM. Free the result with cJSON_Delete.
 cJSON *json_parse(const char *bytes, size_t size, Error *error);
 // A value of two bytes takes 80 in the tree, so a limit on the size alone bounds memory badly.
 cJSON *json_parse_bounded(const char *bytes, size_t size, size_t most_values, Error *error);

@@ -40,14 +40,14 @@ class Files(ProfileTest):
             "summary": sheet(*sample(), header=SUMMARY),
             "bom and crlf": "\ufeff" + plain.replace("\n", "\r\n"),
             "cr": plain.replace("\n", "\r"),
-            "utf-16 with tabs": sheet(*sample(), delimiter="\t").encode("utf-16"),
-            "utf-16 big": plain.encode("utf-16-be"),
+            "tabs": sheet(*sample(), delimiter="\t"),
+            "bom before a quote": "\ufeff" + sheet(*sample(), quoting=csv.QUOTE_ALL),
+            "spaces in numbers": sheet(*sample("1\u202f892,92", "7,125"), delimiter=";"),
             "decimal commas": "sep=;\n" + sheet(*sample("1.892,92", "7,125"), delimiter=";"),
             "groups": sheet(*sample("1,892.92")),
             "exponents": sheet(*sample("1.89292E+03", "7125e-3")),
             "all quoted": sheet(*sample(), quoting=csv.QUOTE_ALL),
             "one pair of quotes": plain.replace('"""', '"'),
-            "no quotes": plain.replace('"', ""),
             "doubled quotes": plain.replace('"""', '"""""""'),
             "shape as a number": plain.replace('"""4096,1024"""', "4096.1024"),
             "title and empty rows": "Run 3\n\n" + plain + ",,,,,,,,,,\n\n",
@@ -64,9 +64,25 @@ class Files(ProfileTest):
         self.assertEqual(self.sums_of(sheet(*rows)), {"Abs(float[2])": (4, 4)})
 
     def test_rows_span_many_reads(self):
-        content = sheet(*[add_launch(8, 0.5)] * 40000)
-        for encoding in ("utf-8", "utf-16"):
-            self.assertEqual(self.sums_of(content.encode(encoding)), {ADD: (40000, 20000)})
+        self.assertEqual(self.sums_of(sheet(*[add_launch(8, 0.5)] * 40000)), {ADD: (40000, 20000)})
+
+    def test_a_number_with_two_readings_is_named(self):
+        for clear, unclear, cause in [("2.5", "1,234", "1234 or 1.234"), ("2.500", "1,234", "ambig"),
+                                      ("2,5", "1.234", "ambiguous"), ("2.5", "1?234", "not a")]:
+            for delimiter in ",;":
+                self.assertEqual(self.sums_of(sheet(add_launch(8, clear), add_launch(8, unclear),
+                                                    delimiter=delimiter)), {ADD: (1, 2.5)})
+                self.assert_line(self.run_program("profile", "capture.csv").stderr,
+                                 "capture.csv: line 3 ", unclear, cause)
+
+    def test_other_cells_settle_a_number(self):
+        self.assertEqual(self.sums_of("Type;Duration(us);Wait Time(us)\nAdd;1,234;0,5\n"),
+                         {"Add": (1, 1.234)})
+        self.assertEqual(self.sums_of(statistic(["Add", "1,234", 7.5])), {"Add": (1234, 7.5)})
+
+    def test_a_row_in_another_encoding_is_named(self):
+        self.write("a.csv", sheet(add_launch(8, 1), launch("加", 1)).encode("gb18030"))
+        self.assert_line(self.run_program("profile", "a.csv").stderr, "a.csv: line 3 ", "iconv")
 
     def test_a_repeated_communication_counts_once(self):
         rows = [launch("hcom_allReduce_", 5, start=start) for start in (1, 1, 9)]
@@ -82,17 +98,23 @@ class Files(ProfileTest):
 
     def test_bad_rows_are_named_and_cost_only_themselves(self):
         good = sheet(add_launch(8, 1)).splitlines()[1]
-        self.write("a.csv", sheet(add_launch(8, 1), add_launch(8, "nan"), add_launch(8, -1),
-                                  add_launch("x", 1)) + f'a,"b\n{good}\n{good[:-8]}')
-        errors = self.run_program("profile", "a.csv").stderr
-        for line, cause in [(3, "duration"), (4, "duration"), (5, "shapes"), (6, "quote"),
-                            (8, "cells")]:
-            self.assert_line(errors, f"a.csv: line {line} ", cause)
-        self.assertEqual(self.sums("a.csv"), {ADD: (2, 2)})
+        content = sheet(add_launch(8, 1), add_launch(8, "nan"), add_launch(8, -1),
+                        add_launch("x", 1)) + f'a,"b\n{good}\n{good}\n'
+        for end in ("\n", "\r\n", "\r"):
+            for last, last_cause in [(good[:-8], "cells"), ('"a', "quote is not closed")]:
+                self.write("a.csv", (content + last).replace("\n", end).encode())
+                errors = self.run_program("profile", "a.csv").stderr
+                for place, cause in [("line 3", "duration"), ("line 4", "duration"),
+                                     ("line 5", "shapes"), ("lines 6 to 7", "quote"),
+                                     ("line 9", last_cause)]:
+                    self.assert_line(errors, f"a.csv: {place}", cause)
+                self.assertEqual(self.sums("a.csv"), {ADD: (2, 2)})
 
     def test_what_is_no_profile_is_refused(self):
         for content, cause in [("", "empty"), ("a,b\n1,2\n", "no header"), (sheet(), "no timed"),
-                               (b"PK\3\4", "workbook"), ("x" * 300000, "longer than")]:
+                               (b"PK\3\4", "workbook"), ("x" * 300000, "longer than"),
+                               (sheet(*sample()).encode("utf-16"), "iconv -f UTF-16 -t UTF-8"),
+                               (sheet(sample()[0]).replace('"', ""), "13 cells")]:
             self.write("a.csv", content)
             self.assert_line(self.run_program("profile", "a.csv", status=1).stderr, "a.csv", cause)
         self.assertIn("holds no", self.run_program("profile", ".", status=1).stderr)

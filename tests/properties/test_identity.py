@@ -12,7 +12,7 @@ DTYPES = ("float", "float16", "bfloat16", "int8", "int32", "int64", "bool")
 FORMATS = ("ND", "NCHW", "NCL", "FRACTAL_NZ")
 SPELLINGS = (("str", "string"), ("int", "int32", "int64"), ("float", "float32"),
              ("list_int", "listInt"), ("list_bool", "listBool"))
-ENCODINGS = ("utf-8", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+ENCODINGS = ("utf-8", "utf-8", "utf-8-sig")
 
 
 def random_integer(random):

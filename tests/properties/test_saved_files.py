@@ -18,21 +18,18 @@ ODD_NAMES = ("my 模型 (2).json", "-v [0]*? a,b;c:d %s", "it's \"$HOME\" a\\b",
 
 
 class Encodings(harness.ProgramTest):
-    def test_every_unicode_form_and_line_end_is_one_call(self):
-        dumps = [(mark + TEXT + "\n").replace("\n", end).encode(encoding)
-                 for encoding in ("utf-8", "utf-16-le", "utf-16-be") for mark in ("", "\ufeff")
-                 for end in ("\n", "\r\n", "\r")]
+    def test_utf8_with_any_mark_and_line_end_is_one_call(self):
+        dumps = [(mark + TEXT + "\n").replace("\n", end).encode()
+                 for mark in ("", "\ufeff") for end in ("\n", "\r\n", "\r")]
         report = self.run_json("--count", "-p", self.write_dumps(*dumps))
-        self.assertEqual((report["files"], report["distinct"], report["unreadable"]), (18, 1, []))
+        self.assertEqual((report["files"], report["distinct"], report["unreadable"]), (6, 1, []))
 
     def test_any_other_names_its_cause(self):
-        cases = [(TEXT.encode("gb18030"), "not valid UTF-8"),
-                 (TEXT.encode("cp1252", "replace"), "not valid UTF-8"),
-                 (TEXT.encode("utf-32"), "UTF-32"), (TEXT.encode("utf-32-le"), "UTF-32"),
-                 (("\ufeff" + TEXT).encode("utf-32-be"), "UTF-32"),
-                 (TEXT.encode("utf-16")[:-1], "UTF-16 text is cut short"),
-                 (TEXT.encode("utf-16")[:-2], "cut short"), (b"\xff\xfe", "empty"),
-                 (TEXT.replace("😀", "\ud83d").encode("utf-16", "surrogatepass"), "damaged"),
+        cases = [*((TEXT.encode(encoding, "replace"), "not valid UTF-8")
+                   for encoding in ("gb18030", "cp1252", "utf-32", "utf-32-be")),
+                 *((TEXT.encode(encoding), "`iconv -f UTF-16 -t UTF-8`")
+                   for encoding in ("utf-16", "utf-16-le", "utf-16-be")),
+                 (b"\xef\xbb\xbf", "empty"),
                  (TEXT.replace('"', "”"), "line 2"), (TEXT.replace("\n}", ",\n}"), "line")]
         result = self.run_program("--count", "-p", self.write_dumps(*(each for each, _ in cases)))
         for number, (_, cause) in enumerate(cases):
@@ -42,9 +39,12 @@ class Encodings(harness.ProgramTest):
 class DebugConfiguration(archives.ArchiveTest):
     def test_from_powershell(self):
         plain = self.build_debug().read_bytes()
-        self.write("debug.cfg", "op_debug_config=ccec_g\r\n".encode("utf-16"))
         kernel = self.member(".o").rpartition("/")[2][:-len(".o")]
-        self.run_program("-d", "debug.cfg", "-k", kernel, "-v", "Ascend910B3", "-o", "debug.run")
+        arguments = ["-d", "debug.cfg", "-k", kernel, "-v", "Ascend910B3", "-o", "debug.run"]
+        self.write("debug.cfg", "ccec_g\r\n".encode("utf-16"))
+        self.assert_line(self.run_program(*arguments, status=2).stderr, "debug.cfg", "iconv")
+        self.write("debug.cfg", "ccec_g\r\n".encode("utf-8-sig"))
+        self.run_program(*arguments)
         self.assertEqual((self.work / "debug.run").read_bytes(), plain)
 
 

@@ -1,5 +1,7 @@
 #include "formats/profile/header.h"
 
+#include "base/encoding.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -58,43 +60,51 @@ static void place_heading(Header *header, const char *name, size_t place) {
 }
 
 static bool read_header(Header *header, const Sheet *sheet) {
-    Strings cells = {0};
-    sheet_decode(sheet, &cells);
-    *header = (Header){.width = cells.count};
+    *header = (Header){.width = sheet->starts.count};
     memset(header->places, -1, sizeof header->places);
-    for (size_t i = 0; i < cells.count; i++) {
-        keep_letters(cells.items[i]);
-        place_heading(header, cells.items[i], i);
+    for (size_t i = 0; i < header->width; i++) {
+        char *heading = string_copy(sheet_cell(sheet, i));
+        keep_letters(heading);
+        place_heading(header, heading, i);
+        free(heading);
     }
-    strings_free(&cells);
+
     int *places = header->places;
     header->is_basic_info &= places[COLUMN_START] < 0 && places[COLUMN_INPUT_SHAPES] < 0;
     if (header->is_basic_info)
         places[COLUMN_TYPE] = -1;
-    return header->width <= SHEET_MOST_COLUMNS && places[COLUMN_DURATION] >= 0 &&
-           (places[COLUMN_TYPE] >= 0 || places[COLUMN_NAME] >= 0);
+    return places[COLUMN_DURATION] >= 0 && (places[COLUMN_TYPE] >= 0 || places[COLUMN_NAME] >= 0);
 }
 
-bool header_find(Header *header, Sheet *sheet, Error *error) {
-    for (int row = 0; row < MOST_TITLE_ROWS && sheet_next(sheet); row++) {
-        if (row == 0 && sheet->row.size >= 4 && memcmp(sheet->row.bytes, "PK\3\4", 4) == 0)
+static bool find_header(Header *header, Sheet *sheet, Error *error) {
+    int row = 0;
+    for (; row < MOST_TITLE_ROWS && sheet_next(sheet); row++) {
+        if (string_starts_with(sheet->row.bytes, "PK\3\4"))
             return error_set(error, ERROR_INVALID,
                              "it is a workbook or an archive; save it as CSV");
-        for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
-            sheet->delimiter = *delimiter;
-            if (read_header(header, sheet)) {
-                sheet_split(sheet);
-                return true;
-            }
-        }
+        if (!encoding_check(sheet->row.bytes, sheet->row.size, error))
+            return false;
+        if (read_header(header, sheet))
+            return true;
     }
+
     if (sheet->failed)
-        *error = sheet->error;
-    else if (sheet->line == 0)
-        error_set(error, ERROR_INVALID, "it is empty");
-    else
-        error_set(error, ERROR_INVALID,
-                  "line 1: no header names a type and a duration, as in kernel_details, "
-                  "op_summary, op_statistic and OpBasicInfo");
-    return false;
+        return error_set(error, sheet->error.kind, "%s", sheet->error.message);
+    if (row == 0)
+        return error_set(error, ERROR_INVALID, "it is empty");
+    return error_set(error, ERROR_INVALID,
+                     "line 1: no header names a type and a duration, as in kernel_details, "
+                     "op_summary, op_statistic and OpBasicInfo");
+}
+
+bool header_open(Header *header, Sheet *sheet, const char *path, Error *error) {
+    // The comma is last, so that its failure is the one to be told.
+    for (const char *delimiter = ";\t|,"; *delimiter; delimiter++) {
+        if (!sheet_open(sheet, path, *delimiter, error))
+            return false;
+        if (find_header(header, sheet, error))
+            return true;
+        sheet_close(sheet);
+    }
+    return error_at(error, "%s", path);
 }

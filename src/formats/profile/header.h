@@ -28,5 +28,6 @@ typedef struct {
     bool is_basic_info;       // of `msprof op`: names are symbols, and there is no type
 } Header;
 
-// Moves past the header, which may follow a title, and sets the sheet's delimiter.
-bool header_find(Header *header, Sheet *sheet, Error *error);
+// Opens the sheet with the delimiter that gives a header, and moves past that and any title.
+// Close the sheet only if this succeeds.
+bool header_open(Header *header, Sheet *sheet, const char *path, Error *error);

@@ -1,5 +1,6 @@
 // The JOB* folders of 2020: two text files describe operators and their tasks, and a binary log
 // has each task's start and end. Each is cut into slices, anywhere.
+#include "base/encoding.h"
 #include "base/file.h"
 #include "formats/profile/readers.h"
 #include "formats/profile/signature.h"
@@ -139,7 +140,9 @@ static bool read_description(Job *job, const char *log_path, const char *kind,
     char *path = find_description(log_path, kind);
     Text text = {0};
     bool ok = read_slices(path, &text, error);
-    char *rest = ok ? text.bytes : NULL;
+    if (ok && !encoding_check(text.bytes, text.size, error))
+        ok = error_at(error, "%s", path);
+    char *rest = ok ? text.bytes + encoding_mark_size(text.bytes, text.size) : NULL;
     for (size_t number = 1; rest; number++) {
         char *line = string_trim(strsep(&rest, "\n"));
         if (*line && !read_line(job, line, error))

@@ -1,87 +1,81 @@
 #include "formats/profile/number.h"
 
+#include "base/text.h"
+#include "base/units.h"
+
 #include <math.h>
 #include <string.h>
 
-enum { GROUP = 3, LARGEST_EXPONENT = 99 };
+#define DIGITS "0123456789"
+#define PADDING " \t\"'"
 // Over 30 years in microseconds, so that no sum overflows.
 #define LARGEST_NUMBER 1e15
 
-static bool is_digit(char letter) {
-    return letter >= '0' && letter <= '9';
-}
+enum { GROUP = 3, LONGEST_NUMBER = 64 };
 
-static bool is_padding(char letter) {
-    return letter == ' ' || letter == '\t' || letter == '"' || letter == '\'';
-}
-
-static Span trim(Span cell) {
-    while (cell.size > 0 && is_padding(cell.bytes[cell.size - 1]))
-        cell.size--;
-    while (cell.size > 0 && is_padding(*cell.bytes))
-        cell = (Span){cell.bytes + 1, cell.size - 1};
-    return cell;
-}
-
-static size_t count_digits(const char *at, const char *end) {
-    size_t count = 0;
-    while (at + count < end && is_digit(at[count]))
-        count++;
-    return count;
-}
-
-char number_decimal_mark(Span cell) {
-    double with_point, with_comma;
-    bool point = number_read(cell, '.', &with_point), comma = number_read(cell, ',', &with_comma);
-    return (char)(point == comma ? 0 : point ? '.' : ',');
-}
-
-// Besides a mark: a space, an apostrophe, or a space that does not break.
-static size_t separator_size(const char *at, const char *end, char decimal_mark) {
-    static const char *const separators[] = {".",    ",", " ", "'", "\xc2\xa0", "\xe2\x80\xaf",
-                                             "\xa0", "?"};
-    for (size_t i = 0; at < end && *at != decimal_mark && i < COUNT_OF(separators); i++) {
+// Of what parts groups of digits: the other mark, an apostrophe, or a space of some kind.
+static size_t separator_size(const char *at, char decimal_mark) {
+    static const char *const separators[] = {".", ",", " ", "'", "’", "\u00a0", "\u202f"};
+    for (size_t i = 0; *at != decimal_mark && i < COUNT_OF(separators); i++) {
         size_t size = strlen(separators[i]);
-        if (size < (size_t)(end - at) && memcmp(at, separators[i], size) == 0)
-            return count_digits(at + size, end) == GROUP ? size : 0;
+        if (string_starts_with(at, separators[i]) && strspn(at + size, DIGITS) == GROUP)
+            return size;
     }
     return 0;
 }
 
-static const char *add_digits(const char *at, const char *end, double *number) {
-    for (; at < end && is_digit(*at); at++)
-        *number = *number * 10 + (*at - '0');
-    return at;
-}
+// NAN if the cell is no such number with this mark.
+static double value_with(const char *cell, NumberKind kind, char decimal_mark) {
+    cell += strspn(cell, PADDING);
+    cell += *cell == '+';
+    if (strlen(cell) >= LONGEST_NUMBER)
+        return NAN;
 
-// Returns what follows it.
-static const char *apply_exponent(const char *at, const char *end, double *number) {
-    const char *digits = at + 1 + (at + 1 < end && (at[1] == '+' || at[1] == '-'));
-    double exponent = 0;
-    const char *rest = add_digits(digits, end, &exponent);
-    if (rest == digits || exponent > LARGEST_EXPONENT)
-        return at;
-    *number = at[1] == '-' ? *number / pow(10, exponent) : *number * pow(10, exponent);
-    return rest;
-}
-
-bool number_read(Span cell, char decimal_mark, double *number) {
-    cell = trim(cell);
-    const char *start = cell.bytes + (cell.size > 0 && *cell.bytes == '+'),
-               *end = cell.bytes + cell.size;
-    double digits = 0, scale = 1;
-    const char *at = add_digits(start, end, &digits);
-    bool any = at > start, may_group = digits > 0 && at - start <= GROUP;
-    for (size_t size; may_group && (size = separator_size(at, end, decimal_mark)) > 0;)
-        at = add_digits(at + size, end, &digits);
-    if (at < end && *at == decimal_mark) {
-        for (at++; at < end && is_digit(*at); at++, any = true) {
-            digits = digits * 10 + (*at - '0');
-            scale *= 10;
-        }
+    char plain[LONGEST_NUMBER];
+    size_t lead = strspn(cell, DIGITS);
+    char *end = mempcpy(plain, cell, lead);
+    bool may_group = lead > 0 && lead <= GROUP && *cell != '0';
+    cell += lead;
+    for (size_t size; may_group && (size = separator_size(cell, decimal_mark)) > 0;) {
+        end = mempcpy(end, cell + size, GROUP);
+        cell += size + GROUP;
     }
-    *number = digits / scale;
-    if (at < end && (*at == 'e' || *at == 'E'))
-        at = apply_exponent(at, end, number);
-    return any && at == end && *number <= LARGEST_NUMBER;
+    memcpy(end, cell, strlen(cell) + 1);
+    if (*end == decimal_mark)
+        *end = '.';
+    else if (*end == '.')
+        return NAN;
+
+    double value;
+    const char *rest = units_parse_number(plain, &value);
+    if (!rest || rest[strspn(rest, PADDING)] || value > LARGEST_NUMBER)
+        return NAN;
+    return kind == NUMBER_COUNT && (value < 1 || value != floor(value)) ? NAN : value;
+}
+
+char number_decimal_mark(const char *cell) {
+    bool point = !isnan(value_with(cell, NUMBER_DURATION, '.'));
+    bool comma = !isnan(value_with(cell, NUMBER_DURATION, ','));
+    if (point == comma)
+        return 0;
+    return point ? '.' : ',';
+}
+
+bool number_read(const char *cell, NumberKind kind, char file_mark, double *number, Error *error) {
+    const char *noun = kind == NUMBER_COUNT ? "count" : "duration";
+    double usual = value_with(cell, kind, file_mark);
+    *number = usual;
+    if (!isnan(usual) && strchr(cell, file_mark))
+        return true;
+
+    double other = value_with(cell, kind, file_mark == '.' ? ',' : '.');
+    *number = isnan(usual) ? other : usual;
+    if (isnan(*number))
+        return error_set(error, ERROR_INVALID, "\"%.40s\" is not a %s", cell, noun);
+    if (isnan(other) || other == *number)
+        return true;
+    return error_set(error, ERROR_INVALID,
+                     "the %s \"%s\" is ambiguous: it could be %g or %g; save the file with "
+                     "decimal points, and without separators of thousands",
+                     noun, cell, usual, other);
 }

@@ -1,51 +1,34 @@
-// The rows of a CSV file, as a profiler wrote it or as a spreadsheet saved it again: UTF-8 or
-// UTF-16, any line ending, any delimiter. It streams, in constant memory.
-//
-// libcsv decodes cells, but costs too much for each of a million rows. So a row is first only
-// split, which is enough to see that it repeats an earlier one.
+// The rows of a CSV file in UTF-8, with any line ending, as libcsv reads them. It streams.
 #pragma once
 
 #include "base/text.h"
 
-#include <stdint.h>
+#include <csv.h>
+#include <stdio.h>
 
-enum { SHEET_MOST_COLUMNS = 1024, SHEET_LONGEST_ROW = 1 << 18 };
-
-typedef struct {
-    const char *bytes;
-    size_t size;
-} Span;
+enum { SHEET_LONGEST_ROW = 1 << 18 };
 
 typedef struct {
-    char delimiter; // may be changed between rows, or before sheet_split()
-    Span row;
-    size_t line;       // where the row starts, from 1
-    bool is_unended;   // the file ends in this row
-    bool is_unclosed;  // it has an odd number of quotes
-    size_t cell_count; // may exceed SHEET_MOST_COLUMNS
-    uint32_t starts[SHEET_MOST_COLUMNS + 2];
-    bool failed; // `error` says why the rows ended early
-    Error error;
+    Text row;               // as it is in the file
+    size_t line, last_line; // where the row starts and ends, from 1
+    bool is_unended;        // the file ends in this row
+    bool is_unclosed;       // and does so within quotes
+    Text cells;             // each with its NUL
+    ARRAY(size_t) starts;   // of each cell, in `cells`
+    bool failed;            // the rows ended early
+    Error error;            // why they did
 
-    int descriptor;
-    enum { ENCODING_BYTES, ENCODING_UTF16_LITTLE, ENCODING_UTF16_BIG } encoding;
-    char newline;
-    Text window;
-    size_t position, next_line;
-    bool drained;
+    FILE *file;
+    struct csv_parser parser;
+    bool is_complete;  // libcsv has seen the end of the row
+    bool after_return; // the last line ended in CR, so an LF ends no other
+    size_t lines_read; // so far
 } Sheet;
 
 // Close the sheet only if this succeeds.
-bool sheet_open(Sheet *sheet, const char *path, Error *error);
+bool sheet_open(Sheet *sheet, const char *path, char delimiter, Error *error);
 void sheet_close(Sheet *sheet);
-// Moves to the next row and splits it. False at the end, or if `failed`.
+// Moves to the next row that is not blank. False at the end, or if `failed`.
 bool sheet_next(Sheet *sheet);
-void sheet_split(Sheet *sheet);
-// Adds the row's cells, unquoted and trimmed.
-void sheet_decode(const Sheet *sheet, Strings *cells);
-
-// Undecoded, with the delimiters between them.
-static inline Span sheet_cells(const Sheet *sheet, size_t first, size_t last) {
-    return (Span){sheet->row.bytes + sheet->starts[first],
-                  sheet->starts[last + 1] - sheet->starts[first] - 1};
-}
+// Unquoted and trimmed; empty beyond the end of the row.
+const char *sheet_cell(const Sheet *sheet, size_t place);

@@ -48,7 +48,7 @@ static bool parse_shape(Header *header) {
         errno = 0;
         header->rank = MIN(header->rank + 1, COUNT_OF(header->dimensions));
         header->dimensions[header->rank - 1] = strtoll(header->at, &end, 10);
-        header->at = end + (*end == 'L'); // as Python 2 wrote them
+        header->at = end;
         if (errno || (!accept(header, ",") && *header->at != ')'))
             return false;
     }

@@ -32,8 +32,9 @@ static bool check_word(const char *word, Error *error) {
 static bool parse_words(const char *content, Strings *words, Error *error) {
     char *line = string_format("%.*s", (int)strcspn(content, "\n"), content);
     const char *equals = strrchr(line, '=');
+    const char *list = equals ? equals + 1 : line + encoding_mark_size(line, strlen(line));
     Strings pieces = {0};
-    strings_split(&pieces, equals ? equals + 1 : line, ", \t\r");
+    strings_split(&pieces, list, ", \t\r");
     bool ok = pieces.count > 0 || error_set(error, ERROR_USAGE,
                                             "the first line has no debug option; write one such "
                                             "as op_debug_config=ccec_g,oom");
@@ -61,14 +62,7 @@ static bool check_combination(const Strings *words, Error *error) {
 static bool read_text(const char *path, Text *text, Error *error) {
     if (!file_read(path, CONFIG_LARGEST, text, error))
         return false;
-    if (!encoding_is_utf16(text->bytes, text->size))
-        return true;
-    Text saved = *text;
-    *text = (Text){0};
-    bool ok =
-        encoding_add_utf16(text, saved.bytes, saved.size, error) || error_at(error, "%s", path);
-    text_free(&saved);
-    return ok;
+    return encoding_check(text->bytes, text->size, error) || error_at(error, "%s", path);
 }
 
 bool debug_config_read(const char *path, Strings *words, Error *error) {
