@@ -9,10 +9,12 @@ size_t encoding_mark_size(const char *bytes, size_t size) {
 static bool refuse(unsigned char byte, size_t at, Error *error) {
     // UTF-16 starts with its mark, or with an ASCII letter beside a NUL.
     bool is_wide = at < 2 && (byte == 0 || byte >= 0xfe);
+    if (byte == 0 && !is_wide)
+        return error_set(error, ERROR_INVALID, "the text has a NUL byte at offset %zu", at);
     return error_set(error, ERROR_INVALID,
-                     "the text is not valid UTF-8 (it has the byte 0x%02x); convert it with "
+                     "the text is not valid UTF-8 at offset %zu; convert it with "
                      "`iconv -f %s -t UTF-8`, or from whichever encoding it was saved in",
-                     byte, is_wide ? "UTF-16" : "GB18030");
+                     at, is_wide ? "UTF-16" : "GB18030");
 }
 
 bool encoding_check(const char *bytes, size_t size, Error *error) {

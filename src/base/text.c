@@ -214,9 +214,3 @@ void strings_free(Strings *strings) {
     free(strings->items);
     *strings = (Strings){0};
 }
-
-bool string_is_utf8(const char *string) {
-    while (*string && utf8_length(string) > 0)
-        string += utf8_length(string);
-    return *string == '\0';
-}

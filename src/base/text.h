@@ -32,8 +32,6 @@ void text_add_printable(Text *text, const char *string);
 // The length of the well-formed UTF-8 character at `string`, or 0.
 size_t utf8_length(const char *string);
 
-bool string_is_utf8(const char *string);
-
 char *string_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 bool string_equal(const char *a, const char *b);
 bool string_starts_with(const char *string, const char *prefix);

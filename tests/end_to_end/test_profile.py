@@ -67,7 +67,8 @@ class Files(ProfileTest):
         self.assertEqual(self.sums_of(sheet(*[add_launch(8, 0.5)] * 40000)), {ADD: (40000, 20000)})
 
     def test_a_number_with_two_readings_is_named(self):
-        for clear, unclear, cause in [("2.5", "1,234", "1234 or 1.234"), ("2.500", "1,234", "ambig"),
+        for clear, unclear, cause in [("2.5", "1,234", "1234 or 1.234"),
+                                      ("2.500", "1,234", "ambiguous"),
                                       ("2,5", "1.234", "ambiguous"), ("2.5", "1?234", "not a")]:
             for delimiter in ",;":
                 self.assertEqual(self.sums_of(sheet(add_launch(8, clear), add_launch(8, unclear),
@@ -109,6 +110,11 @@ class Files(ProfileTest):
                                      ("line 9", last_cause)]:
                     self.assert_line(errors, f"a.csv: {place}", cause)
                 self.assertEqual(self.sums("a.csv"), {ADD: (2, 2)})
+
+    def test_a_stray_quote_shifts_no_column(self):
+        rows = 'Name,Type,Duration(us),Note,A,B\n"a,Add,1,x,7,7\nb,Add,2,"y",7,7\nc,Add,4,z,7,7\n'
+        self.assertEqual(self.sums_of(rows), {"Add": (1, 4)})
+        self.assert_line(self.run_program("profile", "capture.csv").stderr, "lines 2 to 3")
 
     def test_what_is_no_profile_is_refused(self):
         for content, cause in [("", "empty"), ("a,b\n1,2\n", "no header"), (sheet(), "no timed"),

@@ -139,7 +139,7 @@ class Refusals(ScanTest):
         text = json.dumps(add())
         self.assert_refused({
             "empty": "", "cut short": text[:60], "line 2, column 6": '{\n"a": }',
-            "UTF-32": text.encode("utf-32"), "text after": text + text, "NUL": text + "\0",
+            "iconv": text.encode("utf-32"), "text after": text + text, "NUL": text + "\0",
             "no op_type": [add()]})
 
     def test_wrong_contents(self):

@@ -15,8 +15,6 @@ bool dump_read_string(DumpReader *reader, const cJSON *object, const char *name,
         return true;
     if (!cJSON_IsString(member))
         return dump_invalid(reader, "%s is not a string", name);
-    if (!string_is_utf8(member->valuestring))
-        return dump_invalid(reader, "%s is not valid UTF-8", name);
     *value = arena_string(reader->arena, member->valuestring);
     return true;
 }

@@ -76,22 +76,12 @@ static bool read_platform(DumpReader *reader, const cJSON *root, Call *call) {
            dump_read_flag(reader, platform, "pcie_through_flag", &call->pcie_through);
 }
 
-static bool tree_is_utf8(const cJSON *json) {
-    for (const cJSON *child = json->child; child; child = child->next)
-        if (!tree_is_utf8(child))
-            return false;
-    return (!json->string || string_is_utf8(json->string)) &&
-           (!cJSON_IsString(json) || string_is_utf8(json->valuestring));
-}
-
 static bool read_modes(DumpReader *reader, const cJSON *root, Call *call) {
     const cJSON *deterministic = json_member(root, "deterministic");
     const cJSON *extra = dump_member(root, "extra_params");
     call->deterministic =
         cJSON_IsTrue(deterministic) ||
         (cJSON_IsString(deterministic) && string_equal(deterministic->valuestring, "true"));
-    if (extra && !tree_is_utf8(extra))
-        return dump_invalid(reader, "extra_params is not valid UTF-8");
     if (extra) {
         Text text = {0};
         json_write_tree(&(JsonWriter){&text, .compact = true}, NULL, extra);

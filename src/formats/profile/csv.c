@@ -58,11 +58,16 @@ static size_t count_filled(const Sheet *sheet) {
     return count;
 }
 
-// Spreadsheets add and drop empty cells at the end of a row.
+// Spreadsheets add and drop empty cells at the end of a row. But a short row may also be cut off,
+// or have lost cells to a stray quote.
 static bool check_width(const Sheet *sheet, const Header *header, Error *error) {
-    size_t count = sheet->starts.count;
-    bool may_be_cut = sheet->is_unended && count < header->width;
-    if (count < header->least_width + may_be_cut || count_filled(sheet) > header->width)
+    size_t count = sheet->starts.count, least = header->least_width;
+    if (sheet->last_line > sheet->line)
+        least = header->width;
+    else if (sheet->is_unended)
+        least = MIN(least + 1, header->width);
+
+    if (count < least || count_filled(sheet) > header->width)
         return error_set(error, ERROR_INVALID, "it has %zu cells, and the header has %zu", count,
                          header->width);
     return true;
