@@ -1,7 +1,7 @@
 """Checks the payload, and only then runs its first member, the installer."""
 import hashlib
 import sys
-import zlib
+import tarfile
 
 if sys.hexversion < 0x03070000:
     sys.stderr.write("error: %s needs a python3 of 3.7 or later on the PATH\n" % sys.argv[1])
@@ -18,8 +18,9 @@ if digest.hexdigest() != sha256:
     sys.exit(2)
 
 file.seek(int(offset))
-tar = zlib.decompressobj(31).decompress(file.read(1 << 17), 1 << 17)
-if tar[156:157] == b"L":  # a long name comes first
-    tar = tar[1024:]
+with tarfile.open(fileobj=file, mode="r|gz") as tar:
+    first = tar.extractfile(next(iter(tar)))
+    assert first
+    installer = first.read()
 script = {"__name__": "installer", "PACKAGE": (file, int(offset), sha256, int(version), kind, name)}
-exec(tar[512:512 + int(tar[124:135], 8)], script)
+exec(installer, script)

@@ -2,6 +2,8 @@
 from __future__ import annotations
 
 import errno
+import getopt
+import itertools
 import os
 import sys
 import threading
@@ -9,6 +11,8 @@ import threading
 TYPE_CHECKING = False  # importing typing would take longer than installing a small package
 if TYPE_CHECKING:
     from typing import Callable
+
+SHORT_OPTIONS = {"-h": "--help", "-q": "--quiet"}
 
 
 class Failure(Exception):
@@ -52,28 +56,35 @@ def explain(error: Exception) -> str:
 def parse_options(arguments: list[str], flags: str,
                   paths: str) -> tuple[dict[str, str], list[str]]:
     """Returns the options by their long names, and the other words."""
-    options: dict[str, str] = {}
-    words: list[str] = []
-    rest = iter(arguments)
-    for argument in rest:
-        name, equals, value = {"-h": "--help", "-q": "--quiet"}.get(
-            argument, argument).partition("=")
-        if argument == "--":
-            words.extend(rest)
-        elif not argument.startswith("-"):
-            words.append(argument)
-        elif name in flags.split() and not equals:
-            options[name] = ""
-        elif name in paths.split():
-            options[name] = _path_value(name, value if equals else next(rest, "-"), bool(equals))
-        else:
-            raise Misuse(f"unknown option {argument}; see --help")
+    known = [*SHORT_OPTIONS, *flags.split(), *paths.split()]
+    for word in itertools.takewhile("--".__ne__, arguments):  # getopt would take --a for --all
+        if word.startswith("-") and word.partition("=")[0] not in known:
+            raise Misuse(f"unknown option {word}; see --help")
+
+    os.environ.pop("POSIXLY_CORRECT", None)  # it would make a name of an option that follows one
+    names = [name[2:] for name in flags.split()] + [name[2:] + "=" for name in paths.split()]
+    try:
+        pairs, words = getopt.gnu_getopt(arguments, "hq", names)
+    except getopt.GetoptError as error:
+        if f"--{error.opt}" in paths.split():
+            raise _no_folder(f"--{error.opt}") from None
+        raise Misuse(f"{error}; see --help") from None
+
+    options = {}
+    for name, value in pairs:
+        if name in paths.split():
+            value = _path_value(name, value, attached=f"{name}={value}" in arguments)
+        options[SHORT_OPTIONS.get(name, name)] = value
     return options, words
+
+
+def _no_folder(option: str) -> Misuse:
+    return Misuse(f"{option} needs a folder, as in {option}=DIR")
 
 
 def _path_value(option: str, value: str, attached: bool) -> str:
     if not value or (value.startswith("-") and not attached):
-        raise Misuse(f"{option} needs a folder, as in {option}=DIR")
+        raise _no_folder(option)
     if value.startswith("~/"):  # a shell leaves it alone after `=`
         value = os.path.expanduser(value)
     return os.path.realpath(value)

@@ -80,6 +80,8 @@ class Options(InstallerCase):
     def test_wrong_calls_say_what_is_wrong(self):
         package = self.package("net", [1])
         for arguments, cause in ((["--force"], "--force"), (["stray"], "stray"),
+                                 (["--no"], "--no"), (["--install=x"], "--install=x"),
+                                 (["-"], "unknown"), (["--quiet=1"], "--quiet"),
                                  (["--install-path"], "needs a folder"),
                                  (["--install-path="], "needs a folder"),
                                  (["--extract", "--noexec"], "needs a folder"),
@@ -149,6 +151,15 @@ class Uninstall(InstallerCase):
         self.assertEqual(self.owners(), ["b"])
         self.call(*command, "--install-path=opp", "--all")
         self.assert_nothing_is_installed()
+
+    def test_options_are_whole_words_wherever_they_stand(self):
+        for name in ("a", "b"):
+            self.install(name, [1])
+        self.environment["POSIXLY_CORRECT"] = "1"
+        self.call(self.core / "a/uninstall.sh", "--a", status=2)
+        self.assertIn(": --all", self.call(self.core / "a/uninstall.sh", "--", "--all", status=1))
+        self.assertEqual(self.call(self.core / "a/uninstall.sh", "b", "-q"), "")
+        self.assertEqual(self.owners(), ["a"])
 
     def test_a_package_folder_that_was_moved_removes_nothing(self):
         self.install("a", [1])
