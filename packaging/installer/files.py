@@ -20,7 +20,7 @@ def read_file(path: str) -> bytes:
 def read_text(path: str) -> str:
     """Empty if the file cannot be read."""
     try:
-        return read_file(path).decode(errors="replace").strip()
+        return read_file(path).decode("utf-8-sig", errors="replace").strip()
     except OSError:
         return ""
 

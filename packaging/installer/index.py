@@ -25,7 +25,7 @@ def is_copy(folder: str) -> bool:
 
 
 def key_words(key: str) -> tuple[object, ...]:
-    """What the runtime compares. Keys that are spelled differently can be equal to it."""
+    """What the runtime compares, as key_bytes in src/call/key.c. Two spellings can be one key."""
     operator, modes, rest = (key.split("/", 2) + ["", ""])[:3]
     words = [digit for digit in modes if digit in "012"]
     for token in re.findall("[0-9a-f]+", rest.replace("_", ",5f,")):
@@ -56,7 +56,8 @@ def _hides(core: str, newer: dict[str, Any], older: dict[str, Any]) -> bool:
     platform = description.get("platformInfo")
     if not isinstance(platform, dict):
         return True
-    return "deterministicLevel" not in platform and all(each.startswith("dl=") for each in extra)
+    checks_level = type(platform.get("deterministicLevel")) in (int, float)
+    return not checks_level and all(each.startswith("dl=") for each in extra)
 
 
 def _merge_operator(core: str, versions: list[dict[str, Any]]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from .files import names_in, read_text, write_file
 from .payload import Payload
 from .process import calling_process
 from .records import FORMAT_VERSION, MANIFEST, RECORD, check_format, load_object, parse_object
-from .records import toolkit_root, user_root
+from .records import find_setting, toolkit_root, user_root
 from .tree import CORE, Tree
 
 if TYPE_CHECKING:
@@ -23,9 +23,9 @@ VERIFIED = "Verifying archive integrity...  100%   SHA256 checksums are OK. All 
 
 def _toolkit_version(root: str) -> str | None:
     for folder in filter(None, (root, os.environ.get("ASCEND_OPP_PATH"))):
-        for line in read_text(folder + "/version.info").splitlines():
-            if line.startswith("Version="):
-                return line.partition("=")[2].strip().strip('"')
+        version = find_setting(read_text(folder + "/version.info"), "version")
+        if version:
+            return version
     return None
 
 

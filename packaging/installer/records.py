@@ -30,6 +30,15 @@ def load_object(path: str) -> dict[str, Any]:
     return parse_object(read_file(path), path)
 
 
+def find_setting(text: str, key: str) -> str | None:
+    """From `key=value` lines, as src/formats/ini.c reads them. `key` is in lower case."""
+    for line in text.split("\n"):
+        name, equals, value = line.partition("=")
+        if equals and name.strip().lower() == key:
+            return value.strip().strip('"')
+    return None
+
+
 def check_format(version: object, subject: str, remedy: str) -> None:
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise Misuse(f"{subject} has format version {version}, and this installer knows only "

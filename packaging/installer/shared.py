@@ -1,6 +1,7 @@
 """The files of a tree that all its packages share. Each follows from the list of packages."""
 from __future__ import annotations
 
+import codecs
 import os
 
 from .console import explain, warn
@@ -8,7 +9,7 @@ from .files import make_folder, names_in, publish_file, read_file, read_names, r
 from .files import remove_if_empty, remove_tree, write_file, write_names
 from .index import merge_indexes
 from .members import FILE_LIST, chips_of, is_dump
-from .records import INDEX, RECORD
+from .records import INDEX, RECORD, find_setting
 
 YIELDS = ".yields_to"  # beside a package's index: packages that came later for that chip
 
@@ -35,12 +36,16 @@ exit 1
 
 
 def read_priority(folder: str) -> list[str]:
-    """The names in config.ini, oldest first."""
+    """The names in config.ini, oldest first. tests/installer/vectors.json holds C to the same."""
     try:
-        text = os.fsdecode(read_file(folder + "/config.ini"))
+        content = read_file(folder + "/config.ini").replace(codecs.BOM_UTF8, b"")
     except FileNotFoundError:
         return []
-    return [name.strip() for name in text.partition("=")[2].split(",")]
+
+    # The vendor's installer appends ",NAME", even after the newline that an editor has added.
+    text = ",".join(part.rstrip() for part in os.fsdecode(content).split(","))
+    names = (find_setting(text, "load_priority") or "").split(",")
+    return list(filter(None, (name.replace('"', "").strip() for name in names)))
 
 
 def _packages_by_soc(core: str, packages: list[str]) -> dict[str, list[str]]:

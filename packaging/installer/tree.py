@@ -72,7 +72,7 @@ class Tree:
 
     def folders(self) -> list[str]:
         """Those of packages, leaving or not. Any other is a user's."""
-        return [entry.name for entry in os.scandir(self.core) if self._is_package(entry.name)]
+        return [name for name in sorted(os.listdir(self.core)) if self._is_package(name)]
 
     def _is_package(self, name: str) -> bool:
         folder = f"{self.core}/{name}"
@@ -86,16 +86,23 @@ class Tree:
         return os.path.exists(f"{self.core}/{package}/{name}")
 
     def packages(self) -> list[str]:
-        """Oldest first, without those that are leaving."""
+        """Oldest first, without those that are leaving. src/package/inventory.c has the same rule.
+
+        The vendor's uninstaller garbles the listed names that contain the one it removes. Such a
+        package goes before the first that was installed after it.
+        """
         folders = [name for name in self.folders() if not self._has(name, LEAVING)]
-        listed = [name for name in dict.fromkeys(read_priority(self.core)) if name in folders]
-        # The vendor's uninstaller garbles the listed names that contain the one it removes.
-        lost = [name for name in folders if name not in listed and self._has(name, "uninstall.sh")]
-        if set(lost) <= set(read_priority(self.arrival)):
-            return listed + lost
-        return sorted(listed + lost, key=self._install_time)
+        order = [name for name in dict.fromkeys(read_priority(self.core)) if name in folders]
+        for name in folders:
+            if name not in order and self._has(name, "uninstall.sh"):
+                installed = self._install_time(name)
+                later = (place for place, other in enumerate(order)
+                         if self._install_time(other) > installed)
+                order.insert(next(later, len(order)), name)
+        return order
 
     def _install_time(self, package: str) -> int:
+        """By ctime, since unpacking and copying can keep the mtime of the build."""
         name = "uninstall.sh" if self._has(package, "uninstall.sh") else "."
         return os.stat(f"{self.core}/{package}/{name}").st_ctime_ns
 

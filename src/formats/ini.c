@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -33,12 +34,30 @@ bool ini_find(const char *text, const char *section, const char *key, Text *valu
     return found;
 }
 
+// The vendor's installer appends ",NAME", even after the newline that an editor has added.
+static void add_continued(Text *text, const char *content) {
+    for (const char *at = content; *at; at++) {
+        while (*at == ',' && text->size > 0 && isspace((unsigned char)text->bytes[text->size - 1]))
+            text_truncate(text, text->size - 1);
+        if (*at != '"')
+            text_append(text, at, 1);
+    }
+}
+
 void ini_add_load_priority(const char *path, Strings *names) {
-    Text content = {0}, list = {0};
+    Text content = {0}, joined = {0}, list = {0};
     Error ignored;
-    if (file_read(path, CONFIG_LARGEST, &content, &ignored) &&
-        ini_find(text_string(&content), NULL, "load_priority", &list))
-        strings_split(names, text_string(&list), ", ");
+    if (file_read(path, CONFIG_LARGEST, &content, &ignored))
+        add_continued(&joined, text_string(&content));
+
+    ini_find(text_string(&joined), NULL, "load_priority", &list);
+    for (char *rest = list.bytes; rest;) {
+        const char *name = string_trim(strsep(&rest, ","));
+        if (*name)
+            strings_add(names, name);
+    }
+
     text_free(&list);
+    text_free(&joined);
     text_free(&content);
 }

@@ -7,4 +7,5 @@
 // in any case, and quotes round a value are dropped. Returns false if there is no such key.
 bool ini_find(const char *text, const char *section, const char *key, Text *value);
 // Adds the names in the `load_priority` of a config.ini. A missing file has none.
+// tests/installer/vectors.json holds the installer to the same.
 void ini_add_load_priority(const char *path, Strings *names);

@@ -14,6 +14,9 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <time.h>
+#include <unistd.h>
+
+#define LEAVING ".uninstalling"
 
 enum { RECORD_VERSION = 1, RECORD_LARGEST = 1 << 20 };
 // Of the fields of /proc/PID/stat that follow the name.
@@ -100,34 +103,44 @@ static bool has_file(const char *folder, const char *name) {
     return found;
 }
 
-// Adds a line for each entry of each chip's index under `folder`.
-static bool list_entries(const char *folder, Strings *lines) {
+// Adds the path of each chip's index under `folder`.
+static bool find_indexes(const char *folder, Strings *paths, Error *error) {
     char *config = path_join(folder, "config");
     Strings chips = {0};
-    Error error;
-    bool ok = !folder_exists(config) || folder_list(config, &chips, &error);
-    for (size_t i = 0; ok && i < chips.count; i++) {
+    bool ok = !folder_exists(config) || folder_list(config, &chips, error);
+    for (size_t i = 0; i < chips.count; i++) {
         char *path = string_format("%s/%s/" INDEX_FILE, config, chips.items[i]);
+        if (file_exists(path))
+            strings_add(paths, path);
+        free(path);
+    }
+    strings_free(&chips);
+    free(config);
+    return ok;
+}
+
+// Adds a line for each entry of those indexes.
+static bool list_entries(const char *folder, Strings *lines, Error *error) {
+    Strings paths = {0};
+    bool ok = find_indexes(folder, &paths, error);
+    for (size_t i = 0; ok && i < paths.count; i++) {
         Index index = {0};
-        ok = !file_exists(path) || index_load(path, &index, &error);
+        ok = index_load(paths.items[i], &index, error);
         for (size_t at = 0; at < index.entries.count; at++) {
             const IndexEntry *entry = &index.entries.items[at];
             strings_format(lines, "%s %s%s", entry->path, entry->key, entry->platform);
         }
         index_free(&index);
-        free(path);
     }
-    if (!ok)
-        log_warning("%s", error.message);
-    strings_free(&chips);
-    free(config);
+    strings_free(&paths);
     return ok;
 }
 
 // A copy of a package's folder, such as a backup, has an index that leads into the original.
 static bool is_copy(const char *folder, const char *name) {
     Strings lines = {0};
-    list_entries(folder, &lines);
+    Error ignored;
+    list_entries(folder, &lines, &ignored);
     char *own = string_format("%s/", name);
     bool copied = lines.count > 0 && !string_starts_with(lines.items[0], own);
     free(own);
@@ -135,47 +148,93 @@ static bool is_copy(const char *folder, const char *name) {
     return copied;
 }
 
-// A folder that config.ini lacks may still be a package: the vendor's uninstaller garbles names.
+static bool has_package_files(const char *folder) {
+    static const char *const marks[] = {"scripts/uninstall.py", ".installed_files", LEAVING};
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (has_file(folder, marks[i]))
+            return true;
+
+    Strings indexes = {0};
+    Error ignored;
+    bool found = !find_indexes(folder, &indexes, &ignored) || indexes.count > 0;
+    strings_free(&indexes);
+    return found;
+}
+
+static bool is_package(const char *folder, const char *name, bool listed) {
+    if (string_equal(name, "config") || string_starts_with(name, ".op_compiler-"))
+        return false;
+    if (access(folder, R_OK | X_OK) != 0) // such as lost+found
+        return listed;
+    if (!listed && !has_file(folder, "uninstall.sh") && !has_file(folder, LEAVING))
+        return false;
+    return has_package_files(folder) && !is_copy(folder, name);
+}
+
+// By ctime, since unpacking and copying can keep the mtime of the build.
+static int64_t install_moment(const char *folder, const struct stat *folder_status) {
+    char *script = path_join(folder, "uninstall.sh");
+    struct stat status;
+    if (stat(script, &status) != 0)
+        status = *folder_status;
+    free(script);
+    return (int64_t)status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec;
+}
+
+// The packages come oldest first here. The vendor's uninstaller garbles names in config.ini, so one
+// that is not `listed` goes before the first that was installed after it.
+static void insert_package(Inventory *inventory, InstalledPackage package, bool listed) {
+    size_t count = inventory->packages.count, place = listed ? count : 0;
+    while (place < count && inventory->packages.items[place].moment <= package.moment)
+        place++;
+
+    ARRAY_PUSH(&inventory->packages, package);
+    InstalledPackage *items = inventory->packages.items;
+    memmove(items + place + 1, items + place, (count - place) * sizeof *items);
+    items[place] = package;
+}
+
 static void add_package(Inventory *inventory, const char *name, bool listed) {
     char *folder = path_join(inventory->core, name);
     char *record = path_join(folder, "installed.json");
     struct stat status;
-    if (!string_equal(name, "config") && !string_starts_with(name, ".op_compiler-") &&
-        lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) &&
-        (listed || (has_file(folder, "uninstall.sh") && !is_copy(folder, name)))) {
-        InstalledPackage package = {arena_string(&inventory->arena, name),
-                                    (double)status.st_mtim.tv_sec +
-                                        (double)status.st_mtim.tv_nsec * 1e-9,
-                                    .leaving = has_file(folder, ".uninstalling")};
+    if (lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) &&
+        is_package(folder, name, listed)) {
+        InstalledPackage package = {
+            .name = arena_string(&inventory->arena, name),
+            .time = (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec * 1e-9,
+            .moment = install_moment(folder, &status),
+            .leaving = has_file(folder, LEAVING),
+        };
         if (file_exists(record))
             read_record(record, &package, &inventory->arena);
-        ARRAY_PUSH(&inventory->packages, package);
+        insert_package(inventory, package, listed);
     }
     free(record);
     free(folder);
 }
 
-static int newest_first(const void *left, const void *right) {
-    const InstalledPackage *a = left, *b = right;
-    return a->time == b->time ? strcmp(a->name, b->name) : a->time > b->time ? -1 : 1;
-}
-
+// tests/installer/vectors.json holds the installer to the same packages, in the same order.
 static void add_packages(Inventory *inventory, const Strings *folders) {
     char *path = path_join(inventory->core, "config.ini");
     Strings priority = {0};
     ini_add_load_priority(path, &priority);
-    for (size_t i = priority.count; i-- > 0;)
+    for (size_t i = 0; i < priority.count; i++)
         if (strings_contain(folders, priority.items[i]) &&
             !inventory_find(inventory, priority.items[i]))
             add_package(inventory, priority.items[i], true);
-    size_t listed = inventory->packages.count;
     for (size_t i = 0; i < folders->count; i++)
         if (!strings_contain(&priority, folders->items[i]))
             add_package(inventory, folders->items[i], false);
-    if (inventory->packages.count > listed)
-        ARRAY_SORT(&inventory->packages, newest_first);
     strings_free(&priority);
     free(path);
+
+    InstalledPackage *items = inventory->packages.items;
+    for (size_t first = 0, end = inventory->packages.count; first + 1 < end; first++, end--) {
+        InstalledPackage older = items[first];
+        items[first] = items[end - 1];
+        items[end - 1] = older;
+    }
 }
 
 bool inventory_read(Inventory *inventory, const char *install_path, Error *error) {
@@ -195,10 +254,18 @@ bool inventory_read(Inventory *inventory, const char *install_path, Error *error
     return ok;
 }
 
+static bool list_entries_or_warn(const char *folder, Strings *lines) {
+    Error error;
+    bool ok = list_entries(folder, lines, &error);
+    if (!ok)
+        log_warning("%s", error.message);
+    return ok;
+}
+
 static bool count_package(const char *core, const Map *served, InstalledPackage *package) {
     char *folder = path_join(core, package->name);
     Strings own = {0};
-    bool ok = list_entries(folder, &own);
+    bool ok = list_entries_or_warn(folder, &own);
     package->kernels = own.count;
     for (size_t i = 0; i < own.count; i++)
         package->shadowed += !map_find(served, own.items[i], strlen(own.items[i]));
@@ -210,7 +277,7 @@ static bool count_package(const char *core, const Map *served, InstalledPackage 
 bool inventory_count_kernels(Inventory *inventory) {
     Strings lines = {0};
     Map served = {0};
-    bool ok = list_entries(inventory->core, &lines);
+    bool ok = list_entries_or_warn(inventory->core, &lines);
     for (size_t i = 0; i < lines.count; i++)
         *map_place(&served, lines.items[i], strlen(lines.items[i])) = lines.items[i];
     for (size_t i = 0; i < inventory->packages.count; i++)

@@ -17,7 +17,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    double time; // of its install, in seconds since 1970
+    double time;    // of its install, in seconds since 1970
+    int64_t moment; // in nanoseconds; ranks a package that config.ini lacks
     Installer installer;
     bool leaving;             // an uninstall has begun
     size_t kernels, shadowed; // see inventory_count_kernels
