@@ -7,12 +7,13 @@
 static const struct {
     const char *name;
     const char *alias; // the spelling of the vendor's tool
+    FormatBlocks blocks;
 } formats[FORMAT_LAST + 1] = {
     [0] = {"NCHW"},
     [1] = {"NHWC"},
     [2] = {"ND"},
-    [3] = {"NC1HWC0"},
-    [4] = {"FRACTAL_Z"},
+    [3] = {"NC1HWC0", .blocks = {"N C H W c", .has_kernels = true, {"NCHW", "NHWC", "C"}}},
+    [4] = {"FRACTAL_Z", .blocks = {"CHW N n c", 16, .has_kernels = true, {"NCHW", "HWCN", "NHWC"}}},
     [5] = {"NC1C0HWPAD"},
     [6] = {"NHWC1C0"},
     [7] = {"FSR_NCHW"},
@@ -37,11 +38,11 @@ static const struct {
     [26] = {"MD"},
     [27] = {"NDHWC"},
     [28] = {"FRACTAL_ZZ"},
-    [29] = {"FRACTAL_NZ"},
+    [29] = {"FRACTAL_NZ", .blocks = {"N M m n", 16, .has_kernels = true}},
     [30] = {"NCDHW"},
     [31] = {"DHWCN"},
-    [32] = {"NDC1HWC0"},
-    [33] = {"FRACTAL_Z_3D"},
+    [32] = {"NDC1HWC0", .blocks = {"N D C H W c", .orders = {"NCDHW", "NDHWC"}}},
+    [33] = {"FRACTAL_Z_3D", .blocks = {"DCHW N n c", 16, .orders = {"NCDHW", "DHWCN", "NDHWC"}}},
     [34] = {"CN"},
     [35] = {"NC"},
     [36] = {"DHWNC"},
@@ -58,11 +59,11 @@ static const struct {
     [47] = {"NCL"},
     [48] = {"FRACTAL_Z_WINO"},
     [49] = {"C1HWC0"},
-    [50] = {"FRACTAL_NZ_C0_16"},
-    [51] = {"FRACTAL_NZ_C0_32"},
-    [52] = {"FRACTAL_NZ_C0_2"},
-    [53] = {"FRACTAL_NZ_C0_4"},
-    [54] = {"FRACTAL_NZ_C0_8"},
+    [50] = {"FRACTAL_NZ_C0_16", .blocks = {"N M m n", 16}},
+    [51] = {"FRACTAL_NZ_C0_32", .blocks = {"N M m n", 16}},
+    [52] = {"FRACTAL_NZ_C0_2", .blocks = {"N M m n", 16}},
+    [53] = {"FRACTAL_NZ_C0_4", .blocks = {"N M m n", 16}},
+    [54] = {"FRACTAL_NZ_C0_8", .blocks = {"N M m n", 16}},
 };
 
 bool format_parse(const char *name, Format *format) {
@@ -82,6 +83,10 @@ bool format_from_number(int64_t number, Format *format) {
 
 const char *format_name(Format format) {
     return formats[format].name;
+}
+
+const FormatBlocks *format_blocks(Format format) {
+    return formats[format].blocks.storage ? &formats[format].blocks : NULL;
 }
 
 bool format_is_plain(Format format) {

@@ -94,10 +94,6 @@ static bool refuse(Lowering *lowering, const char *name, const char *expected) {
     return lowering_invalid(lowering, "the attribute %s is not %s", name, expected);
 }
 
-bool attribute_present(const Lowering *lowering, const char *name) {
-    return find(lowering, name) != NULL;
-}
-
 bool attribute_is_whole(const Lowering *lowering, const char *name) {
     const Attribute *attribute = find(lowering, name);
     return attribute && is_whole(attribute);

@@ -14,7 +14,6 @@ void attributes_describe_moves(const Call *call, Text *text);
 // Fails if an attribute is unknown to the operator, or is given twice.
 bool attributes_check(Lowering *lowering);
 
-bool attribute_present(const Lowering *lowering, const char *name);
 // Whether it is given as an integer or a bool, which a double may not hold.
 bool attribute_is_whole(const Lowering *lowering, const char *name);
 bool attribute_require(Lowering *lowering, const char *name);

@@ -90,9 +90,9 @@ class Fractals(KernelTest):
         (a, b), outputs, _ = operands((4, 40, 20))
         b = in_fractals(b)
         for kind, saying, wrong in (
-                ("invalid", "origin shape", b.but(origin_shape=[20, 41])),
-                ("invalid", "origin shape", b.but(shape=[20, 40])),
-                ("invalid", "origin shape", b.but(shape=[5, 2, 16, 0])),
+                ("invalid", r"not \[6,2,16,8\]", b.but(origin_shape=[20, 41])),
+                ("invalid", "do not suit", b.but(shape=[20, 40])),
+                ("invalid", "do not suit", b.but(shape=[5, 2, 16, 0])),
                 ("unsupported", "strided", b.but(stride=[512, 256, 16, 2])),
                 ("unsupported", "wider", b.but(shape=[1, 2, 16, 128])),
                 ("unsupported", "FRACTAL_Z", b.but(format="FRACTAL_Z"))):

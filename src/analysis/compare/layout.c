@@ -1,29 +1,10 @@
 #include "analysis/compare/layout.h"
 
+#include "call/layout.h"
+
 #include <string.h>
 
 enum { WIDEST_CELL = 256 };
-
-// The convolution layouts. In `storage`, from the outermost axis, C counts blocks of channels.
-static const struct {
-    const char *format, *storage;
-    const char *orders[4]; // that the logical shape may have, the likeliest first
-    bool is_filter;        // stored as [everything before N, N1, N0, C0]
-} convolutions[] = {
-    {"NC1HWC0", "NCHW", {"NCHW", "NHWC", "C"}},
-    {"NDC1HWC0", "NDCHW", {"NCDHW", "NDHWC"}},
-    {"FRACTAL_Z", "CHWN", {"NCHW", "HWCN", "NHWC"}, true},
-    {"FRACTAL_Z_3D", "DCHWN", {"NCDHW", "DHWCN", "NDHWC"}, true},
-};
-
-static uint64_t blocks_in(uint64_t extent, uint64_t block) {
-    return extent / block + (extent % block != 0);
-}
-
-// Counts back from the end, from 1.
-static uint64_t last_dimension(Integers shape, size_t place) {
-    return (uint64_t)shape.items[shape.count - place];
-}
 
 // With no strides yet.
 static Layout layout_over(Integers shape, const char *labels, uint64_t cell) {
@@ -54,28 +35,6 @@ Layout layout_as_stored(const StoredTensor *tensor) {
     return layout;
 }
 
-// [..., M, N] as [..., N1, M1, M0, C0]
-static bool fit_strips(Integers stored, Integers logical, Layout *layout) {
-    if (stored.count < 4)
-        return false;
-    *layout = layout_over(logical, "", last_dimension(stored, 1));
-    uint64_t strips = last_dimension(stored, 4), batches, stored_batches;
-    uint64_t rows = logical.count > 1 ? last_dimension(logical, 2) : 1;
-    uint64_t padded_rows = last_dimension(stored, 3) * last_dimension(stored, 2);
-    size_t batch_rank = logical.count - MIN(logical.count, 2);
-    layout->axes[batch_rank].stride = 1;
-    layout->axes[logical.count - 1] =
-        (LayoutAxis){last_dimension(logical, 1), padded_rows, layout->cell};
-    uint64_t stride = strips * padded_rows;
-    for (size_t i = batch_rank; i-- > 0; stride *= layout->axes[i].extent)
-        layout->axes[i].stride = stride;
-    return strips == blocks_in(last_dimension(logical, 1), layout->cell) &&
-           last_dimension(stored, 3) == blocks_in(rows, last_dimension(stored, 2)) &&
-           shape_count_elements((Integers){logical.items, batch_rank}, &batches) &&
-           shape_count_elements((Integers){stored.items, stored.count - 4}, &stored_batches) &&
-           batches == stored_batches;
-}
-
 static LayoutAxis *axis_labelled(Layout *layout, char label) {
     for (size_t i = 0; label && i < layout->rank; i++)
         if (layout->axes[i].label == label)
@@ -83,51 +42,59 @@ static LayoutAxis *axis_labelled(Layout *layout, char label) {
     return NULL;
 }
 
-// Sets the strides, if the logical axes account for the stored ones.
-static bool fit_convolution(const char *storage, bool is_filter, Integers stored, Layout *layout) {
-    size_t rank = strlen(storage);
-    if (is_filter ? stored.count < 4 : stored.count != rank + 1)
+// Whether the storage starts with a dim that is the product of several axes, as a filter's does.
+static bool is_folded(const FormatBlocks *format) {
+    return strcspn(format->storage, " ") > 1;
+}
+
+// A batch, or axes that are folded into one, may be stored in any dims that hold as many elements.
+static bool is_stored_as(const BlockedLayout *blocked, Integers stored) {
+    Integers wanted = blocked_layout_shape(blocked);
+    if (!format_is_matrix(blocked->format) && !is_folded(blocked->format))
+        return integers_equal(stored, wanted);
+
+    size_t tail = wanted.count - (size_t)blocked->batch_rank - is_folded(blocked->format);
+    uint64_t count, wanted_count;
+    return integers_equal((Integers){stored.items + stored.count - tail, tail},
+                          (Integers){wanted.items + wanted.count - tail, tail}) &&
+           shape_count_elements(stored, &count) && shape_count_elements(wanted, &wanted_count) &&
+           count == wanted_count;
+}
+
+static bool fit_order(BlockedShapes shapes, Layout *layout) {
+    BlockedLayout blocked;
+    if (!blocked_layout_find(shapes, &blocked) || !is_stored_as(&blocked, shapes.stored))
         return false;
-    uint64_t stride = 1, count;
-    for (size_t i = rank; i-- > 0;) {
-        LayoutAxis absent = {1, 0, 1}, *axis = axis_labelled(layout, storage[i]);
-        axis = axis ? axis : &absent;
-        axis->block = storage[i] == 'C' ? layout->cell : 1;
-        axis->stride = stride;
-        uint64_t cells = blocks_in(axis->extent, axis->block);
-        if (is_filter && storage[i] == 'N') {
-            if (blocks_in(cells, last_dimension(stored, 2)) != last_dimension(stored, 3))
-                return false;
-            cells = last_dimension(stored, 2) * last_dimension(stored, 3);
-        }
-        if ((!is_filter && cells != (uint64_t)stored.items[i]) ||
-            __builtin_mul_overflow(stride, cells, &stride))
-            return false;
-    }
-    return shape_count_elements((Integers){stored.items, stored.count - 1}, &count) &&
-           count == stride;
+
+    uint64_t cell = (uint64_t)blocked.axes[blocked.columns].block;
+    *layout = layout_over(shapes.logical, shapes.order, cell);
+    for (int i = 0; i < blocked.rank; i++)
+        layout->axes[i].stride = (uint64_t)blocked.axes[i].stride / cell;
+    layout->axes[blocked.columns].stride =
+        (uint64_t)blocked.axes[blocked.columns].block_stride / cell;
+    layout->axes[blocked.columns].block = cell;
+    return true;
 }
 
 typedef enum { FIT_FOUND, FIT_UNKNOWN, FIT_IMPOSSIBLE } Fit;
 
-static Fit fit_blocked(const char *format, Integers stored, Integers logical, Layout *layout) {
-    if (string_starts_with(format, "FRACTAL_NZ"))
-        return fit_strips(stored, logical, layout) ? FIT_FOUND : FIT_IMPOSSIBLE;
-    for (size_t i = 0; i < COUNT_OF(convolutions); i++) {
-        const char *storage = convolutions[i].storage;
-        if (!string_equal(format, convolutions[i].format))
-            continue;
-        for (const char *const *order = convolutions[i].orders; *order; order++) {
-            *layout = layout_over(logical, *order, last_dimension(stored, 1));
-            if (strlen(*order) == logical.count &&
-                fit_convolution(storage, convolutions[i].is_filter, stored, layout))
-                return FIT_FOUND;
-        }
-        // Grouped filters are packed in another way, and a lower rank is padded in several.
-        if (!convolutions[i].is_filter && logical.count == strlen(storage))
-            return FIT_IMPOSSIBLE;
+static Fit fit_blocked(Format format, Integers stored, Integers logical, Layout *layout) {
+    const FormatBlocks *blocks = format_blocks(format);
+    if (!blocks)
+        return FIT_UNKNOWN;
+    BlockedShapes shapes = {format, stored, logical, "", .any_height = true};
+    if (format_is_matrix(blocks))
+        return fit_order(shapes, layout) ? FIT_FOUND : FIT_IMPOSSIBLE;
+
+    for (const char *const *order = blocks->orders; *order; order++) {
+        shapes.order = *order;
+        if (strlen(*order) == logical.count && fit_order(shapes, layout))
+            return FIT_FOUND;
     }
-    return FIT_UNKNOWN;
+    // Grouped filters are packed in another way, and a lower rank is padded in several.
+    if (is_folded(blocks) || logical.count != strlen(blocks->orders[0]))
+        return FIT_UNKNOWN;
+    return FIT_IMPOSSIBLE;
 }
 
 static bool is_filled(Integers shape) {
@@ -155,8 +122,9 @@ bool layout_of(const StoredTensor *tensor, Integers logical, Layout *layout, Err
     Fit fit = FIT_UNKNOWN;
     bool grouped = format == FORMAT_FRACTAL_Z && tensor->sub_format > 1;
     if (known && !grouped && is_filled(tensor->shape) && is_filled(logical) &&
-        !integers_equal(tensor->shape, logical) && last_dimension(tensor->shape, 1) <= WIDEST_CELL)
-        fit = fit_blocked(format_name(format), tensor->shape, logical, layout);
+        !integers_equal(tensor->shape, logical) &&
+        tensor->shape.items[tensor->shape.count - 1] <= WIDEST_CELL)
+        fit = fit_blocked(format, tensor->shape, logical, layout);
     if (fit == FIT_UNKNOWN)
         *layout = layout_as_stored(tensor);
     return fit != FIT_IMPOSSIBLE || refuse(format_name(format), tensor->shape, logical, error);

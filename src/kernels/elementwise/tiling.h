@@ -30,7 +30,7 @@ enum {
 
 // How many elements a static kernel loads into each 32-bit lane.
 #define SHARING_NONE 1
-#define SHARING_PAIRS 2 // for bfloat16 results: see pairs.h
+#define SHARING_PAIRS 2 // for bfloat16 results: see simd/interleaved.h
 #define SHARING_BOOLS 4 // for logic, which treats all bytes alike
 
 // The numbers that an optimiser's step depends on.

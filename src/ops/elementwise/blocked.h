@@ -1,6 +1,6 @@
-// Element-wise operators on FRACTAL_NZ, NC1HWC0 and FRACTAL_Z.
+// Element-wise operators on blocked formats.
 //
-// Each of these is a strided view of the logical shape, except that one axis is cut into blocks of
+// Dense storage is a strided view of the logical shape, except that one axis is cut into blocks of
 // C0 elements. So shapes are checked and broadcast as for plain tensors, and at the end that axis
 // is split, in every operand, into ones that are strided in them all. Padding is never read.
 #pragma once

@@ -2,91 +2,14 @@
 // few strided copies: of the whole blocks, of the partial ones, and of zeros into their padding.
 #include "ops/attribute.h"
 #include "ops/axes.h"
+#include "ops/blocks.h"
 #include "ops/movement/copy.h"
 #include "ops/operators.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { FRACTAL_ROWS = 16 };
-
-// Logical axes of an image. For a filter, N is the output channel.
-enum { N, C, H, W, IMAGE_RANK };
-
-typedef struct {
-    int axis;
-    int64_t size, stride; // of a block, and from one to the next
-} Cut;
-
-typedef struct {
-    View plain;
-    View blocked; // has the logical shape too, and on a cut axis the stride within a block
-    Cut cuts[2];
-    int cut_count;
-    bool packs; // from plain to blocked
-} Relayout;
-
-static void cut_axis(Relayout *relayout, int axis, int64_t size, int64_t inner, int64_t outer) {
-    // Blocks that follow on from each other are as good as one, which makes fewer parts.
-    if (outer == size * inner)
-        size = round_up(MAX(relayout->plain.shape[axis], 1), size);
-    relayout->blocked.stride[axis] = inner;
-    relayout->cuts[relayout->cut_count++] = (Cut){axis, size, outer};
-}
-
-static void take_logical_shape(Relayout *relayout) {
-    relayout->blocked.rank = relayout->plain.rank;
-    memcpy(relayout->blocked.shape, relayout->plain.shape, sizeof relayout->plain.shape);
-}
-
-// [..., M, N] is stored as [..., N1, M1, 16, C0].
-static bool describe_fractal_nz(Lowering *lowering, Relayout *relayout, int64_t c0) {
-    View *plain = &relayout->plain, storage = relayout->blocked;
-    Axis columns = axes_take(plain, plain->rank - 1), rows = axes_take(plain, plain->rank - 1);
-    int batch = plain->rank;
-    int64_t shape[CALL_HIGHEST_RANK + 2];
-    int64_t blocks[] = {divide_up(columns.extent, c0), divide_up(rows.extent, FRACTAL_ROWS),
-                        FRACTAL_ROWS, c0};
-    memcpy(shape, plain->shape, (size_t)batch * sizeof *shape);
-    memcpy(shape + batch, blocks, sizeof blocks);
-    if (!view_expect_shape(lowering, &storage, (Integers){shape, batch + COUNT_OF(blocks)}))
-        return false;
-    axes_append(plain, rows.extent, rows.stride);
-    axes_append(plain, columns.extent, columns.stride);
-    take_logical_shape(relayout);
-    const int64_t *stride = storage.stride + batch;
-    cut_axis(relayout, batch + 1, c0, stride[3], stride[0]);
-    cut_axis(relayout, batch, FRACTAL_ROWS, stride[2], stride[1]);
-    return true;
-}
-
-// [N, C, H, W] is stored as [N, C1, H, W, C0].
-static bool describe_nc1hwc0(Lowering *lowering, Relayout *relayout, int64_t c0) {
-    const int64_t *image = relayout->plain.shape, *stride = relayout->blocked.stride;
-    int64_t shape[] = {image[N], divide_up(image[C], c0), image[H], image[W], c0};
-    if (!view_expect_shape(lowering, &relayout->blocked, (Integers){shape, COUNT_OF(shape)}))
-        return false;
-    take_logical_shape(relayout);
-    cut_axis(relayout, C, c0, stride[4], stride[1]);
-    return true;
-}
-
-// [N, C, H, W] is stored as [C1 * H * W, N1, 16, C0].
-static bool describe_fractal_z(Lowering *lowering, Relayout *relayout, int64_t c0) {
-    const View storage = relayout->blocked;
-    const int64_t *image = relayout->plain.shape, *stride = storage.stride;
-    int64_t shape[] = {divide_up(image[C], c0) * image[H] * image[W],
-                       divide_up(image[N], FRACTAL_ROWS), FRACTAL_ROWS, c0};
-    if (!view_expect_shape(lowering, &storage, (Integers){shape, COUNT_OF(shape)}))
-        return false;
-    take_logical_shape(relayout);
-    int64_t place_stride = shape[0] > 0 ? stride[0] : 0; // only a stride in use is bounded
-    relayout->blocked.stride[H] = image[W] * place_stride;
-    relayout->blocked.stride[W] = place_stride;
-    cut_axis(relayout, C, c0, stride[3], image[H] * image[W] * place_stride);
-    cut_axis(relayout, N, FRACTAL_ROWS, stride[2], stride[1]);
-    return true;
-}
+enum { IMAGE_RANK = 4 };
 
 // Puts the axes of a plain view in the order N, C, H, W.
 static bool order_as_image(Lowering *lowering, View *view, Format format) {
@@ -103,61 +26,25 @@ static bool order_as_image(Lowering *lowering, View *view, Format format) {
     return true;
 }
 
-static bool describe(Lowering *lowering, Relayout *relayout, Format plain, Format blocked) {
-    const View *storage = &relayout->blocked;
-    if (!format_is_plain(plain) ||
-        (blocked != FORMAT_FRACTAL_NZ && blocked != FORMAT_NC1HWC0 && blocked != FORMAT_FRACTAL_Z))
+static bool add_relayout(Lowering *lowering, View plain, Format plain_format, View storage,
+                         Format format, bool packs) {
+    if (!format_is_plain(plain_format) || !blocks_are_supported(format))
         return lowering_unsupported(lowering, "there is no kernel between the formats %s and %s",
-                                    format_name(plain), format_name(blocked));
-    int64_t c0 = storage->rank > 0 ? MAX(storage->shape[storage->rank - 1], 1) : 1;
-    if (blocked == FORMAT_FRACTAL_NZ)
-        return describe_fractal_nz(lowering, relayout, c0);
-    return order_as_image(lowering, &relayout->plain, plain) &&
-           (blocked == FORMAT_NC1HWC0 ? describe_nc1hwc0 : describe_fractal_z)(lowering, relayout,
-                                                                               c0);
-}
+                                    format_name(plain_format), format_name(format));
+    if (!format_is_matrix(format_blocks(format)) && !order_as_image(lowering, &plain, plain_format))
+        return false;
 
-// Narrows a cut axis to `size` elements in each of `count` blocks.
-static View select_blocks(View view, Cut cut, int64_t first, int64_t count, int64_t size) {
-    view.offset += first * cut.stride;
-    view.shape[cut.axis] = size;
-    axes_append(&view, count, cut.stride);
-    return view;
-}
+    BlockedLayout layout;
+    BlockedShapes shapes = {format, view_shape(&storage), view_shape(&plain), "NCHW"};
+    if (!blocks_find(lowering, &storage, shapes, &layout))
+        return false;
+    blocked_layout_set_strides(&layout, storage.stride);
+    while (plain.rank < layout.axis_count)
+        axes_append(&plain, 1, 0);
 
-// Zeroes the end of a cut's last block, across all that the later cuts span.
-static void add_padding(Lowering *lowering, const Relayout *relayout, View blocked, int level) {
-    Cut cut = relayout->cuts[level];
-    int64_t extent = blocked.shape[cut.axis], used = extent % cut.size;
-    if (used == 0)
-        return;
-    blocked = select_blocks(blocked, cut, extent / cut.size, 1, cut.size - used);
-    blocked.offset += used * blocked.stride[cut.axis];
-    while (++level < relayout->cut_count) {
-        cut = relayout->cuts[level];
-        blocked =
-            select_blocks(blocked, cut, 0, divide_up(blocked.shape[cut.axis], cut.size), cut.size);
-    }
-    copy_add_zeros(lowering, blocked);
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): once for each cut
-static bool add_copies(Lowering *lowering, const Relayout *relayout, View plain, View blocked,
-                       int level) {
-    if (level == relayout->cut_count)
-        return relayout->packs ? copy_add_part(lowering, plain, blocked)
-                               : copy_add_part(lowering, blocked, plain);
-    Cut cut = relayout->cuts[level];
-    Cut plain_cut = {cut.axis, cut.size, 0};
-    int64_t whole = plain.shape[cut.axis] / cut.size, rest = plain.shape[cut.axis] % cut.size;
-    if (whole > 0)
-        plain_cut.stride = cut.size * plain.stride[cut.axis];
-    if (relayout->packs)
-        add_padding(lowering, relayout, blocked, level);
-    return add_copies(lowering, relayout, select_blocks(plain, plain_cut, 0, whole, cut.size),
-                      select_blocks(blocked, cut, 0, whole, cut.size), level + 1) &&
-           add_copies(lowering, relayout, select_blocks(plain, plain_cut, whole, 1, rest),
-                      select_blocks(blocked, cut, whole, 1, rest), level + 1);
+    if (packs)
+        blocks_add_padding(lowering, storage, &layout);
+    return blocks_add_copies(lowering, plain, storage, &layout, packs);
 }
 
 // The attribute has the last word on the order of a plain tensor's axes.
@@ -197,10 +84,9 @@ static bool lower_trans_data(Lowering *lowering) {
     groups = MAX(groups, MAX(x.tensor->sub_format, y.tensor->sub_format));
     if (groups > 1 && (from == FORMAT_FRACTAL_Z || to == FORMAT_FRACTAL_Z))
         return lowering_unsupported(lowering, "the filter has %" PRId64 " groups", groups);
-    bool packs = format_is_plain(from);
-    Relayout relayout = {packs ? x : y, packs ? y : x, .packs = packs};
-    return describe(lowering, &relayout, packs ? from : to, packs ? to : from) &&
-           add_copies(lowering, &relayout, relayout.plain, relayout.blocked, 0);
+    if (format_is_plain(from))
+        return add_relayout(lowering, x, from, y, to, true);
+    return add_relayout(lowering, y, to, x, from, false);
 }
 
 const Operator relayout_operators[] = {

@@ -1,15 +1,15 @@
 // Matrix products: checks each operator's call, and describes it for plan.c.
 #include "ops/operators.h"
 #include "ops/attribute.h"
+#include "ops/blocks.h"
 #include "ops/product/plan.h"
-#include "ops/view.h"
 
 #include <inttypes.h>
 
 enum { MATRIX, BATCH };
-enum { FRACTAL_RANK = 4, WIDEST_STRIP = 64 };
+enum { WIDEST_STRIP = 64 };
 
-// How FRACTAL_NZ cuts a matrix: see kernels/product/tiling.h. All zeros for a plain one.
+// How a blocked format cuts a matrix: see kernels/product/tiling.h. All zeros for a plain one.
 typedef struct {
     int64_t width, padded_rows;
     bool along_depth; // of a factor
@@ -37,47 +37,42 @@ static void view_transpose(View *view) {
     }
 }
 
-// The storage must be [..., strips, fractals, their rows, width], and just hold the matrices.
-static bool fractals_check(Lowering *lowering, const View *view) {
-    Integers origin = view->tensor->origin_shape;
-    int batch = view->rank - FRACTAL_RANK;
-    bool fits = batch >= 0 && origin.count == (size_t)batch + 2;
-    for (int axis = 0; fits && axis < batch; axis++)
-        fits = origin.items[axis] == view->shape[axis];
-    for (int i = 0; fits && i < 2; i++) {
-        int64_t extent = origin.items[batch + i], unit = view->shape[batch + 2 + i];
-        fits = unit > 0 && extent >= 0 &&
-               extent / unit + (extent % unit != 0) == view->shape[batch + 1 - i];
-    }
-    if (!fits)
-        return lowering_invalid(lowering, "the shape of %s is not its origin shape in FRACTAL_NZ",
-                                view->label);
+static bool is_dense_from(const View *view, int first) {
     int64_t dense = 1;
-    for (int axis = view->rank - 1; axis >= batch; dense *= MAX(view->shape[axis], 1), axis--)
+    for (int axis = view->rank - 1; axis >= first; dense *= MAX(view->shape[axis], 1), axis--)
         if (view->shape[axis] > 1 && view->stride[axis] != dense)
-            return lowering_unsupported(lowering, "%s has strided fractals", view->label);
-    return extent_from_end(view, 1) <= WIDEST_STRIP ||
-           lowering_unsupported(lowering, "%s has fractals wider than %d", view->label,
-                                WIDEST_STRIP);
+            return false;
+    return true;
 }
 
-// Turns a view of FRACTAL_NZ storage into one of its matrices, and leaves a plain one alone.
+// Turns a view of blocked storage into one of its matrices, and leaves a plain one alone.
 static bool view_unblock(Lowering *lowering, View *view, Strips *strips) {
-    Format format = view->tensor->format;
+    const Tensor *tensor = view->tensor;
     *strips = (Strips){0};
-    if (format != FORMAT_FRACTAL_NZ)
-        return format_is_plain(format) || lowering_unsupported(lowering, "%s has the format %s",
-                                                               view->label, format_name(format));
-    if (!fractals_check(lowering, view))
+    if (format_is_plain(tensor->format))
+        return true;
+    if (!blocks_are_supported(tensor->format) || !format_is_matrix(format_blocks(tensor->format)))
+        return lowering_unsupported(lowering, "%s has the format %s", view->label,
+                                    format_name(tensor->format));
+
+    BlockedLayout layout;
+    BlockedShapes shapes = {tensor->format, tensor->shape, tensor->origin_shape,
+                            .any_height = true};
+    if (!blocks_find(lowering, view, shapes, &layout))
         return false;
-    strips->width = extent_from_end(view, 1);
-    strips->padded_rows = extent_from_end(view, 2) * extent_from_end(view, 3);
-    int rows = view->rank - FRACTAL_RANK;
-    view->rank = rows + 2;
-    view->shape[rows] = view->tensor->origin_shape.items[rows];
-    view->shape[rows + 1] = view->tensor->origin_shape.items[rows + 1];
-    view->stride[rows] = strips->width;
-    view->stride[rows + 1] = strips->padded_rows;
+    BlockedAxis rows = layout.axes[layout.rows], columns = layout.axes[layout.columns];
+    if (!is_dense_from(view, layout.batch_rank))
+        return lowering_unsupported(lowering, "%s has strided fractals", view->label);
+    if (columns.block > WIDEST_STRIP)
+        return lowering_unsupported(lowering, "%s has fractals wider than %d", view->label,
+                                    WIDEST_STRIP);
+
+    *strips = (Strips){columns.block, rows.blocks * rows.block};
+    view->shape[layout.rows] = rows.extent;
+    view->stride[layout.rows] = strips->width;
+    view->shape[layout.columns] = columns.extent;
+    view->stride[layout.columns] = strips->padded_rows;
+    view->rank = layout.rank;
     return true;
 }
 
