@@ -15,7 +15,8 @@ for a list) and the attributes by name. It returns the outputs, with None for on
 The environment chooses what is tested:
     OP_COMPILER_BUILD    the build folder (default: build)
     KERNEL_LEVEL         the level (default: host); CC is the compiler
-    KERNEL_FORMS         static, fallback, or both (the default)
+    KERNEL_FORMS         static, fallback, or both (the default). With static, a test's first
+                         check is compiled whatever it asks, so that every test runs a kernel
     KERNEL_RUNNER        the command that stands for static_runner, as under an emulator
 """
 import dataclasses
@@ -32,7 +33,9 @@ import numpy as np
 
 BUILD = Path(os.environ.get("OP_COMPILER_BUILD", Path(__file__).parents[2] / "build")).resolve()
 LEVEL = os.environ.get("KERNEL_LEVEL", "host")
-FORMS = os.environ.get("KERNEL_FORMS", "static fallback")
+FORMS = os.environ.get("KERNEL_FORMS", "both")
+if FORMS not in ("static", "fallback", "both"):
+    raise ValueError(f"KERNEL_FORMS is {FORMS!r}, not static, fallback or both")
 RUNNER = shlex.split(os.environ.get("KERNEL_RUNNER", "")) or [BUILD / "tests/static_runner"]
 
 FLOATS = ("float", "float16", "bfloat16")
@@ -150,8 +153,11 @@ class KernelTest(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
-        self.folder, self.runs = Path(folder.name), 0
+        self.folder, self.runs, self.refusals = Path(folder.name), 0, 0
         self.random = np.random.default_rng(1)
+
+    def tearDown(self):
+        self.assertTrue(self.runs or self.refusals, "the test ran no kernel")
 
     def check(self, op, inputs, outputs, reference, attrs=None, *, static=True, knobs=None,
               tolerance=None, relative=False, in_place=None, updated=()):
@@ -197,6 +203,7 @@ class KernelTest(unittest.TestCase):
         self.write_dump(op, inputs, outputs, attrs)
         result = subprocess.run(self.tool("describe", ""), capture_output=True, text=True)
         self.assertRegex(result.stderr, f"^{kind}: .*{saying}")
+        self.refusals += 1
 
     def check_bad_data(self, op, inputs, outputs, attrs=None):
         """The kernel returns non-zero, and does not crash."""
@@ -222,9 +229,9 @@ class KernelTest(unittest.TestCase):
 
     def commands(self, knobs, static):
         knobs = ",".join(f"{name}={value}" for name, value in (knobs or {}).items())
-        if "fallback" in FORMS:
+        if FORMS != "static":
             yield "fallback", self.tool("fallback", knobs)
-        if static and "static" in FORMS:
+        if FORMS != "fallback" and (static or (FORMS == "static" and not self.runs)):
             kernel = self.lower("build", knobs, self.folder)
             yield "static", [*RUNNER, self.folder / "kernel.so", kernel["name"],
                              str(kernel["blocks"]), str(kernel["scratch"])]
