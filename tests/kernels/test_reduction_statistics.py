@@ -67,6 +67,12 @@ class Positions(KernelTest):
         self.check_refused("invalid", "ArgMaxV2", [Tensor("float", [3, 4]), constant([0, 1])],
                            [Tensor("int32", [])], None, "one axis")
 
+    def test_dtype_agrees_with_the_index(self):
+        inputs, int32, int64 = [Tensor("float", [3, 4]), constant(1)], {"dtype": 3}, {"dtype": 9}
+        self.check("ArgMaxV2", inputs, [Tensor("int32", [3])], lambda a, _, dtype: a.argmax(1),
+                   int32, static=False)
+        self.check_refused("invalid", "ArgMaxV2", inputs, [Tensor("int32", [3])], int64, "dtype")
+
 
 class Norms(KernelTest):
     def norm(self, op, x, p, axes, **options):

@@ -75,6 +75,14 @@ class Softmaxes(KernelTest):
         x = Tensor("float", [])
         self.check("SoftmaxV2", [x], [x], np.ones_like)
 
+    def test_half_to_float_agrees_with_the_tensors(self):
+        half, single = Tensor("float16", [4, 6]), Tensor("float", [4, 6])
+        for x, y, widens in ((half, single, True), (half, half, False), (single, single, False)):
+            self.check("SoftmaxV2", [x], [y], lambda a, **_: softmax(a, [-1]),
+                       {"half_to_float": widens}, static=False)
+            self.check_refused("invalid", "SoftmaxV2", [x], [y], {"half_to_float": not widens},
+                               "half_to_float")
+
     def test_refusals(self):
         x = Tensor("float", [4, 6])
         self.check_refused("invalid", "SoftmaxV2", [x], [x], {"axes": [2]}, "no axis 2")

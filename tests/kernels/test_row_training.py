@@ -59,6 +59,15 @@ class LayerNorms(KernelTest):
                        lambda a, g, b, **_: layer_norm(a, rank, g, b),
                        {"begin_norm_axis": first, "begin_params_axis": -len(weights)})
 
+    def test_parameter_axis_agrees_with_gamma(self):
+        x, gamma = Tensor("float", [4, 3, 40]), Tensor("float", [40])
+        self.check("LayerNormV3", [x, gamma, gamma], [x], lambda a, g, b, **_:
+                   layer_norm(a, 1, g, b)[0], {"begin_norm_axis": 2, "begin_params_axis": 0},
+                   static=False)
+        for axis, saying in ((1, "begin_params_axis"), (-2, "begin_params_axis"), (3, "no axis")):
+            self.check_refused("invalid", "LayerNormV3", [x, gamma, gamma], [x],
+                               {"begin_norm_axis": 1, "begin_params_axis": axis}, saying)
+
     def test_refusals(self):
         x, gamma = Tensor("float", [4, 6]), Tensor("float", [6])
         for op, inputs, attrs, saying in (

@@ -113,13 +113,25 @@ static bool align_statistic(Lowering *lowering, SweepRequest *request, int place
 }
 
 // The variant is the kind.
+static bool check_half_to_float(Lowering *lowering, const View *x, const View *y) {
+    bool widens = x->dtype != DTYPE_FLOAT && y->dtype == DTYPE_FLOAT, stated = widens;
+    if (lowering->operator_row->variant != ROW_SOFTMAX)
+        return true;
+    if (!attribute_bool(lowering, "half_to_float", &stated))
+        return false;
+    if (stated != widens)
+        return lowering_invalid(lowering, "%s is %s and %s is %s, which half_to_float contradicts",
+                                x->label, dtype_name(x->dtype), y->label, dtype_name(y->dtype));
+    return true;
+}
+
 static bool lower_softmax(Lowering *lowering) {
     SweepRequest request = {.may_cross = true};
     View *x = &request.views[ROW_X], *y = &request.views[ROW_Y];
     Integers axes = {(const int64_t[]){-1}, 1};
     if (!view_input(lowering, 0, VIEW_FLOATS, x) || !view_output(lowering, 0, VIEW_FLOATS, y) ||
         !align_whole(lowering, y, x) || !attribute_integers(lowering, "axes", &axes) ||
-        !axes_resolve(lowering, x, axes, &request.reduced))
+        !axes_resolve(lowering, x, axes, &request.reduced) || !check_half_to_float(lowering, x, y))
         return false;
     if (axes.count == 0)
         return lowering_invalid(lowering, "the attribute axes is empty");
@@ -205,14 +217,34 @@ static bool read_layer_views(Lowering *lowering, size_t gamma_slot, View *views)
            view_output(lowering, 2, optional, &views[ROW_STATISTIC]);
 }
 
-// Callers often leave begin_params_axis at its default, so gamma's own shape says what it covers.
+// Callers often leave begin_params_axis at 0, its default, which so contradicts nothing.
+static bool check_parameter_axis(Lowering *lowering, const View *x, View parameter) {
+    int64_t first = 0;
+    if (!attribute_integer(lowering, "begin_params_axis", &first))
+        return false;
+    if (first == 0 || !parameter.tensor)
+        return true;
+    if (!view_resolve_axis(lowering, x, &first))
+        return false;
+
+    View covered = view_axes(x, (int)first, x->rank);
+    drop_leading_ones(&covered);
+    drop_leading_ones(&parameter);
+    if (covered.rank != parameter.rank)
+        return lowering_invalid(lowering, "%s covers %d dims, but begin_params_axis calls for %d",
+                                parameter.label, parameter.rank, covered.rank);
+    return true;
+}
+
 static bool lower_layer_norm_from_axis(Lowering *lowering) {
     SweepRequest request = {0};
     View *views = request.views, *x = &views[ROW_X];
     int64_t first = 0;
     if (!read_layer_views(lowering, 1, views) ||
         !attribute_integer(lowering, "begin_norm_axis", &first) ||
-        !view_resolve_axis(lowering, x, &first))
+        !view_resolve_axis(lowering, x, &first) ||
+        !check_parameter_axis(lowering, x, views[ROW_WEIGHT]) ||
+        !check_parameter_axis(lowering, x, views[ROW_BIAS]))
         return false;
     int rank = x->rank - (int)first;
     return align_norm(lowering, &request, rank,
