@@ -13,6 +13,7 @@ bool sheet_open(Sheet *sheet, const char *path, char delimiter, Error *error) {
 
     csv_init(&sheet->parser, CSV_APPEND_NULL | CSV_REPALL_NL);
     csv_set_delim(&sheet->parser, (unsigned char)delimiter);
+    csv_set_blk_size(&sheet->parser, SHEET_LONGEST_ROW); // or a long cell is copied many times
     text_reserve(&sheet->row, SHEET_LONGEST_ROW);
     return true;
 }
