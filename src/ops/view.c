@@ -1,5 +1,7 @@
 #include "ops/view.h"
 
+#include "ops/attribute.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -137,6 +139,14 @@ Integers view_shape(const View *view) {
     return (Integers){view->shape, (size_t)view->rank};
 }
 
+bool view_is_dense_from(const View *view, int first) {
+    int64_t dense = 1;
+    for (int axis = view->rank - 1; axis >= first; dense *= MAX(view->shape[axis], 1), axis--)
+        if (view->shape[axis] > 1 && view->stride[axis] != dense)
+            return false;
+    return true;
+}
+
 static bool refuse_shape(Lowering *lowering, const View *view, const char *relation,
                          Integers shape) {
     Text text = {0};
@@ -159,6 +169,17 @@ bool view_expect_shape(Lowering *lowering, const View *view, Integers shape) {
 bool view_expect_dtype(Lowering *lowering, const View *view, Dtype dtype) {
     return view->dtype == dtype || lowering_invalid(lowering, "%s is %s, not %s", view->label,
                                                     dtype_name(view->dtype), dtype_name(dtype));
+}
+
+bool view_expect_stated_dtype(Lowering *lowering, const char *attribute, const View *view) {
+    int64_t stated = view->dtype;
+    if (!attribute_integer(lowering, attribute, &stated))
+        return false;
+    if (stated != view->dtype)
+        return lowering_invalid(lowering, "the attribute %s is %" PRId64 ", but %s is %s (%d)",
+                                attribute, stated, view->label, dtype_name(view->dtype),
+                                (int)view->dtype);
+    return true;
 }
 
 bool view_resolve_axis(Lowering *lowering, const View *view, int64_t *axis) {

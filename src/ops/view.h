@@ -35,8 +35,12 @@ bool view_constants(Lowering *lowering, size_t slot, Integers *values);
 
 int64_t view_element_count(const View *view);
 Integers view_shape(const View *view);
+// Whether the axes from `first` on are contiguous.
+bool view_is_dense_from(const View *view, int first);
 bool view_expect_shape(Lowering *lowering, const View *view, Integers shape);
 bool view_expect_dtype(Lowering *lowering, const View *view, Dtype dtype);
+// The same for the dtype that an attribute names, if it is given.
+bool view_expect_stated_dtype(Lowering *lowering, const char *attribute, const View *view);
 // Turns an axis that may count from the end into one from 0.
 bool view_resolve_axis(Lowering *lowering, const View *view, int64_t *axis);
 // Stretches the view to `shape` by NumPy's rules, with strides of 0.

@@ -186,8 +186,3 @@ KERNEL_INLINE float vector_sum(VFloat x) {
     VECTOR_FOLD(x, vector_add);
     return x[0];
 }
-
-KERNEL_INLINE float vector_largest(VFloat x) {
-    VECTOR_FOLD(x, vector_max);
-    return x[0];
-}

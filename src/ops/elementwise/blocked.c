@@ -24,12 +24,6 @@ static bool is_blocked(const View *view) {
     return !format_is_plain(view->tensor->format);
 }
 
-static bool is_dense(View view) {
-    views_merge_axes((View *[]){&view}, 1);
-    return view.rank == 0 || (view.rank == 1 && view.stride[0] == 1) ||
-           view_element_count(&view) == 0;
-}
-
 bool blocked_to_logical(Lowering *lowering, View *view) {
     if (!is_blocked(view))
         return true;
@@ -43,7 +37,7 @@ bool blocked_to_logical(Lowering *lowering, View *view) {
     BlockedLayout layout;
     if (!blocks_find(lowering, view, shapes_of(view->tensor), &layout))
         return false;
-    if (!is_dense(*view))
+    if (!view_is_dense_from(view, 0) && view_element_count(view) > 0)
         return lowering_unsupported(lowering, "%s is both blocked and strided", view->label);
     *view = blocks_view(*view, &layout);
     view->rank = layout.rank;

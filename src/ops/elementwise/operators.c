@@ -3,7 +3,6 @@
 #include "ops/elementwise/blocked.h"
 #include "ops/elementwise/steps.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 // Gelu's tanh form is x * sigmoid(x * (GELU_LINEAR + GELU_CUBIC * x^2)).
@@ -103,19 +102,10 @@ static bool lower_exp_or_log(Lowering *lowering) {
     return elementwise_promote(lowering, &plan) && elementwise_finish(lowering, &plan);
 }
 
-static bool expect_stated_dtype(Lowering *lowering, const View *output) {
-    int64_t stated = output->dtype;
-    if (!attribute_integer(lowering, "dst_type", &stated))
-        return false;
-    return stated == output->dtype ||
-           lowering_invalid(lowering, "dst_type is %" PRId64 ", but output 0 is %s (%d)", stated,
-                            dtype_name(output->dtype), (int)output->dtype);
-}
-
 static bool lower_cast(Lowering *lowering) {
     ElementwisePlan plan;
     if (!elementwise_read(lowering, 1, VIEW_BLOCKED, &plan) ||
-        !expect_stated_dtype(lowering, &plan.outputs[0]))
+        !view_expect_stated_dtype(lowering, "dst_type", &plan.outputs[0]))
         return false;
     Dtype from = plan.inputs[0].dtype, to = plan.outputs[0].dtype;
     plan.domain = domain_of(from);
@@ -199,7 +189,7 @@ static bool lower_quantise(Lowering *lowering) {
         !attribute_bool(lowering, "sqrt_mode", &squares) ||
         !attribute_integer(lowering, "axis", &axis) ||
         !quantise_read_rounding(lowering, &plan.constants[2]) ||
-        !expect_stated_dtype(lowering, &plan.outputs[0]) ||
+        !view_expect_stated_dtype(lowering, "dst_type", &plan.outputs[0]) ||
         !view_expect_dtype(lowering, &plan.outputs[0], DTYPE_INT8) ||
         !view_expect_shape(lowering, &plan.outputs[0], view_shape(x)))
         return false;

@@ -37,14 +37,6 @@ static void view_transpose(View *view) {
     }
 }
 
-static bool is_dense_from(const View *view, int first) {
-    int64_t dense = 1;
-    for (int axis = view->rank - 1; axis >= first; dense *= MAX(view->shape[axis], 1), axis--)
-        if (view->shape[axis] > 1 && view->stride[axis] != dense)
-            return false;
-    return true;
-}
-
 // Turns a view of blocked storage into one of its matrices, and leaves a plain one alone.
 static bool view_unblock(Lowering *lowering, View *view, Strips *strips) {
     const Tensor *tensor = view->tensor;
@@ -61,7 +53,7 @@ static bool view_unblock(Lowering *lowering, View *view, Strips *strips) {
     if (!blocks_find(lowering, view, shapes, &layout))
         return false;
     BlockedAxis rows = layout.axes[layout.rows], columns = layout.axes[layout.columns];
-    if (!is_dense_from(view, layout.batch_rank))
+    if (!view_is_dense_from(view, layout.batch_rank))
         return lowering_unsupported(lowering, "%s has strided fractals", view->label);
     if (columns.block > WIDEST_STRIP)
         return lowering_unsupported(lowering, "%s has fractals wider than %d", view->label,
@@ -274,13 +266,10 @@ static void token_scale_shape(View *scale, const View *result) {
 
 static bool quantised_check(Lowering *lowering, const Product *product) {
     const View *result = &product->result;
-    int64_t dtype = result->dtype, group_size = 0;
-    if (!attribute_integer(lowering, "dtype", &dtype) ||
+    int64_t group_size = 0;
+    if (!view_expect_stated_dtype(lowering, "dtype", result) ||
         !attribute_integer(lowering, "group_size", &group_size))
         return false;
-    if (dtype != result->dtype)
-        return lowering_invalid(lowering, "the attribute dtype is %" PRId64 ", but %s is %s", dtype,
-                                result->label, dtype_name(result->dtype));
     if (group_size != 0)
         return lowering_unsupported(lowering, "it has scales for groups");
     return (is_integer(product) && (is_float(result) || result->dtype == DTYPE_INT8)) ||

@@ -6,7 +6,6 @@
 #include "ops/operators.h"
 #include "ops/reduction/sweep.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 // Places in a SweepRequest.
@@ -188,16 +187,6 @@ static bool lower_argmax_with_value(Lowering *lowering) {
            add_argmax(lowering, &request, axis, "keep_dims");
 }
 
-static bool check_index_dtype(Lowering *lowering, const View *index) {
-    int64_t stated = index->dtype;
-    if (!attribute_integer(lowering, "dtype", &stated))
-        return false;
-    if (stated != index->dtype)
-        return lowering_invalid(lowering, "the attribute dtype is %" PRId64 ", but %s is %s",
-                                stated, index->label, dtype_name(index->dtype));
-    return true;
-}
-
 static bool lower_argmax(Lowering *lowering) {
     SweepRequest request = {0};
     Integers axes;
@@ -207,7 +196,7 @@ static bool lower_argmax(Lowering *lowering) {
     if (axes.count != 1)
         return lowering_invalid(lowering, "input 1 has %zu values, not one axis", axes.count);
     return add_argmax(lowering, &request, axes.items[0], NULL) &&
-           check_index_dtype(lowering, &request.views[INDEX]);
+           view_expect_stated_dtype(lowering, "dtype", &request.views[INDEX]);
 }
 
 const Operator reduction_operators[] = {
