@@ -8,7 +8,7 @@
 const Subcommand subcommands[] = {
     {NULL, FOR_BUILD, command_build, 0, 0, "-p DIR -v SOC [options]",
      "Compiles a kernel for each dumped operator call, and packs them into a .run file."},
-    {"drift", FOR_DRIFT, command_drift, 0, 1, "-p DUMPS [BASELINE]",
+    {"drift", FOR_DRIFT, command_drift, 0, SIZE_MAX, "-p DUMPS [BASELINE...]",
      "Checks that a .run file, install root or earlier dumps still cover the network."},
     {"inspect", FOR_INSPECT, command_inspect, 1, 1, "FILE.run",
      "Shows what a package holds, without running it."},
@@ -24,7 +24,7 @@ const Subcommand subcommands[] = {
      "Ranks the calls of a profiler's capture by time, or shows the change between two."},
     {"bench", FOR_BENCH, command_bench, 1, 1, "FILE.run [-o DIR]",
      "Times each kernel of a host package against this machine's roofline."},
-    {"compare", FOR_COMPARE, command_compare, 2, 2, "A B [options]",
+    {"compare", FOR_COMPARE, command_compare, 1, 2, "A B [options]",
      "Compares the tensor dumps of two runs, and names the first operator that diverges."},
     {0},
 };

@@ -41,7 +41,8 @@ typedef struct {
     // `drift`.
     Strings reports;
     int report_format;
-    double least_coverage; // negative if not given
+    double least_coverage, most_unused; // in percent; negative if not given
+    bool require_hits, same_toolkit;
 
     // Installed packages.
     const char *install_path;
@@ -55,6 +56,7 @@ typedef struct {
     // `compare`.
     double least_cosine, most_absolute, most_relative; // negative if not given
     bool every_tensor;
+    const char *export_folder;
 } Options;
 
 // One bit for each command, to say which take an option.
