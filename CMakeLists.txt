@@ -33,6 +33,7 @@ pkg_check_modules(cjson REQUIRED IMPORTED_TARGET libcjson>=1.7.13)
 pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET libprotobuf-c>=1.3)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.31)
 find_library(csv_library csv)
 if(NOT csv_library)
     message(FATAL_ERROR "libcsv was not found; `scripts/install-packages build` installs it")
@@ -63,14 +64,16 @@ include(cmake/protobuf.cmake)
 add_library(lower STATIC ${sources})
 target_link_libraries(lower PUBLIC PkgConfig::cjson PkgConfig::protobuf Threads::Threads m
                                    ${CMAKE_DL_LIBS})
-target_include_directories(lower SYSTEM PRIVATE "${protobuf_output}" ${crypto_INCLUDE_DIRS})
+target_include_directories(lower SYSTEM PRIVATE "${protobuf_output}" ${crypto_INCLUDE_DIRS}
+                                                ${sqlite_INCLUDE_DIRS})
 
 list_sources(jobs cache package timing backend driver analysis cli)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
 embed(embedded_kernels src "kernels/*.h")
 embed(embedded_installer packaging/installer "[a-z]*.py;*.sh;*.info")
 add_library(core STATIC ${sources})
-target_link_libraries(core PUBLIC lower PkgConfig::archive PkgConfig::crypto ${csv_library})
+target_link_libraries(core PUBLIC lower PkgConfig::archive PkgConfig::crypto PkgConfig::sqlite
+                                  ${csv_library})
 
 include(cmake/fallback.cmake)
 list_sources(runtime)
