@@ -157,22 +157,17 @@ void draft_discard(Draft *draft) {
     draft_release(draft);
 }
 
-void draft_clear_abandoned(const char *folder) {
-    DIR *listing = opendir(folder);
-    if (!listing)
+static void clear_if_abandoned(const char *path) {
+    int descriptor = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (descriptor < 0)
         return;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        if (!leftover_is_named(entry->d_name, DRAFT_PREFIX))
-            continue;
-        int descriptor =
-            openat(dirfd(listing), entry->d_name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-        if (descriptor < 0)
-            continue;
-        if (leftover_seize(entry->d_name, DRAFT_PREFIX, descriptor))
-            unlinkat(dirfd(listing), entry->d_name, 0);
-        close(descriptor);
-    }
-    closedir(listing);
+    if (leftover_seize(path_name(path), DRAFT_PREFIX, descriptor))
+        unlink(path);
+    close(descriptor);
+}
+
+void draft_clear_abandoned(const char *folder) {
+    folder_visit_leftovers(folder, DRAFT_PREFIX, clear_if_abandoned);
 }
 
 bool folder_exists(const char *path) {
@@ -206,6 +201,18 @@ bool folder_list(const char *path, Strings *names, Error *error) {
     closedir(listing);
     strings_sort(names);
     return true;
+}
+
+void folder_visit_leftovers(const char *folder, const char *prefix, void visit(const char *path)) {
+    Strings names = {0};
+    folder_list(folder, &names, &(Error){0});
+    for (size_t i = 0; i < names.count; i++) {
+        char *path = path_join(folder, names.items[i]);
+        if (leftover_is_named(names.items[i], prefix))
+            visit(path);
+        free(path);
+    }
+    strings_free(&names);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {

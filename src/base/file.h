@@ -44,6 +44,8 @@ bool folder_exists(const char *path);
 bool folder_create(const char *path, Error *error);
 // The names in a folder, sorted, without "." and "..".
 bool folder_list(const char *path, Strings *names, Error *error);
+// Visits the entries that one of our runs named with this prefix (leftover.h).
+void folder_visit_leftovers(const char *folder, const char *prefix, void visit(const char *path));
 // Removes a file or a tree as far as it can. Follows no link.
 void tree_remove(const char *path);
 

@@ -11,6 +11,11 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define SWAP(a, b)                \
+    __extension__({               \
+        __auto_type first_ = (a); \
+        (a) = (b), (b) = first_;  \
+    })
 
 // Zeroed, like calloc.
 void *memory_allocate(size_t count, size_t size) __attribute__((returns_nonnull));

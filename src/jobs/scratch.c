@@ -38,20 +38,6 @@ static void clear_if_abandoned(const char *path) {
         close(lock);
 }
 
-static void clear_abandoned(const char *parent) {
-    Strings names = {0};
-    Error ignored;
-    folder_list(parent, &names, &ignored);
-    for (size_t i = 0; i < names.count; i++) {
-        if (leftover_is_named(names.items[i], SCRATCH_PREFIX)) {
-            char *path = path_join(parent, names.items[i]);
-            clear_if_abandoned(path);
-            free(path);
-        }
-    }
-    strings_free(&names);
-}
-
 // Another run may clear the new folder before we lock it: then there is no path, and no error.
 static bool try_open(Scratch *scratch, const char *parent, Error *error) {
     char *name = string_format(SCRATCH_PREFIX "%sXXXXXX", leftover_node_tag());
@@ -78,7 +64,7 @@ bool scratch_open(Scratch *scratch, Error *error) {
     const char *chosen = environment_value("TMPDIR");
     char *parent = path_absolute(chosen && folder_exists(chosen) ? chosen : "/tmp");
     *scratch = (Scratch){0};
-    clear_abandoned(parent);
+    folder_visit_leftovers(parent, SCRATCH_PREFIX, clear_if_abandoned);
     while (!scratch->path && try_open(scratch, parent, error))
         continue;
     free(parent);

@@ -35,28 +35,29 @@ void axes_append(View *view, int64_t extent, int64_t stride) {
     view->stride[view->rank++] = stride;
 }
 
+void axes_swap(View *view, int a, int b) {
+    SWAP(view->shape[a], view->shape[b]);
+    SWAP(view->stride[a], view->stride[b]);
+}
+
 // A repeated axis goes outermost, so that the innermost one is the nearest to contiguous.
 static int64_t sorting_stride(const View *view, int axis) {
     return view->stride[axis] ? view->stride[axis] : INT64_MAX;
 }
 
-static void swap_with_next(int64_t *values) {
-    int64_t first = values[0];
-    values[0] = values[1];
-    values[1] = first;
+void axes_sort(const View *leader, View *const *views, size_t count) {
+    for (int end = leader->rank - 1; end > 0; end--) {
+        for (int axis = 0; axis < end; axis++) {
+            if (sorting_stride(leader, axis) >= sorting_stride(leader, axis + 1))
+                continue;
+            for (size_t i = 0; i < count; i++)
+                axes_swap(views[i], axis, axis + 1);
+        }
+    }
 }
 
 void axes_simplify(View *const *views, size_t count) {
-    for (int end = views[0]->rank - 1; end > 0; end--) {
-        for (int axis = 0; axis < end; axis++) {
-            if (sorting_stride(views[0], axis) >= sorting_stride(views[0], axis + 1))
-                continue;
-            for (size_t i = 0; i < count; i++) {
-                swap_with_next(&views[i]->shape[axis]);
-                swap_with_next(&views[i]->stride[axis]);
-            }
-        }
-    }
+    axes_sort(views[0], views, count);
     views_merge_axes(views, count);
 }
 

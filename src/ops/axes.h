@@ -15,7 +15,10 @@ Axes axes_between(int first, int end);
 // The view with only these axes.
 View axes_select(const View *view, Axes axes);
 void axes_append(View *view, int64_t extent, int64_t stride);
-// Orders the axes of all the views by the first one's strides, largest first, and merges them.
+void axes_swap(View *view, int a, int b);
+// Orders the axes of all the views by the strides of one of them, largest first.
+void axes_sort(const View *leader, View *const *views, size_t count);
+// Sorts by the first view, and merges.
 void axes_simplify(View *const *views, size_t count);
 
 typedef struct {

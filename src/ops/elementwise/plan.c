@@ -1,5 +1,7 @@
 #include "ops/elementwise/plan.h"
 
+#include "ops/axes.h"
+
 #include <string.h>
 
 // Blocks begin at multiples of this: whole vectors on any target, and whole cache lines.
@@ -18,27 +20,6 @@ Views elementwise_views(ElementwisePlan *plan) {
     for (size_t i = 0; i < plan->output_count; i++)
         views.items[views.count++] = &plan->outputs[i];
     return views;
-}
-
-static void swap_with_next(int64_t *item) {
-    int64_t first = item[0];
-    item[0] = item[1];
-    item[1] = first;
-}
-
-// Visits the points in the order of `leader`'s storage, so that tensors which are all permuted
-// alike are as quick as contiguous ones.
-static void views_sort_axes(const Views *views, const View *leader) {
-    for (int end = leader->rank - 1; end > 0; end--) {
-        for (int axis = 0; axis < end; axis++) {
-            if (leader->stride[axis] >= leader->stride[axis + 1])
-                continue;
-            for (size_t i = 0; i < views->count; i++) {
-                swap_with_next(&views->items[i]->shape[axis]);
-                swap_with_next(&views->items[i]->stride[axis]);
-            }
-        }
-    }
 }
 
 // Leaves at least one axis.
@@ -198,8 +179,8 @@ void elementwise_add_part(Lowering *lowering, ElementwisePlan *plan) {
     // Generated inputs have dtypes that the call may lack.
     for (size_t i = 0; i < plan->input_count; i++)
         lowering->elements |= 1U << plan->inputs[i].dtype;
-    if (!plan->mixes_neighbours)
-        views_sort_axes(&views, &plan->outputs[0]);
+    if (!plan->mixes_neighbours) // tensors that are permuted alike become contiguous
+        axes_sort(&plan->outputs[0], views.items, views.count);
     views_simplify(&views);
     ElementwiseTiling tiling = tiling_of(plan, &views);
     int64_t sharing = choose_sharing(lowering, plan, tiling.nest.extent[tiling.nest.rank - 1]);

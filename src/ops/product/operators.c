@@ -1,6 +1,7 @@
 // Matrix products: checks each operator's call, and describes it for plan.c.
 #include "ops/operators.h"
 #include "ops/attribute.h"
+#include "ops/axes.h"
 #include "ops/blocks.h"
 #include "ops/product/plan.h"
 
@@ -27,14 +28,6 @@ typedef struct {
 // 1 for the last axis, and so on. Axes before the first have an extent of 1.
 static int64_t extent_from_end(const View *view, int place) {
     return place <= view->rank ? view->shape[view->rank - place] : 1;
-}
-
-static void view_transpose(View *view) {
-    const View before = *view;
-    for (int place = 1; place <= 2; place++) {
-        view->shape[view->rank - place] = before.shape[view->rank - 3 + place];
-        view->stride[view->rank - place] = before.stride[view->rank - 3 + place];
-    }
 }
 
 // Turns a view of blocked storage into one of its matrices, and leaves a plain one alone.
@@ -79,7 +72,7 @@ static bool factor_read(Lowering *lowering, size_t slot, const char *flag, View 
                                 factor->rank);
     strips->along_depth = transposed == (slot == 1);
     if (!strips->along_depth)
-        view_transpose(factor);
+        axes_swap(factor, factor->rank - 2, factor->rank - 1);
     return true;
 }
 

@@ -18,21 +18,15 @@ typedef struct {
     int64_t row_unit, column_unit; // items are multiples of these
 } Plan;
 
-static void exchange(int64_t *a, int64_t *b) {
-    int64_t first = *a;
-    *a = *b;
-    *b = first;
-}
-
 // The transpose of a product is the product of the transposes, the other way round.
 static void tiling_transpose(ProductTiling *tiling) {
     ProductFactor left = tiling->left;
     tiling->left = tiling->right;
     tiling->right = left;
-    exchange(&tiling->rows, &tiling->columns);
-    exchange(&tiling->result.row_stride, &tiling->result.column_stride);
+    SWAP(tiling->rows, tiling->columns);
+    SWAP(tiling->result.row_stride, tiling->result.column_stride);
     for (ProductMatrix *term = tiling->terms; term < tiling->terms + tiling->term_count; term++)
-        exchange(&term->row_stride, &term->column_stride);
+        SWAP(term->row_stride, term->column_stride);
 }
 
 static void factor_orient(ProductFactor *factor, int64_t lines) {
