@@ -81,6 +81,7 @@ struct Backend {
     unsigned other_spellings; // those that its runtime may expect instead
     bool checks_platform;     // its runtime tells kernels apart by core counts
     bool flattens_inputs;     // its runtime applies `valueDependIndex` to the flattened inputs
+    int64_t cube_cores, vector_cores; // of the whole chip; 0 if unknown
     bool super_kernel;
     bool one_at_a_time;         // its compiler needs the device
     uint64_t assumed_peak;      // the memory of one compile, until it has been measured

@@ -7,7 +7,6 @@
 #include "driver/compile_log.h"
 #include "driver/pack.h"
 #include "driver/rebuild.h"
-#include "driver/report.h"
 
 static bool packs(const DriverOptions *options) {
     return !options->build.dry_run && options->shard_count == 0;
@@ -86,6 +85,7 @@ static bool run_jobs(Driver *driver, Error *error) {
         return false;
     if (!driver->backend->rebuilder)
         report_log(&driver->plan, OUTCOME_FAILED, OUTCOME_FAILED);
+    driver->built = true;
     driver->listener->built(driver);
     return true;
 }
@@ -146,12 +146,26 @@ static bool make_package(Driver *driver, Error *error) {
     return false;
 }
 
-// A report that cannot be saved does not undo a package, and must not hide another error.
-static void save_report(const Driver *driver, const char *package) {
+// A report that cannot be saved fails the build, but undoes no package and hides no other error.
+static bool conclude(const Driver *driver, bool ok, Error *error) {
     const char *path = driver->options->report;
-    Error error;
-    if (path && !report_save(&driver->plan, package, path, &error))
-        log_error("--report: %s", error.message);
+    Ending ending = {0};
+    if (!ok)
+        ending.failure = error->message;
+    else if (driver->started)
+        ending.package = driver->destination.path;
+
+    Error fault;
+    if (path && !report_save(&driver->plan, ending, path, &fault)) {
+        if (ok) {
+            error_set(error, ERROR_FAILED, "--report: %s", fault.message);
+            ending.failure = error->message;
+        } else {
+            log_error("--report: %s", fault.message);
+        }
+    }
+    driver->listener->finished(driver, ending);
+    return !ending.failure;
 }
 
 static bool run_stages(Driver *driver, Error *error) {
@@ -160,19 +174,14 @@ static bool run_stages(Driver *driver, Error *error) {
     if (packs(driver->options))
         return make_package(driver, error);
 
-    if (!run_jobs(driver, error))
-        return false;
-    save_report(driver, NULL);
-    return check_outcome(driver, error);
+    return run_jobs(driver, error) && check_outcome(driver, error);
 }
 
 bool driver_run(const DriverOptions *options, const DriverListener *listener, Error *error) {
     Driver driver = {options, listener};
     bool ok = run_stages(&driver, error);
-    if (driver.started) {
-        listener->finished(&driver, ok);
-        save_report(&driver, ok ? driver.destination.path : NULL);
-    }
+    if (driver.started || driver.built)
+        ok = conclude(&driver, ok, error);
 
     build_free(&driver.build);
     cache_close(&driver.cache);

@@ -4,6 +4,7 @@
 #include "driver/build.h"
 #include "driver/destination.h"
 #include "driver/inputs.h"
+#include "driver/report.h"
 
 typedef struct {
     Inputs inputs;
@@ -27,7 +28,7 @@ typedef struct DriverListener DriverListener;
 typedef struct {
     const DriverOptions *options;
     const DriverListener *listener;
-    bool started; // the listener has been told so
+    bool started, built; // the listener has been told so
     Destination destination;
     Backend *backend;
     Cache cache;
@@ -37,12 +38,12 @@ typedef struct {
     Build build;
 } Driver;
 
-// A dry run and a shard write no package, so they neither start nor finish.
+// A dry run and a shard write no package, so they do not start.
 struct DriverListener {
     const void *context;
     void (*started)(const Driver *driver);
     void (*built)(const Driver *driver); // each job has its outcome
-    void (*finished)(const Driver *driver, bool packed);
+    void (*finished)(const Driver *driver, Ending ending);
 };
 
 bool driver_run(const DriverOptions *options, const DriverListener *listener, Error *error);

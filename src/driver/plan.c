@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "call/key.h"
 #include "driver/collision.h"
+#include "driver/cores.h"
 #include "driver/hazard.h"
 #include "driver/spelling.h"
 
@@ -166,6 +167,7 @@ void plan_make(Plan *plan, const Scan *scan, const Backend *backend, const PlanO
         if (!options->follow_dumps)
             add_item(plan, source, true);
     }
+    cores_review(plan);
     collisions_resolve(plan);
     if (backend->flattens_inputs)
         hazards_leave_out(plan);

@@ -8,6 +8,8 @@
 #include <math.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { REPORT_VERSION = 1 };
 
@@ -59,12 +61,13 @@ static void write_item(JsonWriter *writer, const Item *item) {
     text_free(&call);
 }
 
-void report_write_json(const Plan *plan, const char *package, Text *text) {
+void report_write_json(const Plan *plan, Ending ending, Text *text) {
     JsonWriter writer = {text};
     Tally tally = plan_tally(plan);
     json_open_object(&writer, NULL);
     json_write_integer(&writer, "format_version", REPORT_VERSION);
-    json_write_string(&writer, "package", package);
+    json_write_string(&writer, "package", ending.package);
+    json_write_string(&writer, "error", ending.failure);
     json_write_string(&writer, "device", plan->backend->device);
     json_write_string(&writer, "toolkit", plan->backend->toolkit);
     json_write_unsigned(&writer, "files", plan->scan->file_count);
@@ -103,7 +106,7 @@ static void add_test(Junit *junit, const Item *item) {
     text_free(&name);
 }
 
-static void write_junit(const Plan *plan, Text *text) {
+static void write_junit(const Plan *plan, const char *failure, Text *text) {
     Junit junit = {0};
     for (size_t i = 0; i < plan->items.count; i++)
         add_test(&junit, &plan->items.items[i]);
@@ -111,17 +114,37 @@ static void write_junit(const Plan *plan, Text *text) {
         const char *problem = plan->scan->problems.items[i];
         junit_add(&junit, &(JunitCase){"unreadable", problem, JUNIT_FAILED, problem});
     }
+    if (failure)
+        junit_add(&junit, &(JunitCase){"op_compiler", "build", JUNIT_FAILED, failure});
     junit_finish(&junit, "op_compiler", text);
 }
 
-bool report_save(const Plan *plan, const char *package, const char *path, Error *error) {
+bool report_save(const Plan *plan, Ending ending, const char *path, Error *error) {
     const char *suffix = strrchr(path, '.');
     Text text = {0};
     if (suffix && strcasecmp(suffix, ".xml") == 0)
-        write_junit(plan, &text);
+        write_junit(plan, ending.failure, &text);
     else
-        report_write_json(plan, package, &text);
+        report_write_json(plan, ending, &text);
     bool ok = file_save(path, text.bytes, text.size, error);
     text_free(&text);
     return ok;
+}
+
+bool report_withdraw(const char *path, Error *error) {
+    // /dev/stdout can lead to a regular file, which is then the caller's log.
+    bool is_stream = string_starts_with(path, "/dev/std") || string_starts_with(path, "/dev/fd/") ||
+                     string_starts_with(path, "/proc/");
+    struct stat status;
+    if (is_stream || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return true;
+
+    // A link stays, since the new report is written through it.
+    if (lstat(path, &status) == 0 && S_ISREG(status.st_mode) && unlink(path) == 0)
+        return true;
+    if (truncate(path, 0) == 0 || !file_exists(path))
+        return true;
+    error_system(error, "--report: cannot replace %s", path);
+    error->kind = ERROR_USAGE;
+    return false;
 }

@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "base/parallel.h"
 #include "call/identity.h"
+#include "package/contents.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -20,9 +21,10 @@ typedef struct {
 
 typedef struct {
     Scan *scan;
-    const Content **files; // for each path of the walk
-    pthread_mutex_t mutex; // for the rest, and the scan's calls
+    ARRAY(const Content *) files; // for each path of the walk
+    pthread_mutex_t mutex;        // for the rest, and the scan's calls
     Map by_bytes, by_identity;
+    const char *package; // the one being read, or NULL
     Arena arena;
 } Scanner;
 
@@ -66,6 +68,9 @@ static void parse_content(Scanner *scanner, const Text *bytes, Content *content)
     Error error;
     bool ok = dump_parse(text_string(bytes), bytes->size, &copy.call, &copy.notes, &error);
     if (ok) {
+        // The vendor's copies say how a call ran before its package existed.
+        if (scanner->package)
+            copy.notes.ran = 0;
         copy.identity = call_digest(&copy.call, SAME_CALL);
         copy.spelling = call_digest(&copy.call, SAME_TEXT);
     }
@@ -107,11 +112,11 @@ static bool read_file(Scanner *scanner, size_t index, Error *error) {
     const char *path = scanner->scan->walk.paths.items[index];
     Text bytes = {0};
     if (file_read(path, DUMP_LARGEST, &bytes, error))
-        scanner->files[index] = content_of(scanner, &bytes);
+        scanner->files.items[index] = content_of(scanner, &bytes);
     else if (error->kind != ERROR_MACHINE)
-        scanner->files[index] = unreadable(scanner, path, error);
+        scanner->files.items[index] = unreadable(scanner, path, error);
     text_free(&bytes);
-    return scanner->files[index] != NULL;
+    return scanner->files.items[index] != NULL;
 }
 
 static void try_file(void *context, size_t index) {
@@ -123,8 +128,47 @@ static void try_file(void *context, size_t index) {
 // On one thread, since the others may have taken all the descriptors.
 static bool read_remaining(Scanner *scanner, Error *error) {
     for (size_t i = 0; i < scanner->scan->walk.paths.count; i++)
-        if (!scanner->files[i] && !read_file(scanner, i, error))
+        if (!scanner->files.items[i] && !read_file(scanner, i, error))
             return false;
+    return true;
+}
+
+static void take_member(void *context, const PackageContents *contents, const PackageFile *file,
+                        const Text *bytes) {
+    static const Content oversized = {.complaint = "too large for a dump"};
+    (void)contents;
+    if (file->role != ROLE_DUMP)
+        return;
+
+    Scanner *scanner = context;
+    Walk *walk = &scanner->scan->walk;
+    char *path = string_format("%s(%s)", scanner->package, path_name(file->path));
+    ARRAY_PUSH(&walk->paths, arena_string(&walk->arena, path));
+    ARRAY_PUSH(&scanner->files,
+               bytes->size > DUMP_LARGEST ? &oversized : content_of(scanner, bytes));
+    free(path);
+}
+
+// A damaged package fails the scan, since it would cost any number of calls.
+static bool read_package(Scanner *scanner, const char *path, Error *error) {
+    PackageContents contents;
+    scanner->package = path;
+    bool ok = package_contents_visit(&contents, path, take_member, scanner, error);
+    if (ok && contents.totals[ROLE_DUMP].count == 0)
+        ok = error_set(error, ERROR_INVALID, "%s: this package holds no dumps", path);
+    package_contents_free(&contents);
+    return ok && interrupt_check(error);
+}
+
+// Moves a root that is a package from the walk, which drops repeats, to `packages`.
+static bool add_root(Walk *walk, const char *root, Strings *packages, Error *error) {
+    size_t count = walk->paths.count;
+    if (!walk_add(walk, root, error))
+        return false;
+    if (walk->paths.count > count && package_is_at(root)) {
+        walk->paths.count = count;
+        strings_add(packages, root);
+    }
     return true;
 }
 
@@ -156,22 +200,35 @@ static int by_type_and_identity(const void *left, const void *right) {
     return order ? order : digest_compare(&a->identity, &b->identity);
 }
 
+static bool read_roots(Scanner *scanner, const Strings *roots, size_t threads, Error *error) {
+    Walk *walk = &scanner->scan->walk;
+    Strings packages = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < roots->count; i++)
+        ok = add_root(walk, roots->items[i], &packages, error);
+    for (size_t i = 0; i < walk->problems.count; i++)
+        strings_add(&scanner->scan->problems, walk->problems.items[i]);
+
+    if (ok) {
+        for (size_t i = 0; i < walk->paths.count; i++)
+            ARRAY_PUSH(&scanner->files, NULL);
+        parallel_for(walk->paths.count, threads, try_file, scanner);
+        ok = interrupt_check(error) && read_remaining(scanner, error);
+    }
+    for (size_t i = 0; ok && i < packages.count; i++)
+        ok = read_package(scanner, packages.items[i], error);
+    strings_free(&packages);
+    return ok;
+}
+
 bool scan_run(Scan *scan, const Strings *roots, size_t threads, Error *error) {
     *scan = (Scan){.walk = {is_dump_name, .most_files = SCAN_MOST_FILES}};
-    for (size_t i = 0; i < roots->count; i++)
-        if (!walk_add(&scan->walk, roots->items[i], error))
-            return false;
-    for (size_t i = 0; i < scan->walk.problems.count; i++)
-        strings_add(&scan->problems, scan->walk.problems.items[i]);
-
-    Scanner scanner = {scan, memory_allocate(scan->walk.paths.count, sizeof *scanner.files),
-                       PTHREAD_MUTEX_INITIALIZER};
-    parallel_for(scan->walk.paths.count, threads, try_file, &scanner);
-    bool ok = interrupt_check(error) && read_remaining(&scanner, error);
+    Scanner scanner = {scan, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    bool ok = read_roots(&scanner, roots, threads, error);
     if (ok)
-        assign_paths(scan, scanner.files);
+        assign_paths(scan, scanner.files.items);
     ARRAY_SORT(&scan->calls, by_type_and_identity);
-    free(scanner.files);
+    free(scanner.files.items);
     map_free(&scanner.by_bytes);
     map_free(&scanner.by_identity);
     arena_free(&scanner.arena);

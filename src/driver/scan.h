@@ -1,4 +1,4 @@
-// Reads folders of dumps into the distinct calls that they hold.
+// Reads folders of dumps, and packages, into the distinct calls that they hold.
 //
 // Every rank of a job dumps much the same files, so the bytes are hashed first, and only contents
 // not seen before are parsed.
@@ -14,7 +14,7 @@ typedef struct {
     Call call;       // of its copies' spellings, always the same one
     DumpNotes notes; // merged over the copies
     Digest identity, spelling;
-    const char **paths; // at least one
+    const char **paths; // at least one; a package's dump is `FILE.run(NAME.json)`
     size_t path_count;
 } ScanCall;
 

@@ -122,6 +122,18 @@ static bool open_payload(struct archive *archive, int descriptor, uint64_t offse
            error_set(error, ERROR_INVALID, "the payload is compressed more than once");
 }
 
+bool package_is_at(const char *path) {
+    Error ignored;
+    int descriptor = file_open_regular(path, NULL, &ignored);
+    if (descriptor < 0)
+        return string_ends_with(path, ".run") && !folder_exists(path);
+
+    char start[3] = {0};
+    file_read_some(descriptor, start, sizeof start - 1);
+    close(descriptor);
+    return string_ends_with(path, ".run") || string_equal(start, "#!");
+}
+
 bool package_read(const char *path, Wrapper *wrapper, PackageVisitor *visit, void *context,
                   Error *error) {
     size_t size;

@@ -21,6 +21,8 @@ typedef struct {
 
 typedef bool PackageVisitor(void *context, const PackageMember *member, Error *error);
 
+// Whether the file is meant as a package: it is called `.run`, or starts as a script does.
+bool package_is_at(const char *path);
 // Visits each member in turn. Errors name the file, and a visitor's also the member.
 bool package_read(const char *path, Wrapper *wrapper, PackageVisitor *visit, void *context,
                   Error *error);

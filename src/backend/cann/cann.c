@@ -148,6 +148,8 @@ Backend *cann_open(const BackendOptions *options, Error *error) {
         .other_spellings = other_spellings(toolkit),
         .checks_platform = true,
         .flattens_inputs = true,
+        .cube_cores = toolkit->cube_cores,
+        .vector_cores = toolkit->vector_cores,
         .super_kernel = cann->super_kernel.enabled,
         .one_at_a_time = cann->aoe.program,
         .assumed_peak = OPC_ASSUMED_PEAK,

@@ -109,6 +109,23 @@ static bool read_version(Toolkit *toolkit, Error *error) {
     return ok;
 }
 
+static int64_t stated_cores(const char *content, const char *key) {
+    Text value = {0};
+    int64_t count = 0;
+    if (ini_find(content, "SoCInfo", key, &value))
+        count = strtoll(text_string(&value), NULL, 10);
+    text_free(&value);
+    return MAX(count, 0);
+}
+
+// Only a chip whose cube and vector cores are apart states `cube_core_cnt`.
+static void read_cores(Toolkit *toolkit, const char *content) {
+    toolkit->cube_cores = stated_cores(content, "cube_core_cnt");
+    if (toolkit->cube_cores == 0)
+        toolkit->cube_cores = stated_cores(content, "ai_core_cnt");
+    toolkit->vector_cores = stated_cores(content, "vector_core_cnt");
+}
+
 // Adds the file's chip to `known`, and takes it if it is the one wanted.
 static bool read_platform_file(Toolkit *toolkit, const char *path, const char *wanted,
                                Strings *known, Error *error) {
@@ -121,6 +138,7 @@ static bool read_platform_file(Toolkit *toolkit, const char *path, const char *w
             toolkit->chip = text_release(&chip);
             toolkit->soc = text_release(&soc);
             toolkit->chip_file = string_copy(path);
+            read_cores(toolkit, text_string(&content));
         }
     }
     text_free(&soc);

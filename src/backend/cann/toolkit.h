@@ -3,18 +3,21 @@
 
 #include "base/text.h"
 
+#include <stdint.h>
+
 // For comparing: CANN 8.1 is TOOLKIT_RELEASE(8, 1).
 #define TOOLKIT_RELEASE(major, minor) ((major)*100 + (minor))
 
 typedef struct {
     char *root, *opp; // absolute
     char *opc;
-    char *chip;         // as the platform file spells it: Ascend910B3
-    char *soc;          // its short name in lower case: ascend910b
-    char *chip_file;    // that platform file
-    char *version;      // the `Version` of version.info
-    char *version_line; // the line of that file which the vendor's packages carry
-    int release;        // 0 if it is not stated
+    char *chip;                       // as the platform file spells it: Ascend910B3
+    char *soc;                        // its short name in lower case: ascend910b
+    char *chip_file;                  // that platform file
+    char *version;                    // the `Version` of version.info
+    char *version_line;               // the line of that file which the vendor's packages carry
+    int64_t cube_cores, vector_cores; // of the whole chip; 0 if not stated
+    int release;                      // 0 if it is not stated
 } Toolkit;
 
 // Fails with ERROR_USAGE or ERROR_MACHINE. Free the toolkit whether or not this succeeds.

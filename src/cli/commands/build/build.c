@@ -47,6 +47,11 @@ static bool check_options(const Options *options, Text *super_kernel_options, Er
     return true;
 }
 
+// NULL if there is to be none.
+static const char *report_path(const Options *options) {
+    return options->debug_config ? NULL : options->report;
+}
+
 static bool drive(const Options *options, const char *super_kernel_options, Error *error) {
     char *cache_folder = options_cache_folder(options);
     DriverOptions driver_options = {
@@ -73,7 +78,7 @@ static bool drive(const Options *options, const char *super_kernel_options, Erro
         .cache_size = options->cache_size,
         .output = options->output,
         .signing_key = options->signing_key,
-        .report = options->debug_config ? NULL : options->report,
+        .report = report_path(options),
     };
     BuildOutput output = {options->json, clock_seconds()};
     DriverListener listener = build_output_listener(&output, options->debug_config != NULL);
@@ -88,8 +93,11 @@ int command_build(const Options *options) {
         return command_count(options);
 
     interrupt_catch();
-    Text super_kernel_options = {0};
     Error error;
+    if (report_path(options) && !report_withdraw(report_path(options), &error))
+        return command_fail(&error);
+
+    Text super_kernel_options = {0};
     bool ok = check_options(options, &super_kernel_options, &error) &&
               drive(options, super_kernel_options.bytes, &error);
     text_free(&super_kernel_options);

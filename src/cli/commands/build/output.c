@@ -6,7 +6,6 @@
 #include "cli/commands/build/dry_run.h"
 #include "cli/commands/build/gains.h"
 #include "cli/commands/commands.h"
-#include "driver/report.h"
 
 #include <stdio.h>
 
@@ -23,10 +22,10 @@ PRINTF_LIKE(2) static void say(const Driver *driver, const char *format, ...) {
     fflush(stdout);
 }
 
-static void print_report(const Driver *driver, const char *package) {
+static void print_report(const Driver *driver, Ending ending) {
     Text text = {0};
     if (output_of(driver)->json)
-        report_write_json(&driver->plan, package, &text);
+        report_write_json(&driver->plan, ending, &text);
     command_print(&text);
 }
 
@@ -49,7 +48,6 @@ static void static_built(const Driver *driver) {
             plan_count_jobs(plan, OUTCOME_CACHED), plan_count_jobs(plan, OUTCOME_FAILED));
     else if (!output_of(driver)->json)
         dry_run_print(plan);
-    print_report(driver, NULL);
 }
 
 static void say_success(const Driver *driver) {
@@ -70,11 +68,13 @@ static void say_success(const Driver *driver) {
     say(driver, "generate run package %s.run success\n", driver->destination.name);
 }
 
-static void static_finished(const Driver *driver, bool packed) {
-    if (packed)
+static void static_finished(const Driver *driver, Ending ending) {
+    if (ending.package)
         say_success(driver);
-    say(driver, "[op_compiler] static kernel compile %s\n", packed ? "success" : "fail");
-    print_report(driver, packed ? driver->destination.path : NULL);
+    if (driver->started)
+        say(driver, "[op_compiler] static kernel compile %s\n",
+            ending.failure ? "fail" : "success");
+    print_report(driver, ending);
 }
 
 static void debug_started(const Driver *driver) {
@@ -91,11 +91,12 @@ static void debug_built(const Driver *driver) {
     command_print(&text);
 }
 
-static void debug_finished(const Driver *driver, bool packed) {
-    if (packed)
+static void debug_finished(const Driver *driver, Ending ending) {
+    if (ending.package)
         log_note("wrote %s; %s's files are beside it, in %s_compile_log/", driver->destination.path,
                  driver->backend->program, driver->destination.name);
-    say(driver, "debug compiler %s\n", packed ? "success" : "fail");
+    if (driver->started)
+        say(driver, "debug compiler %s\n", ending.failure ? "fail" : "success");
 }
 
 DriverListener build_output_listener(const BuildOutput *output, bool is_debug) {
