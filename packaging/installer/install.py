@@ -20,6 +20,14 @@ if TYPE_CHECKING:
 
 VERIFIED = "Verifying archive integrity...  100%   SHA256 checksums are OK. All good."
 
+# The machine of each level of src/ops/target.c, and its flags as /proc/cpuinfo spells them.
+V2_FLAGS = "sse4_2 popcnt"
+V3_FLAGS = V2_FLAGS + " avx2 fma bmi1 bmi2"
+LEVELS = {"x86-64-v2": ("x86_64", V2_FLAGS),
+          "x86-64-v3": ("x86_64", V3_FLAGS),
+          "x86-64-v4": ("x86_64", V3_FLAGS + " avx512f avx512bw avx512dq avx512vl"),
+          "armv8-a": ("aarch64", "")}
+
 
 def _toolkit_version(root: str) -> str | None:
     for folder in filter(None, (root, os.environ.get("ASCEND_OPP_PATH"))):
@@ -29,7 +37,27 @@ def _toolkit_version(root: str) -> str | None:
     return None
 
 
+def _warn_about_processor(level: str) -> None:
+    """Only warns, since the tree may be meant for other machines."""
+    if level not in LEVELS:
+        return
+    machine, needed = LEVELS[level]
+    stated = [line.partition(":")[2].split() for line in read_text("/proc/cpuinfo").splitlines()
+              if line.startswith("flags")]
+    lacking = [flag for flag in needed.split() if stated and flag not in stated[0]]
+    if machine != os.uname().machine:
+        cause = f"is {os.uname().machine}"
+    elif lacking:
+        cause = "lacks " + ", ".join(lacking)
+    else:
+        return
+    warn(f"this processor {cause}, so it cannot run these {level} kernels; "
+         "to use them here, build them again with -v host")
+
+
 def _warn_about_fit(manifest: dict[str, Any], root: str) -> None:
+    if manifest.get("backend") == "host":
+        _warn_about_processor(str(manifest.get("soc")))
     if manifest.get("backend") != "cann":
         return
     built, present = manifest.get("toolkit"), _toolkit_version(root)

@@ -5,7 +5,7 @@ import os
 
 from .files import read_text
 
-STATE, START_TIME = 0, 19  # among the fields of /proc/PID/stat that follow the name
+STATE, PARENT, START_TIME = 0, 1, 19  # among the fields of /proc/PID/stat that follow the name
 
 
 def boot_id() -> str | None:
@@ -41,7 +41,13 @@ def has_ended(pid: int, started: int) -> bool | None:
 
 
 def calling_process() -> dict[str, object]:
+    """The one that ran the package, or that ran `op_compiler install`."""
     pid = os.getppid()
+    while read_text(f"/proc/{pid}/comm") == "op_compiler":
+        fields = _status_fields(pid)
+        if not fields or fields[PARENT] == "0":  # the first process of a container
+            break
+        pid = int(fields[PARENT])
     return {"pid": pid,
             "start_time": start_time(pid),
             "name": read_text(f"/proc/{pid}/comm") or None,

@@ -54,8 +54,8 @@ static void write_manual(void) {
 // What to offer for a value: `folder`, `file`, `chip`, `nothing`, or `words` and then the words.
 static void print_value(const Option *option) {
     static const char *const offers[][2] = {
-        {"SOC", "chip"},  {"DIR", "folder"},   {"FILE", "file"},
-        {"PATH", "file"}, {"KEY.pem", "file"}, {"PUB", "file"},
+        {"SOC", "chip"},     {"DIR", "folder"}, {"FILE", "file"},     {"PATH", "file"},
+        {"KEY.pem", "file"}, {"PUB", "file"},   {"DUMPS", "package"},
     };
     const char *offer = option->kind == VALUE_TRUTH ? "words true false" : "nothing";
     for (size_t i = 0; i < COUNT_OF(offers); i++)

@@ -78,6 +78,9 @@ static void add_sources(Audit *audit, Dump *dump, const Call *call) {
         add_spellings(audit, dump, &twin, 0);
         if (call->pcie_through)
             add_spellings(audit, dump, &twin, KEY_PCIE_THROUGH);
+        // The vendor's tool of CANN 8.1 knows nothing of strides. Our manifest is read first.
+        if (!audit->contents->has_manifest)
+            add_source(audit, dump, &twin, KEY_NO_STRIDES);
     }
 }
 
@@ -290,6 +293,24 @@ bool package_audit(PackageContents *contents, const char *path, AuditFaults *fau
     }
     if (is_read && contents->has_manifest)
         (contents->is_debug ? check_debug_index : check_dumps)(&audit);
+    audit_free(&audit);
+    return is_read;
+}
+
+bool package_audit_installed(PackageContents *contents, const char *core, const char *name,
+                             const char *soc, AuditFaults *faults) {
+    Audit audit = {core, contents, faults};
+    Error error;
+    bool is_read =
+        package_contents_visit_installed(contents, core, name, soc, read_file, &audit, &error);
+    if (is_read) {
+        check_index(&audit);
+        check_files(&audit);
+    } else {
+        faults_add(faults, "%s", error.message);
+    }
+    if (is_read && contents->has_manifest)
+        check_dumps(&audit);
     audit_free(&audit);
     return is_read;
 }

@@ -1,6 +1,10 @@
 #include "package/contents.h"
 
+#include "base/file.h"
+#include "base/walk.h"
+
 #include <string.h>
+#include <sys/stat.h>
 
 #define CORE "static_kernel/ai_core/"
 #define DEBUG_FOLDER "debug_kernel/"
@@ -117,14 +121,7 @@ static bool collect(void *context, const PackageMember *member, Error *error) {
     return !string_equal(path, "version.info") || read_version(collector, member, error);
 }
 
-bool package_contents_visit(PackageContents *contents, const char *path, PackageFileVisitor *visit,
-                            void *context, Error *error) {
-    *contents = (PackageContents){0};
-    Collector collector = {contents, visit, context};
-    bool ok = package_read(path, &contents->wrapper, collect, &collector, error);
-    text_free(&collector.bytes);
-    if (!ok)
-        return false;
+static bool sum_up(PackageContents *contents, const char *path, Error *error) {
     for (size_t i = 0; i < contents->files.count; i++) {
         const PackageFile *file = contents->files.items[i];
         contents->totals[file->role].count++;
@@ -136,6 +133,70 @@ bool package_contents_visit(PackageContents *contents, const char *path, Package
            error_set(error, ERROR_INVALID,
                      "%s: not a package of kernels: it has no " CORE "NAME/config/SOC/" INDEX_FILE,
                      path);
+}
+
+bool package_contents_visit(PackageContents *contents, const char *path, PackageFileVisitor *visit,
+                            void *context, Error *error) {
+    *contents = (PackageContents){0};
+    Collector collector = {contents, visit, context};
+    bool ok = package_read(path, &contents->wrapper, collect, &collector, error);
+    text_free(&collector.bytes);
+    return ok && sum_up(contents, path, error);
+}
+
+// Takes what there is at `path`, below `core`, as if it came from the archive. Frees `path`.
+static bool collect_installed(Collector *collector, const char *core, char *path, Error *error) {
+    char *root = path_join(core, path);
+    Walk walk = {.most_files = PACKAGE_MOST_MEMBERS};
+    bool ok = !file_exists(root) || walk_add(&walk, root, error);
+    if (ok && walk.problems.count > 0)
+        ok = error_set(error, ERROR_INVALID, "%s", walk.problems.items[0]);
+
+    for (size_t i = 0; ok && i < walk.paths.count; i++) {
+        const char *file = walk.paths.items[i];
+        struct stat status;
+        size_t size = stat(file, &status) == 0 ? (size_t)status.st_size : 0;
+        char *member = string_format(CORE "%s%s", path, file + strlen(root));
+        ok = collect(collector, &(PackageMember){member, size, .file = file}, error);
+        if (!ok && !strstr(error->message, file))
+            error_at(error, "%s", file);
+        free(member);
+    }
+    walk_free(&walk);
+    free(root);
+    free(path);
+    return ok;
+}
+
+bool package_contents_visit_installed(PackageContents *contents, const char *core, const char *name,
+                                      const char *soc, PackageFileVisitor *visit, void *context,
+                                      Error *error) {
+    *contents = (PackageContents){0};
+    Collector collector = {contents, visit, context};
+    bool ok = collect_installed(&collector, core, path_join(name, MANIFEST_FILE), error);
+    // A name can be installed for several chips, and has the manifest of the last.
+    if (ok && contents->has_manifest)
+        contents->has_manifest = string_equal(contents->manifest.soc, soc);
+
+    ok = ok && collect_installed(&collector, core, path_join(name, soc), error) &&
+         collect_installed(&collector, core, string_format("%s/config/%s", name, soc), error);
+    text_free(&collector.bytes);
+    return ok && sum_up(contents, name, error);
+}
+
+void package_add_installed_chips(const char *folder, Strings *socs) {
+    char *config = path_join(folder, "config");
+    Strings names = {0};
+    Error ignored;
+    folder_list(config, &names, &ignored);
+    for (size_t i = 0; i < names.count; i++) {
+        char *index = string_format("%s/%s/" INDEX_FILE, config, names.items[i]);
+        if (file_exists(index))
+            strings_add(socs, names.items[i]);
+        free(index);
+    }
+    strings_free(&names);
+    free(config);
 }
 
 bool package_contents_read(PackageContents *contents, const char *path, Error *error) {

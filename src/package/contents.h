@@ -48,7 +48,15 @@ typedef void PackageFileVisitor(void *context, const PackageContents *contents,
 bool package_contents_read(PackageContents *contents, const char *path, Error *error);
 bool package_contents_visit(PackageContents *contents, const char *path, PackageFileVisitor *visit,
                             void *context, Error *error);
+// The same for one chip's part of the package `name` that is installed in `core`. It has no
+// wrapper.
+bool package_contents_visit_installed(PackageContents *contents, const char *core, const char *name,
+                                      const char *soc, PackageFileVisitor *visit, void *context,
+                                      Error *error);
 void package_contents_free(PackageContents *contents);
+
+// Adds the chips that have an index under `folder`: an installed package, or `ai_core` itself.
+void package_add_installed_chips(const char *folder, Strings *socs);
 
 // NULL if there is none.
 const PackageFile *package_contents_find(const PackageContents *contents, const char *path);

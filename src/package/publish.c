@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,6 +16,13 @@
 static bool is_same_lock(const struct stat *a, const struct stat *b) {
     return a->st_ino == b->st_ino && a->st_mtim.tv_sec == b->st_mtim.tv_sec &&
            a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+static char *lock_path(const char *package) {
+    char *folder = path_parent(package);
+    char *lock = string_format("%s/.%s.lock", folder, path_name(package));
+    free(folder);
+    return lock;
 }
 
 static bool take_lock(const char *path, Error *error) {
@@ -82,8 +90,7 @@ static bool sign_draft(const Draft *draft, SignatureKey *key, Text *signature, E
 }
 
 bool package_publish(Draft *draft, SignatureKey *key, Error *error) {
-    char *folder = path_parent(draft->path);
-    char *lock = string_format("%s/.%s.lock", folder, path_name(draft->path));
+    char *lock = lock_path(draft->path);
     Text signature = {0};
 
     bool ok = (!key || sign_draft(draft, key, &signature, error)) && take_lock(lock, error);
@@ -96,6 +103,30 @@ bool package_publish(Draft *draft, SignatureKey *key, Error *error) {
 
     text_free(&signature);
     free(lock);
-    free(folder);
     return ok;
+}
+
+// Ed25519 is deterministic, so equal signatures mean equal files.
+static bool sign_in_place(const char *path, const char *copy, SignatureKey *key, Error *error) {
+    unsigned char signature[SIGNATURE_SIZE], present[SIGNATURE_SIZE];
+    if (!signature_make(key, copy, signature, error) || !signature_make(key, path, present, error))
+        return false;
+    if (memcmp(signature, present, SIGNATURE_SIZE) != 0)
+        return error_set(error, ERROR_FAILED, "it changed after it was verified");
+
+    char *target = string_format("%s" SIGNATURE_SUFFIX, path);
+    bool ok = file_publish(target, signature, sizeof signature, error);
+    free(target);
+    return ok;
+}
+
+bool package_sign(const char *path, const char *copy, SignatureKey *key, Error *error) {
+    char *lock = lock_path(path);
+    bool ok = take_lock(lock, error);
+    if (ok) {
+        ok = sign_in_place(path, copy, key, error);
+        unlink(lock);
+    }
+    free(lock);
+    return ok || error_at(error, "cannot sign %s", path);
 }

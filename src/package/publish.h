@@ -10,3 +10,5 @@
 // With a NULL key, an earlier signature is removed. After a failure the earlier pair is as it was.
 // Releases the draft.
 bool package_publish(Draft *draft, SignatureKey *key, Error *error);
+// Gives the package at `path` the signature of `copy`, and fails if it is no longer the same.
+bool package_sign(const char *path, const char *copy, SignatureKey *key, Error *error);

@@ -29,6 +29,9 @@ bool package_member_read(const PackageMember *member, size_t limit, Text *conten
     if (member->size > limit)
         return error_set(error, ERROR_INVALID, "too large: the limit is %s",
                          units_size(limit).text);
+    if (member->file)
+        return file_read(member->file, limit, content, error);
+
     text_truncate(content, 0);
     char *place = text_reserve(content, member->size);
     if (archive_read_data(member->archive, place, member->size) != (la_ssize_t)member->size)

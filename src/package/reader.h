@@ -16,7 +16,8 @@ enum {
 typedef struct {
     const char *path; // relative, with no empty part, "." or ".."
     size_t size;
-    struct archive *archive;
+    struct archive *archive; // what it is read from, or else
+    const char *file;        // where it is installed
 } PackageMember;
 
 typedef bool PackageVisitor(void *context, const PackageMember *member, Error *error);

@@ -11,9 +11,6 @@ enum { KEY_LARGEST = 1 << 16 };
 enum { ENCODED_KEY_SHORTEST = 43 };
 #define BASE64_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 
-// Ed25519 cannot be streamed, so the file is held in memory.
-#define SIGNED_LARGEST ((size_t)UINT32_MAX)
-
 typedef EVP_PKEY *PemReader(BIO *input, EVP_PKEY **key, pem_password_cb *ask, void *context);
 
 // NOLINTNEXTLINE(readability-non-const-parameter): OpenSSL fixes the type
@@ -85,6 +82,23 @@ void signature_key_free(SignatureKey *key) {
     EVP_PKEY_free(key);
 }
 
+bool signature_public_keys_load(SignatureKeys *keys, const Strings *paths, Error *error) {
+    *keys = (SignatureKeys){0};
+    for (size_t i = 0; i < paths->count; i++) {
+        SignatureKey *key = signature_public_key_load(paths->items[i], error);
+        if (!key)
+            return false;
+        ARRAY_PUSH(keys, key);
+    }
+    return true;
+}
+
+void signature_keys_free(SignatureKeys *keys) {
+    for (size_t i = 0; i < keys->count; i++)
+        signature_key_free(keys->items[i]);
+    free(keys->items);
+}
+
 static const unsigned char *bytes_of(const Text *text) {
     return (const unsigned char *)text_string(text);
 }
@@ -123,18 +137,31 @@ static bool read_signature(const char *path, Text *signature, Error *error) {
                      signature->size, SIGNATURE_SIZE);
 }
 
-bool signature_check(SignatureKey *key, const char *package, Error *error) {
+static bool check_keys(const SignatureKeys *keys, const char *package, const Text *content,
+                       const Text *signature, Error *error) {
+    for (size_t i = 0; i < keys->count; i++)
+        if (matches(keys->items[i], content, signature))
+            return true;
+    return error_set(error, ERROR_INVALID,
+                     "%s: the signature does not match: the file has changed, or another key "
+                     "signed it",
+                     package);
+}
+
+bool signature_check(const SignatureKeys *keys, const char *package, const Text *content,
+                     Error *error) {
     char *path = string_format("%s" SIGNATURE_SUFFIX, package);
-    Text content = {0}, signature = {0};
+    Text signature = {0};
     bool ok = read_signature(path, &signature, error) &&
-              file_read(package, SIGNED_LARGEST, &content, error) &&
-              (matches(key, &content, &signature) ||
-               error_set(error, ERROR_INVALID,
-                         "%s: the signature does not match: the file has changed, or another key "
-                         "signed it",
-                         package));
-    text_free(&content);
+              check_keys(keys, package, content, &signature, error);
     text_free(&signature);
     free(path);
     return ok;
+}
+
+bool signature_exists(const char *package) {
+    char *path = string_format("%s" SIGNATURE_SUFFIX, package);
+    bool exists = file_exists(path);
+    free(path);
+    return exists;
 }

@@ -26,6 +26,8 @@ int command_build(const Options *options);
 int command_drift(const Options *options);
 int command_inspect(const Options *options);
 int command_verify(const Options *options);
+int command_sign(const Options *options);
+int command_install(const Options *options);
 int command_list(const Options *options);
 int command_uninstall(const Options *options);
 int command_cache(const Options *options);

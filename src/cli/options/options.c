@@ -162,7 +162,7 @@ static bool refuse_private_keys(char **words, Error *error) {
         if (strstr(*words, "PRIVATE KEY-----"))
             return error_set(error, ERROR_USAGE,
                              "an argument is a private key itself; save it in a file, and give "
-                             "--sign that file's path");
+                             "that file's path");
     return true;
 }
 

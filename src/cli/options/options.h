@@ -18,7 +18,7 @@ typedef struct {
     // What to build, and where to put it. Other commands borrow some of these.
     Strings dump_folders, excluded_types;
     const char *soc_version, *output, *report;
-    const char *signing_key, *public_key;
+    const char *signing_key;
     int mode;
     bool count, follow_dumps, strict, dry_run, second_keys, skip_static;
 
@@ -45,8 +45,10 @@ typedef struct {
     bool require_hits, same_toolkit;
 
     // Installed packages.
+    Strings keys; // public ones; for `sign`, the private one
     const char *install_path;
-    double older_than; // negative if not given
+    int64_t kept_count; // negative if not given
+    double older_than;  // negative if not given
 
     // Profiles.
     const char *profile;
@@ -71,6 +73,8 @@ enum {
     FOR_PROFILE = 1 << 7,
     FOR_BENCH = 1 << 8,
     FOR_COMPARE = 1 << 9,
+    FOR_INSTALL = 1 << 10,
+    FOR_SIGN = 1 << 11,
     FOR_ALL = ~0,
 };
 
@@ -82,6 +86,7 @@ typedef enum {
     VALUE_WORDS,    // Strings; separated by commas
     VALUE_CHOICE,   // int; the place among `choices`, in any case
     VALUE_INTEGER,  // int64_t
+    VALUE_COUNT,    // int64_t; not negative
     VALUE_NUMBER,   // double; not negative
     VALUE_PERCENT,  // double; from 0 to 100
     VALUE_SIZE,     // uint64_t

@@ -48,6 +48,7 @@ static bool store(const Option *option, void *field, const char *value) {
     case VALUE_WORDS: strings_split(field, value, ", "); return true;
     case VALUE_CHOICE: return (*(int *)field = place_among(value, option->choices)) >= 0;
     case VALUE_INTEGER: return parse_integer(value, field);
+    case VALUE_COUNT: return parse_integer(value, field) && *(int64_t *)field >= 0;
     case VALUE_NUMBER:
     case VALUE_PERCENT: return parse_number(value, option->kind == VALUE_PERCENT, field);
     case VALUE_SIZE: return units_parse_size(value, field);
@@ -64,6 +65,7 @@ static void describe_values(const Option *option, Text *text) {
         [VALUE_PATHS] = "a path",
         [VALUE_CHOICE] = "one of",
         [VALUE_INTEGER] = "a whole number, such as 16",
+        [VALUE_COUNT] = "a whole number, 0 or more",
         [VALUE_NUMBER] = "a number, such as 0.99",
         [VALUE_PERCENT] = "a percentage from 0 to 100",
         [VALUE_SIZE] = "a size, such as 512M or 5G",

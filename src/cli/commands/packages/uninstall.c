@@ -1,14 +1,11 @@
 // Chooses the packages. Removing them is left to the script that every package carries.
-#include "base/interrupt.h"
 #include "base/json_writer.h"
 #include "base/log.h"
-#include "base/process.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/packages/script.h"
 #include "package/inventory.h"
 #include "package/script.h"
 #include "package/writer.h"
-
-#include <stdio.h>
 
 // The name of a package's file is the likeliest mistake.
 static bool refuse_name(const Inventory *inventory, const char *name, Error *error) {
@@ -30,52 +27,37 @@ static bool check_names(const Inventory *inventory, const Strings *names, Error 
     return true;
 }
 
+// A half-removed package is no use to keep.
 static Strings choose(const Inventory *inventory, const Options *options) {
     Strings chosen = {0};
+    int64_t kept = 0;
     for (size_t i = 0; i < inventory->packages.count; i++) {
         const InstalledPackage *package = &inventory->packages.items[i];
-        if ((options->operands.count == 0 || strings_contain(&options->operands, package->name)) &&
-            inventory_age(inventory, package) > options->older_than)
+        if (options->operands.count > 0 && !strings_contain(&options->operands, package->name))
+            continue;
+        if (kept < options->kept_count && !package->leaving)
+            kept++;
+        else if (inventory_age(inventory, package) > options->older_than)
             strings_add(&chosen, package->name);
     }
     return chosen;
 }
 
-static Command make_command(const char *python, const char *root, const Strings *names) {
-    Command command = {0};
+static int run_script(const char *root, const Strings *names) {
+    Strings arguments = {0};
     Text script = {0};
     script_add_uninstaller(&script);
-    strings_add(&command.arguments, python);
-    strings_add(&command.arguments, "-ISc");
-    strings_add(&command.arguments, script.bytes);
-    strings_format(&command.arguments, "--install-path=%s", root);
-    strings_split(&command.arguments, "--quiet --", " ");
+    strings_add(&arguments, "-ISc");
+    strings_add(&arguments, script.bytes);
+    strings_format(&arguments, "--install-path=%s", root);
+    strings_split(&arguments, "--quiet --", " ");
     for (size_t i = 0; i < names->count; i++)
-        strings_add(&command.arguments, names->items[i]);
-    text_free(&script);
-    return command;
-}
+        strings_add(&arguments, names->items[i]);
 
-// The script's own messages and status are ours.
-static int run_script(const char *root, const Strings *names) {
-    char *python = program_find("python3");
-    if (!python) {
-        log_error("uninstalling needs python3, which is not on PATH");
-        return EXIT_USAGE;
-    }
-    Command command = make_command(python, root, names);
-    ProcessResult result = {0};
-    Error error;
-    interrupt_catch();
-    bool ended = process_run(&command, &result, &error) &&
-                 (result.signal == 0 || process_check(&result, "the uninstaller", &error));
-    fputs(text_string(&result.output), stderr);
-    text_free(&result.output);
-    command_free(&command);
-    free(python);
-    if (!ended)
-        return command_fail(&error);
-    return result.status == EXIT_DONE || result.status == EXIT_USAGE ? result.status : EXIT_FAILED;
+    int status = script_run("python3", &arguments, "the uninstaller");
+    strings_free(&arguments);
+    text_free(&script);
+    return status;
 }
 
 // After a failure, some may still have gone.
@@ -112,7 +94,9 @@ static void print_removed(const Options *options, const char *root, const String
 static int uninstall(const Inventory *inventory, const Options *options) {
     Strings names = choose(inventory, options);
     int status = EXIT_DONE;
-    if (names.count == 0)
+    if (names.count == 0 && options->older_than < 0)
+        log_note("there are no more packages to remove under %s", inventory->root);
+    else if (names.count == 0)
         log_note("no package under %s is that old", inventory->root);
     else if (!options->dry_run)
         status = run_script(inventory->root, &names);
@@ -127,8 +111,9 @@ static int uninstall(const Inventory *inventory, const Options *options) {
 }
 
 int command_uninstall(const Options *options) {
-    if (options->operands.count == 0 && options->older_than < 0) {
-        log_error("name the packages, or give --older-than AGE; op_compiler list shows them");
+    if (options->operands.count == 0 && options->older_than < 0 && options->kept_count < 0) {
+        log_error(
+            "name the packages, or give --older-than AGE or --keep N; op_compiler list shows them");
         return EXIT_USAGE;
     }
     Inventory inventory;
