@@ -49,10 +49,15 @@ static bool check_operands(const Subcommand *command, const Strings *operands, E
                      command->synopsis);
 }
 
+static int refuse(const Options *options, const Error *error) {
+    report_paths_withdraw(options);
+    return command_fail(error);
+}
+
 static int run(const Subcommand *command, Options *options, char **words) {
     Error error;
     if (!options_parse(options, command->bit, words, &error))
-        return command_fail(&error);
+        return refuse(options, &error);
     if (options->help)
         return command_help(command);
     if (options->version) {
@@ -61,7 +66,7 @@ static int run(const Subcommand *command, Options *options, char **words) {
     }
     if (!check_operands(command, &options->operands, &error) ||
         !report_paths_check(options, &error))
-        return command_fail(&error);
+        return refuse(options, &error);
     log_set_level((LogLevel)options->log_level);
     return command->run(options);
 }

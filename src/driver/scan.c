@@ -14,6 +14,7 @@
 // What became of some bytes: a call or a complaint.
 typedef struct {
     ScanCall *call;
+    unsigned ran; // as in its DumpNotes
     const char *complaint;
     bool names_file; // the complaint is about one file, not about bytes
     bool irregular;  // a FIFO, a device or a dangling link
@@ -71,6 +72,7 @@ static void parse_content(Scanner *scanner, const Text *bytes, Content *content)
         // The vendor's copies say how a call ran before its package existed.
         if (scanner->package)
             copy.notes.ran = 0;
+        content->ran = copy.notes.ran;
         copy.identity = call_digest(&copy.call, SAME_CALL);
         copy.spelling = call_digest(&copy.call, SAME_TEXT);
     }
@@ -102,7 +104,9 @@ static const Content *unreadable(Scanner *scanner, const char *path, const Error
     bool irregular = stat(path, &status) != 0 || !S_ISREG(status.st_mode);
     pthread_mutex_lock(&scanner->mutex);
     Content *content = arena_allocate(&scanner->arena, 1, sizeof *content);
-    *content = (Content){NULL, arena_string(&scanner->arena, error->message), true, irregular};
+    *content = (Content){.complaint = arena_string(&scanner->arena, error->message),
+                         .names_file = true,
+                         .irregular = irregular};
     pthread_mutex_unlock(&scanner->mutex);
     return content;
 }
@@ -185,12 +189,14 @@ static void assign_paths(Scan *scan, const Content *const *files) {
         const char *path = scan->walk.paths.items[i];
         ScanCall *call = files[i]->call;
         scan->file_count += !files[i]->irregular;
-        if (call)
+        if (call) {
             call->paths[call->path_count++] = path;
-        else if (files[i]->names_file)
+            call->static_count += files[i]->ran == RAN_STATIC;
+        } else if (files[i]->names_file) {
             strings_add(&scan->problems, files[i]->complaint);
-        else
+        } else {
             strings_format(&scan->problems, "%s: %s", path, files[i]->complaint);
+        }
     }
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     Digest identity, spelling;
     const char **paths; // at least one; a package's dump is `FILE.run(NAME.json)`
     size_t path_count;
+    size_t static_count; // of its files, those that say that a static kernel ran
 } ScanCall;
 
 typedef struct {

@@ -171,14 +171,16 @@ bool options_parse(Options *options, int command, char **words, Error *error) {
     Parser parser = {options, command, words, error};
     bool ok = refuse_private_keys(words, error) && read_environment(&parser);
     bool only_operands = false;
-    while (ok && *parser.rest) {
+    Error later;
+    while (*parser.rest) {
+        parser.error = ok ? error : &later;
         const char *word = *parser.rest++;
         if (only_operands || word[0] != '-' || word[1] == '\0')
             strings_add(&options->operands, word);
         else if (string_equal(word, "--"))
             only_operands = true;
         else
-            ok = word[1] == '-' ? take_long(&parser, word) : take_short(&parser, word);
+            ok &= word[1] == '-' ? take_long(&parser, word) : take_short(&parser, word);
     }
     options->jobs = MAX(options->jobs, 1);
     return ok;

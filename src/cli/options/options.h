@@ -116,6 +116,7 @@ extern const Option option_table[];
 extern const Options default_options;
 
 // Applies the environment and then `words`, which ends with NULL. Free the options in any case.
+// The error is the first, and the words after it are still read.
 bool options_parse(Options *options, int command, char **words, Error *error);
 void options_free(Options *options);
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/walk.h"
+#include "driver/report.h"
 #include "package/signature.h"
 
 #include <limits.h>
@@ -101,4 +102,17 @@ bool report_paths_check(const Options *options, Error *error) {
         if (!check_path(options->reports.items[i], options, error))
             return false;
     return !options->report || check_path(options->report, options, error);
+}
+
+static void withdraw(const char *path, const Options *options) {
+    Error ignored;
+    if (!find_victim(path, options))
+        report_withdraw(path, &ignored);
+}
+
+void report_paths_withdraw(const Options *options) {
+    for (size_t i = 0; i < options->reports.count; i++)
+        withdraw(options->reports.items[i], options);
+    if (options->report && !options->count && !options->debug_config)
+        withdraw(options->report, options);
 }
