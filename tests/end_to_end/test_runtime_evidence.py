@@ -154,6 +154,14 @@ class Profiles(EvidenceTest):
         self.assertEqual([event["name"] for event in events if event.get("tid") == 1][-2:],
                          ["step 2", "FP to BP"])
 
+    def test_profile_reads_a_training_trace(self):
+        self.decode(PROFILING_MODE="true", PROFILING_OPTIONS="training_trace")
+        total = sum(float(step["Iteration Time(us)"])
+                    for step in read_rows(self.job(), "step_trace"))
+        answer = self.run_json("profile", self.job())
+        self.assertEqual((answer["calls"], answer["problems"]), (3, []))
+        self.assertAlmostEqual(answer["microseconds"], total, places=3)
+
     def test_options(self):
         for folder, options, kinds in (
                 ("a", None, ["op", "step", "trace"]), ("b", "task_trace", ["op", "trace"]),
