@@ -90,8 +90,9 @@ def fractal_z_3d(array, c0=16):
 
 
 def metrics(a, b):
-    """Cosine, and the largest absolute and relative errors."""
+    """Cosine, distance, and the largest absolute and relative errors."""
     a, b = (np.asarray(each, np.float64).ravel() for each in (a, b))
     counted = np.abs(b) > 2.0 ** -52
     cosine = a @ b / np.linalg.norm(a) / np.linalg.norm(b) if a.size > 1 else 1
-    return cosine, np.abs(a - b).max(), np.abs(a[counted] / b[counted] - 1).max(initial=0)
+    return (cosine, np.linalg.norm(a - b) / np.linalg.norm(b), np.abs(a - b).max(),
+            np.abs(a[counted] / b[counted] - 1).max(initial=0))

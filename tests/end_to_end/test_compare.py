@@ -1,5 +1,6 @@
 """`compare` on two files: types, layouts, metrics, the rule, and damaged files."""
 import itertools
+import pickle
 
 import numpy as np
 
@@ -28,7 +29,8 @@ class FileTest(ProgramTest):
     def assert_metrics(self, stored_a, stored_b, a, b):
         (found,) = self.compare(stored_a, stored_b, status=None)
         np.testing.assert_allclose(
-            [found[name] for name in ("cosine", "max_absolute_error", "max_relative_error")],
+            [found[name] for name in ("cosine", "relative_euclidean_distance",
+                                      "max_absolute_error", "max_relative_error")],
             dumps.metrics(a, b), rtol=1e-9)
 
     def assert_reason(self, a, b, reason, *options, status=1):
@@ -56,7 +58,8 @@ class Values(FileTest):
 
     def test_large_integers_are_exact(self):
         for a in (np.array([2 ** 63 - 9, -5], "i8"), np.array([2 ** 64 - 9, 5], "u8")):
-            (found,) = self.compare(npy(a), npy(a + np.array([3, 0], a.dtype)), status=1)
+            (found,) = self.compare(npy(a), npy(a + np.array([3, 0], a.dtype)),
+                                    "--max-absolute=2", status=1)
             self.assertEqual(found["max_absolute_error"], 3)
 
     def test_huge_doubles_do_not_overflow(self):
@@ -100,13 +103,28 @@ class Values(FileTest):
 
 class Rule(FileTest):
     def test_each_clause_of_the_default(self):
-        turned = np.array([0.95, 0.3122]), np.array([1.0, 0])
-        for a, b, status in (([1e-5, 0], [0, 1e-5], 1), ([1000, 1001.5], [1000, 1000], 1),
-                             ([1000, 1001], [1000, 1000], 0), (*turned, 1),
-                             (turned[0] / 1000, turned[1] / 1000, 0), ([0, 0], [0, 0], 0),
-                             ([0, 0], [0.5, 0.5], 1), ([0, 0], [1e-9, 0], 0), (0.1, -0.1, 0)):
+        for a, b, status in (([1e-5, 0], [0, 1e-5], 1), ([1000, 1030], [1000, 1000], 0),
+                             ([21, 0], [20, 0], 1), ([20.9, 0], [20, 0], 0), ([0, 0], [0, 0], 0),
+                             ([0, 0], [1e-9, 0], 1), ([1e-9, 0], [0, 0], 1), (0.1, -0.1, 1),
+                             (5, 0, 1), (0, 5, 1), (0, 0, 0)):
             with self.subTest(a=a, b=b):
                 self.compare(npy(a), npy(b), status=status)
+
+    def test_the_default_ignores_units(self):
+        for exponent in (-12, -3, 0, 4, 30, 200):
+            b = noise(64, dtype="f8") * 10.0 ** exponent
+            self.compare(npy(b * (1 + noise(64) / 256)), npy(b))
+            self.assert_reason(npy(b * 3), npy(b), "distance")
+            self.assert_reason(npy(b[::-1]), npy(b), "cosine")
+
+    def test_none_equals_only_none(self):
+        saved = npy(None)
+        for protocol in (2, 3, 4, 5):
+            other = saved[:saved.index(b"\n") + 1] + pickle.dumps(np.array(None), protocol)
+            self.assert_reason(saved, other, "None in both", status=0)
+        self.assert_reason(saved, npy(X), "None only in A")
+        self.assert_reason(npy({1: None}), saved, "None only in B")
+        self.assert_reason(npy({1: None}), npy({1: None}), "pickled")
 
     def test_thresholds_replace_it(self):
         a, b = npy([100.0, 52]), npy([100.0, 50])

@@ -56,14 +56,15 @@ class Trees(ProgramTest):
         self.assertEqual([second[name] for name in ("name", "type", "element", "step")],
                          ["add_1", "<built-in function a.b>", 1, 0])
 
-    def test_an_argument_of_none_is_skipped_but_no_other_pickle(self):
+    def test_none_and_equal_pickled_arguments_are_skipped(self):
         for run in "ab":
-            self.node(run, "INPUT.1", None)
+            self.node(run, "INPUT.1", {"same": 1})
+            self.node(run, "OUTPUT.1", None)
             self.node(run, "OUTPUT.0", X)
-        self.assertEqual(self.run_json("compare", "a", "b")["counts"]["skipped"], 1)
+        self.assertEqual(self.run_json("compare", "a", "b")["counts"]["skipped"], 2)
         for run in "ab":
             self.node(run, "INPUT.2", {run: 1})
-        self.assertEqual(self.faults("result"), [("skipped",), ("unreadable",)])
+        self.assertEqual(self.faults("result"), [("skipped",), ("skipped",), ("unreadable",)])
 
     def test_the_first_divergence_leads(self):
         for run, value in (("a", -X), ("b", X)):

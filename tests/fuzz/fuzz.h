@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "jobs/scratch.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -25,4 +26,20 @@ static inline const char *fuzz_file(const void *bytes, size_t size) {
     snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
     REQUIRE(ftruncate(descriptor, 0) == 0 && pwrite(descriptor, bytes, size, 0) == (ssize_t)size);
     return path;
+}
+
+static Scratch fuzz_scratch;
+
+static inline void fuzz_remove_folder(void) {
+    scratch_close(&fuzz_scratch);
+}
+
+// A folder that lasts as long as the process.
+static inline const char *fuzz_folder(void) {
+    Error error;
+    if (!fuzz_scratch.path) {
+        REQUIRE(scratch_open(&fuzz_scratch, &error));
+        REQUIRE(atexit(fuzz_remove_folder) == 0);
+    }
+    return fuzz_scratch.path;
 }

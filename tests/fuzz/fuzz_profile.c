@@ -2,32 +2,24 @@
 // after one.
 #include "formats/profile/profile.h"
 #include "fuzz.h"
-#include "jobs/scratch.h"
 
 #include <string.h>
-
-static Scratch scratch;
-
-static void remove_scratch(void) {
-    scratch_close(&scratch);
-}
 
 static const char *write_job(const uint8_t *bytes, size_t size) {
     static const char *const names[] = {"Framework.host.vm.graph_desc_info.0.slice_0",
                                         "Framework.host.vm.task_desc_info.0.slice_0",
                                         "hwts.log.data.45.dev.profiler_default_tag.0.slice_0"};
     Error error;
-    REQUIRE(scratch.path || (scratch_open(&scratch, &error) && atexit(remove_scratch) == 0));
     for (size_t i = 0, start = 1; i < COUNT_OF(names); i++) {
         const uint8_t *feed =
             i + 1 < COUNT_OF(names) ? memchr(bytes + start, '\f', size - start) : NULL;
         size_t end = feed ? (size_t)(feed - bytes) : size;
-        char *path = path_join(scratch.path, names[i]);
+        char *path = path_join(fuzz_folder(), names[i]);
         REQUIRE(file_write(path, bytes + start, end - start, &error));
         free(path);
         start = MIN(end + 1, size);
     }
-    return scratch.path;
+    return fuzz_folder();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {

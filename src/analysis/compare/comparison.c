@@ -72,7 +72,11 @@ static bool is_pickle(const Contents *contents) {
     return is_array(contents) && contents->array.dtype == DTYPE_VARIANT;
 }
 
-// FX saves an argument of None as a pickle, which nearly every graph would otherwise fail on.
+static bool is_none(const Contents *contents) {
+    return is_array(contents) && npy_is_none(contents->file->path, &contents->array);
+}
+
+// FX also pickles arguments such as a dtype, which nearly every graph would otherwise fail on.
 static Deviation refuse_pickle(const Launch *launch, const Deviation *bytes) {
     const Contents *pickle = is_pickle(&launch->a) ? &launch->a : &launch->b;
     if (bytes->verdict == VERDICT_PASSED && !pickle->file->slot.is_output &&
@@ -87,6 +91,14 @@ static Deviation refuse_pickle(const Launch *launch, const Deviation *bytes) {
 static Deviation measure(const Launch *launch, const StoredTensor *a, const StoredTensor *b) {
     if (!a || !b)
         return (Deviation){VERDICT_UNPAIRED, a ? "only in A" : "only in B"};
+    bool none_a = is_none(&launch->a), none_b = is_none(&launch->b);
+    if (none_a && none_b) {
+        launch->comparison->none_count++;
+        return (Deviation){VERDICT_SKIPPED, "None in both"};
+    }
+    if (none_a || none_b)
+        return (Deviation){VERDICT_FAILED, none_a ? "None only in A" : "None only in B"};
+
     Deviation deviation;
     Error error;
     if (!deviation_measure((TensorSource){launch->a.file->path, a},
@@ -179,7 +191,7 @@ const Finding *comparison_first_divergence(const Comparison *comparison) {
 
 bool comparison_passed(const Comparison *comparison) {
     const size_t *counts = comparison->counts;
-    return counts[VERDICT_PASSED] > 0 && comparison->problems.count == 0 &&
+    return counts[VERDICT_PASSED] + comparison->none_count > 0 && comparison->problems.count == 0 &&
            counts[VERDICT_FAILED] + counts[VERDICT_UNPAIRED] == 0;
 }
 

@@ -17,7 +17,8 @@ typedef struct {
 typedef struct {
     ARRAY(Finding) findings; // in the order of execution
     size_t counts[VERDICT_COUNT];
-    Strings problems; // each names a file or folder that could not be read
+    size_t none_count; // of those skipped, since they are None in both runs
+    Strings problems;  // each names a file or folder that could not be read
     TensorTree a, b;
     Arena arena;
 } Comparison;

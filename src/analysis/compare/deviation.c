@@ -91,27 +91,6 @@ static bool compare_numbers(Side *a, Side *b, const Thresholds *thresholds, Devi
     return true;
 }
 
-static int bits_of(Dtype dtype) {
-    static const struct {
-        const char *name;
-        int bits;
-    } packed[] = {{"uint1", 1}, {"int2", 2},        {"uint2", 2},
-                  {"int4", 4},  {"float4_e2m1", 4}, {"float4_e1m2", 4}};
-    for (size_t i = 0; i < COUNT_OF(packed); i++)
-        if (string_equal(dtype_name(dtype), packed[i].name))
-            return packed[i].bits;
-    return 8 * dtype_size(dtype);
-}
-
-// Without the padding of the allocation, where the type tells how much that is.
-static uint64_t used_size(const StoredTensor *tensor) {
-    uint64_t bits;
-    if (!shape_count_elements(tensor->shape, &bits) ||
-        __builtin_mul_overflow(bits, (uint64_t)bits_of(tensor->dtype), &bits) || bits == 0)
-        return tensor->size;
-    return MIN(tensor->size, bits / 8 + (bits % 8 != 0));
-}
-
 static bool read_piece(const Side *side, uint64_t start, char *piece, size_t size, Error *error) {
     return stored_bytes_read(side->descriptor, side->tensor->position + start, piece, size,
                              error) ||
@@ -120,8 +99,8 @@ static bool read_piece(const Side *side, uint64_t start, char *piece, size_t siz
 
 static bool compare_bytes(const Side *a, const Side *b, bool *same, Error *error) {
     char piece_a[1 << 15], piece_b[sizeof piece_a];
-    uint64_t total = used_size(a->tensor);
-    *same = total == used_size(b->tensor);
+    uint64_t total = stored_tensor_used_size(a->tensor);
+    *same = total == stored_tensor_used_size(b->tensor);
     for (uint64_t done = 0; *same && done < total; done += sizeof piece_a) {
         size_t size = MIN(sizeof piece_a, total - done);
         if (!read_piece(a, done, piece_a, size, error) ||
@@ -144,16 +123,10 @@ static bool compare_opaque(const Side *a, const Side *b, Deviation *deviation, E
                     same ? "the bytes are equal" : "the bytes differ");
 }
 
-static bool lacks_data(const StoredTensor *tensor) {
-    uint64_t count;
-    bool has_no_size = tensor->dtype == DTYPE_STRING; // so that empty text is still data
-    return tensor->size == 0 && !has_no_size &&
-           !(shape_count_elements(tensor->shape, &count) && count == 0);
-}
-
 static bool compare(Side *a, Side *b, const Thresholds *thresholds, Deviation *deviation,
                     Error *error) {
-    bool lacks_a = lacks_data(a->tensor), lacks_b = lacks_data(b->tensor);
+    bool lacks_a = stored_tensor_lacks_data(a->tensor),
+         lacks_b = stored_tensor_lacks_data(b->tensor);
     if (lacks_a && lacks_b)
         return conclude(deviation, VERDICT_SKIPPED, "no data was saved");
     if (lacks_a || lacks_b)

@@ -21,25 +21,28 @@ static void add_carefully(MetricSums *sums, double a, double b, double error) {
         sums->product += (long double)a * b;
         sums->square_a += (long double)a * a;
         sums->square_b += (long double)b * b;
+        sums->square_error += (long double)error * error;
         note_error(&sums->metrics, error, b);
     }
 }
 
 // Adds nothing, and returns false, if an element or a sum is not finite.
 static bool add_quickly(MetricSums *sums, const double *a, const double *b, size_t count) {
-    double product = 0, square_a = 0, square_b = 0;
+    double product = 0, square_a = 0, square_b = 0, square_error = 0;
     Metrics metrics = sums->metrics;
     for (size_t i = 0; i < count; i++) {
         product += a[i] * b[i];
         square_a += a[i] * a[i];
         square_b += b[i] * b[i];
+        square_error += (a[i] - b[i]) * (a[i] - b[i]);
         note_error(&metrics, fabs(a[i] - b[i]), b[i]);
     }
-    if (!isfinite(square_a + square_b))
+    if (!isfinite(square_a + square_b + square_error))
         return false;
     sums->product += product;
     sums->square_a += square_a;
     sums->square_b += square_b;
+    sums->square_error += square_error;
     sums->metrics = metrics;
     return true;
 }
@@ -66,20 +69,22 @@ Metrics metrics_finish(const MetricSums *sums) {
         metrics.cosine = 1;
     else
         metrics.cosine = zeros ? NAN : fmin((double)(sums->product / (norm_a * norm_b)), 1);
+
+    // msProbe says 0 whenever `b` is all zeros, which would pass any scalar in place of a zero.
+    if (norm_b > DBL_EPSILON)
+        metrics.distance = (double)(sqrtl(sums->square_error) / norm_b);
+    else if (norm_a > DBL_EPSILON)
+        metrics.distance = INFINITY;
     return metrics;
 }
 
-// The rule is silent on a cosine of NaN. Zeros in place of a result must fail, but not zeros in
-// place of noise.
 static const char *default_fault(const Metrics *metrics) {
-    if (metrics->cosine < 0.9)
-        return "cosine below 0.9";
-    if (metrics->absolute > 1)
-        return "absolute error above 1";
-    if (metrics->absolute > 0.001 && isnan(metrics->cosine))
+    if (isnan(metrics->cosine))
         return "only one is all zeros";
-    if (metrics->absolute > 0.001 && metrics->cosine < 0.99)
-        return "cosine below 0.99 and absolute error above 0.001";
+    if (metrics->cosine <= 0.99)
+        return "cosine not above 0.99";
+    if (metrics->distance >= 0.05)
+        return "distance not below 0.05";
     return NULL;
 }
 

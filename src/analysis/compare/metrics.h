@@ -5,16 +5,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// The first three cover the elements that are finite in both.
+// The first four cover the elements that are finite in both.
 typedef struct {
     double cosine;             // NaN if just one of the two is all zeros
+    double distance;           // relative Euclidean; infinite if just `b` is all zeros
     double absolute, relative; // the largest errors
     uint64_t nan_mismatches, infinity_mismatches;
 } Metrics;
 
 // Empty when zeroed.
 typedef struct {
-    long double product, square_a, square_b; // wide enough for the squares of any doubles
+    long double product, square_a, square_b,
+        square_error; // wide enough for the squares of any doubles
     uint64_t count;
     Metrics metrics;
 } MetricSums;
@@ -25,7 +27,8 @@ void metrics_add_exact(MetricSums *sums, const double *const a[2], const double 
                        size_t count);
 Metrics metrics_finish(const MetricSums *sums);
 
-// Each is negative if it is not set. With none set, msProbe's rule for PyTorch holds.
+// Each is negative if it is not set. With none set, the cosine must be above 0.99 and the distance
+// below 0.05: those conditions of msProbe's rule for offline models that ignore units.
 typedef struct {
     double least_cosine, most_absolute, most_relative;
 } Thresholds;

@@ -2,6 +2,8 @@
 
 #include "analysis/compare/decode.h"
 
+#include <string.h>
+
 // Elements, with padding. Two transposed files are then read in runs of 256 or more, and a tile's
 // buffers come to a few MiB.
 enum { LARGEST_TILE = 1 << 17 };
@@ -153,16 +155,19 @@ static bool is_row_major(const TileReader *reader, const Tile *tile) {
     return reader->layout->cell == 1;
 }
 
-// Returns the end of what it wrote.
-static double *gather(const TileReader *reader, const Tile *tile, size_t axis, const double *from,
-                      double *to) {
+// Elements have `width` bytes. Returns the end of what it wrote.
+static char *gather(const TileReader *reader, const Tile *tile, size_t axis, size_t width,
+                    const char *from, char *to) {
     uint64_t block = reader->layout->axes[axis].block, within = tile->first[axis] % block;
     bool innermost = axis + 1 == reader->layout->rank;
     for (uint64_t i = 0, cell = 0; i < tile->extent[axis]; i++) {
-        if (innermost)
-            *to++ = from[cell + within];
+        const char *element = from + (cell + within) * width;
+        if (!innermost)
+            to = gather(reader, tile, axis + 1, width, element, to);
+        else if (width == sizeof(double)) // a constant size is one move, and no call
+            to = (char *)memcpy(to, element, sizeof(double)) + width;
         else
-            to = gather(reader, tile, axis + 1, from + cell + within, to);
+            to = mempcpy(to, element, width);
         if (++within == block) {
             within = 0;
             cell += reader->strides[axis];
@@ -177,8 +182,16 @@ const double *tile_values(TileReader *reader, const Tile *tile, int part) {
     decode_elements(reader->tensor->dtype, part, reader->bytes, reader->loaded,
                     in_order ? values : reader->decoded);
     if (!in_order)
-        gather(reader, tile, 0, reader->decoded, values);
+        gather(reader, tile, 0, sizeof(double), (const char *)reader->decoded, (char *)values);
     return values;
+}
+
+void tile_copy(const TileReader *reader, const Tile *tile, void *elements) {
+    size_t width = (size_t)dtype_size(reader->tensor->dtype);
+    if (is_row_major(reader, tile))
+        memcpy(elements, reader->bytes, tile->count * width);
+    else
+        gather(reader, tile, 0, width, reader->bytes, elements);
 }
 
 void tile_reader_free(TileReader *reader) {

@@ -31,4 +31,6 @@ typedef struct {
 bool tile_load(TileReader *reader, const Tile *tile, Error *error);
 // One part (decode.h) of the loaded tile's elements, in row-major order.
 const double *tile_values(TileReader *reader, const Tile *tile, int part);
+// The loaded tile's elements as they are stored, but in row-major order.
+void tile_copy(const TileReader *reader, const Tile *tile, void *elements);
 void tile_reader_free(TileReader *reader);

@@ -1,4 +1,5 @@
 #include "analysis/compare/comparison.h"
+#include "analysis/compare/export.h"
 #include "base/json_writer.h"
 #include "base/log.h"
 #include "base/units.h"
@@ -42,6 +43,7 @@ static void write_deviation(JsonWriter *writer, const Deviation *deviation) {
         return;
     const Metrics *metrics = &deviation->metrics;
     json_write_double(writer, "cosine", metrics->cosine);
+    json_write_double(writer, "relative_euclidean_distance", metrics->distance);
     json_write_double(writer, "max_absolute_error", metrics->absolute);
     json_write_double(writer, "max_relative_error", metrics->relative);
     json_write_unsigned(writer, "nan_mismatches", metrics->nan_mismatches);
@@ -147,10 +149,11 @@ static void add_row(Table *table, const Finding *finding) {
     const Metrics *metrics = &finding->deviation.metrics;
     if (finding->deviation.measured) {
         table_cell(table, "%.6f", metrics->cosine);
+        table_cell(table, "%.6f", metrics->distance);
         table_cell(table, "%.6g", metrics->absolute);
         table_cell(table, "%.6g", metrics->relative);
     } else {
-        for (int i = 0; i < 3; i++)
+        for (int i = 0; i < 4; i++)
             table_cell(table, "-");
     }
     add_cell(table, add_result, finding);
@@ -177,8 +180,9 @@ static void print_divergence(const Finding *finding) {
 // Returns how many it showed.
 static size_t print_findings(const Comparison *comparison, bool every_tensor) {
     bool all = every_tensor || comparison->findings.count <= MOST_ROWS;
-    Table table = table_start("llllrrrl", "where|operator|tensor|shape|cosine|max absolute|"
-                                          "max relative|result");
+    Table table =
+        table_start("llllrrrrl", "where|operator|tensor|shape|cosine|distance|max absolute|"
+                                 "max relative|result");
     size_t shown = 0;
     for (size_t i = 0; i < comparison->findings.count; i++) {
         const Finding *finding = &comparison->findings.items[i];
@@ -212,15 +216,53 @@ static void print_text(const Comparison *comparison, bool every_tensor) {
 static void log_problems(const Comparison *comparison) {
     for (size_t i = 0; i < comparison->problems.count; i++)
         log_error("%s", comparison->problems.items[i]);
-    if (comparison->counts[VERDICT_SKIPPED] == comparison->findings.count)
+    if (comparison->counts[VERDICT_SKIPPED] == comparison->findings.count &&
+        comparison->none_count == 0)
         log_error("no tensor could be compared");
 }
 
-int command_compare(const Options *options) {
-    if (options->least_cosine > 1) {
-        log_error("--min-cosine takes a number from 0 to 1, not %g", options->least_cosine);
-        return EXIT_USAGE;
-    }
+static void print_export_json(const Export *export) {
+    Text text = {0};
+    JsonWriter writer = {&text};
+    json_open_object(&writer, NULL);
+    json_write_strings(&writer, "files", &export->files);
+    json_write_strings(&writer, "notes", &export->notes);
+    json_write_strings(&writer, "problems", &export->problems);
+    json_close_object(&writer);
+    command_print(&text);
+}
+
+// With two operands, stdout belongs to the comparison.
+static void print_export(const Export *export, const Options *options) {
+    Text line = {0};
+    text_format(&line, "Wrote %s to ", units_count(export->files.count, "tensor").text);
+    text_add_printable(&line, options->export_folder);
+    if (options->operands.count > 1)
+        log_note("%s", line.bytes);
+    else if (options->json)
+        print_export_json(export);
+    else
+        puts(line.bytes);
+    text_free(&line);
+}
+
+static int export_tensors(const Options *options) {
+    Export export;
+    Error error;
+    bool ok = export_run(&options->operands, options->export_folder, &export, &error);
+    for (size_t i = 0; i < export.notes.count; i++)
+        log_note("%s", export.notes.items[i]);
+    for (size_t i = 0; i < export.problems.count; i++)
+        log_error("%s", export.problems.items[i]);
+    if (ok)
+        print_export(&export, options);
+
+    int status = export.problems.count > 0 ? EXIT_FAILED : EXIT_DONE;
+    export_free(&export);
+    return ok ? status : command_fail(&error);
+}
+
+static int compare_runs(const Options *options) {
     Thresholds thresholds = {options->least_cosine, options->most_absolute, options->most_relative};
     char **roots = options->operands.items;
     Comparison comparison;
@@ -237,4 +279,26 @@ int command_compare(const Options *options) {
     bool passed = comparison_passed(&comparison);
     comparison_free(&comparison);
     return passed ? EXIT_DONE : EXIT_FAILED;
+}
+
+int command_compare(const Options *options) {
+    if (options->least_cosine > 1) {
+        log_error("--min-cosine takes a number from 0 to 1, not %g", options->least_cosine);
+        return EXIT_USAGE;
+    }
+    if (options->operands.count == 1) {
+        bool has_threshold = options->least_cosine >= 0 || options->most_absolute >= 0 ||
+                             options->most_relative >= 0;
+        if (options->export_folder && !has_threshold)
+            return export_tensors(options);
+        log_error("too few arguments; type: op_compiler compare A B [options]");
+        return EXIT_USAGE;
+    }
+
+    // Exported files may land inside a tree, where they would have no partner.
+    int status = compare_runs(options);
+    if (!options->export_folder || status == EXIT_USAGE)
+        return status;
+    int export_status = export_tensors(options);
+    return MAX(status, export_status);
 }

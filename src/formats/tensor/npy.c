@@ -2,14 +2,16 @@
 
 #include "base/file.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #define MAGIC "\x93NUMPY"
-enum { MAGIC_SIZE = sizeof MAGIC - 1, LARGEST_HEADER = 1 << 20, LONGEST_WORD = 32 };
+enum { MAGIC_SIZE = sizeof MAGIC - 1, LARGEST_HEADER = 1 << 20, LONGEST_WORD = 32, ALIGNMENT = 64 };
 
 typedef struct {
     const char *at;
@@ -175,4 +177,61 @@ bool npy_recognise(const char *path) {
     bool whole = stored_bytes_read(descriptor, 0, start, MAGIC_SIZE, &ignored);
     close(descriptor);
     return whole && memcmp(start, MAGIC, MAGIC_SIZE) == 0;
+}
+
+// NumPy's pickle of an array ends with the list of its objects. The rest varies with its version.
+bool npy_is_none(const char *path, const StoredTensor *tensor) {
+    static const char *const endings[] = {
+        "]q?Natq?b.", // protocols 2 and 3, where `?` numbers an object
+        "]\x94Nat\x94"
+        "b."}; // 4 and 5
+    char tail[16] = {0};
+    if (tensor->dtype != DTYPE_VARIANT || tensor->shape.count > 0 || tensor->size < sizeof tail)
+        return false;
+
+    Error ignored;
+    int descriptor = file_open_regular(path, NULL, &ignored);
+    if (descriptor < 0)
+        return false;
+    size_t size = sizeof tail - 1;
+    bool whole =
+        stored_bytes_read(descriptor, tensor->position + tensor->size - size, tail, size, &ignored);
+    close(descriptor);
+
+    for (size_t i = 0; whole && i < COUNT_OF(endings); i++)
+        if (fnmatch(endings[i], tail + size - strlen(endings[i]), 0) == 0)
+            return true;
+    return false;
+}
+
+static char kind_of(Dtype dtype) {
+    if (dtype == DTYPE_BOOL)
+        return 'b';
+    if (dtype == DTYPE_COMPLEX64 || dtype == DTYPE_COMPLEX128)
+        return 'c';
+    if (dtype_is_integer(dtype))
+        return dtype_is_unsigned(dtype) ? 'u' : 'i';
+    assert(dtype_is_float(dtype) && dtype != DTYPE_BFLOAT16);
+    return 'f';
+}
+
+void npy_add_header(Text *text, Dtype dtype, Integers shape) {
+    Text header = {0};
+    text_format(&header, "{'descr': '<%c%d', 'fortran_order': False, 'shape': (", kind_of(dtype),
+                dtype_size(dtype));
+    for (size_t i = 0; i < shape.count; i++)
+        text_format(&header, "%" PRId64 ",", shape.items[i]);
+    text_add(&header, ")}");
+
+    uint8_t version_and_length[4] = {1, 0};
+    while ((MAGIC_SIZE + sizeof version_and_length + header.size + 1) % ALIGNMENT != 0)
+        text_add(&header, " ");
+    text_add(&header, "\n");
+    version_and_length[2] = (uint8_t)header.size;
+    version_and_length[3] = (uint8_t)(header.size >> 8);
+
+    text_add(text, MAGIC);
+    text_append(text, version_and_length, sizeof version_and_length);
+    text_append(text, header.bytes, header.size);
+    text_free(&header);
 }

@@ -1,5 +1,7 @@
 #include "formats/tensor/stored.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
@@ -35,6 +37,33 @@ bool stored_tensor_check(const StoredTensor *tensor, Error *error) {
            error_set(error, ERROR_INVALID,
                      "the shape needs %" PRIu64 " bytes, but the size is %" PRIu64, needed,
                      tensor->size);
+}
+
+static int bits_of(Dtype dtype) {
+    static const struct {
+        const char *name;
+        int bits;
+    } packed[] = {{"uint1", 1}, {"int2", 2},        {"uint2", 2},
+                  {"int4", 4},  {"float4_e2m1", 4}, {"float4_e1m2", 4}};
+    for (size_t i = 0; i < COUNT_OF(packed); i++)
+        if (string_equal(dtype_name(dtype), packed[i].name))
+            return packed[i].bits;
+    return 8 * dtype_size(dtype);
+}
+
+uint64_t stored_tensor_used_size(const StoredTensor *tensor) {
+    uint64_t bits;
+    if (!shape_count_elements(tensor->shape, &bits) ||
+        __builtin_mul_overflow(bits, (uint64_t)bits_of(tensor->dtype), &bits) || bits == 0)
+        return tensor->size;
+    return MIN(tensor->size, bits / 8 + (bits % 8 != 0));
+}
+
+bool stored_tensor_lacks_data(const StoredTensor *tensor) {
+    uint64_t count;
+    bool has_no_size = tensor->dtype == DTYPE_STRING; // so that empty text is still data
+    return tensor->size == 0 && !has_no_size &&
+           !(shape_count_elements(tensor->shape, &count) && count == 0);
 }
 
 bool stored_bytes_read(int descriptor, uint64_t position, void *bytes, size_t size, Error *error) {

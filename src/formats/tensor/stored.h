@@ -21,5 +21,9 @@ typedef struct {
 bool shape_count_elements(Integers shape, uint64_t *count);
 // Fails unless the rank is within the limit and `size` is 0 or covers the shape.
 bool stored_tensor_check(const StoredTensor *tensor, Error *error);
+// Without the padding of the allocation, where the type tells how much that is.
+uint64_t stored_tensor_used_size(const StoredTensor *tensor);
+// Whether it has elements, and they were not saved.
+bool stored_tensor_lacks_data(const StoredTensor *tensor);
 // Reads exactly `size` bytes. The error does not name the file.
 bool stored_bytes_read(int descriptor, uint64_t position, void *bytes, size_t size, Error *error);

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { MOST_FILES = 5000000, LARGEST_MAPPING = 256 << 20 };
+enum { MOST_FILES = 5000000 };
 
 // What the files of one folder share.
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
 static void read_mapping(Folder *folder, Strings *problems) {
     char *path = path_join(folder->path, "mapping.csv"), *rest = NULL;
     Error error;
-    if (file_exists(path) && !file_read(path, LARGEST_MAPPING, &folder->mapping, &error))
+    if (file_exists(path) && !file_read(path, TENSOR_LARGEST_MAPPING, &folder->mapping, &error))
         strings_add(problems, error.message);
     else
         rest = folder->mapping.bytes;
@@ -38,7 +38,7 @@ static void folder_leave(Folder *folder) {
     map_free(&folder->long_names);
 }
 
-static const char *path_below(const char *root, const char *path) {
+const char *tensor_tree_path_below(const char *root, const char *path) {
     const char *rest = path + MIN(strlen(root), strlen(path));
     return rest + (*rest == '/');
 }
@@ -49,7 +49,7 @@ static Folder folder_enter(const char *root, const char *path, Strings *problems
     char *real_root = realpath(root, NULL);
     strings_split(&names, real_root ? real_root : root, "/");
     size_t above = names.count;
-    strings_split(&names, path_below(root, path), "/");
+    strings_split(&names, tensor_tree_path_below(root, path), "/");
     folder.place = place_of_folders(&names, above);
     read_mapping(&folder, problems);
     strings_free(&names);
@@ -58,8 +58,12 @@ static Folder folder_enter(const char *root, const char *path, Strings *problems
 }
 
 static TensorFile file_named(const char *path, const char *name, Place place, bool is_array) {
-    return (TensorFile){
-        path, "", name, place, .is_array = is_array, .slot = {is_array, 0, PLACE_UNKNOWN}};
+    return (TensorFile){.path = path,
+                        .type = "",
+                        .name = name,
+                        .place = place,
+                        .is_array = is_array,
+                        .slot = {is_array, 0, PLACE_UNKNOWN}};
 }
 
 // An array with a name of no known kind goes by its path. Other such files are not dumps.
@@ -71,7 +75,9 @@ static void add_file(TensorTree *tree, const char *root, const Folder *folder, c
         name = path_name(long_name);
         is_array = string_ends_with(name, ".npy");
     }
-    TensorFile file = file_named(path, path_below(root, path), folder->place, is_array);
+    TensorFile file = file_named(path, tensor_tree_path_below(root, path), folder->place, is_array);
+    if (long_name)
+        file.long_name = arena_string(&tree->walk.arena, name);
     if (string_starts_with(name, "Opdebug.Node_OpDebug."))
         return; // overflow records
     if (tensor_name_parse(name, &tree->walk.arena, &file) || is_array)

@@ -8,7 +8,7 @@
 
 #include "base/walk.h"
 
-enum { PLACE_UNKNOWN = -1 };
+enum { PLACE_UNKNOWN = -1, TENSOR_LARGEST_MAPPING = 256 << 20 };
 
 // Each is PLACE_UNKNOWN unless a folder below the root gives it.
 typedef struct {
@@ -24,6 +24,7 @@ typedef struct {
 
 typedef struct {
     const char *path, *type, *name;
+    const char *long_name; // from mapping.csv; NULL unless a number stands for the file's name
     Place place;
     uint64_t seconds, microseconds, task; // good only for ordering within a run
     int64_t thread;                       // the slice of an FFTS+ task
@@ -39,4 +40,6 @@ typedef struct {
 
 // A root that is a file is taken whatever its name. Free the tree in any case.
 bool tensor_tree_find(const char *root, TensorTree *tree, Error *error);
+// The part of a file's path that is below the root.
+const char *tensor_tree_path_below(const char *root, const char *path);
 void tensor_tree_free(TensorTree *tree);
