@@ -3,6 +3,7 @@
 #include "backend/cann/cann.h"
 #include "backend/cann/chips.h"
 #include "backend/cann/debug/debug.h"
+#include "backend/cann/toolkit.h"
 #include "backend/host/host.h"
 
 #include <strings.h>
@@ -30,6 +31,10 @@ bool backend_soc_serves(const char *soc, const char *soc_version) {
     if (host_owns_soc(soc))
         return host_soc_serves(soc, soc_version);
     return strcasecmp(soc, soc_version) == 0 || string_equal(soc, chip_soc(soc_version));
+}
+
+char *backend_toolkit_version(const char *root) {
+    return toolkit_stated_version(root);
 }
 
 KeyMatching backend_soc_matching(const char *soc) {

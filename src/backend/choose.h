@@ -12,6 +12,10 @@ Backend *backend_open(const BackendOptions *options, Error *error);
 // Whether its kernels serve the chip or level that a user names with -v.
 bool backend_soc_serves(const char *soc, const char *soc_version);
 
+// The version of the CANN toolkit whose operators are in `root`, else of the environment's; NULL if
+// neither states one. `root` may be NULL. The caller frees the result.
+char *backend_toolkit_version(const char *root);
+
 // What a runtime compares to find a call's kernel.
 typedef enum {
     MATCH_KEY_BYTES, // key_bytes() and the platform, as CANN's does

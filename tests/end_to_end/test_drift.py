@@ -1,5 +1,6 @@
 """The drift command: its baselines, its matching, its explanations and its reports."""
 import json
+import platform
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -32,6 +33,10 @@ class Drifting:
         self.assertEqual([len(report[name]) for name in ("covered", "missing", "unused", "apart")],
                          [covered, missing, unused, apart], report)
         return report
+
+    def cause(self, calls, *arguments, **counts):
+        """That of the one missing call."""
+        return self.check(calls, *arguments, missing=1, **counts)["missing"][0]["cause"]
 
     def package_of(self, calls, *arguments, name="net"):
         """Without twins, unless the arguments say otherwise."""
@@ -72,10 +77,62 @@ class Baselines(Drifting, ArchiveTest):
         self.assert_line(self.run_program("drift", "-p", "now", status=1).stderr,
                          "nothing is installed", self.toolkit.opp)
 
-    def test_an_entry_without_its_file_serves_nothing(self):
-        root = self.install(self.package_of([add()]))
-        next(root.rglob("*.o")).unlink()
-        self.check([add()], root, missing=1)
+    def test_a_kernel_without_its_files_serves_nothing(self):
+        package = self.package_of([add()])
+        for pattern in ("*.o", "static_kernel_*.json"):
+            for state in ("empty", "gone"):
+                with self.subTest(pattern=pattern, state=state):
+                    root = self.install(package, f"{state}{len(pattern)}")
+                    path = next(root.glob(f"*/*/net/*/Add/{pattern}"))
+                    path.write_bytes(b"") if state == "empty" else path.unlink()
+                    self.assertIn(state, self.cause([add()], root))
+
+    def test_another_chip_of_the_family_covers_nothing(self):
+        package = self.package_of([add()])
+        for baseline in (package, self.install(package)):
+            self.assertIn("another chip", self.cause([add()], baseline, "-v", "Ascend910B1"))
+
+    def test_one_chip_does_not_make_up_for_another(self):
+        self.install(self.package_of([add(8)]))
+        self.write_dumps(add(8), add(9))
+        root = self.install(ProgramTest.build(self, "-f", "true").package)
+        self.check([add(8)], root, "-v", "Ascend910B3", covered=1)
+        self.check([add(8), add(9)], root, "-v", "host", covered=2)
+        self.check([add(8), add(9)], root, covered=1, missing=1)
+        self.assert_line(self.run_program("drift", "-p", "now", root, status=1).stderr,
+                         "several chips", "Ascend910B3", "-v")
+
+    def test_another_toolkit_warns_and_fails_only_on_request(self):
+        package = self.package_of([add()])
+        root = self.install(package)
+        self.drift([add()], package, "--same-toolkit")
+        self.drift([add()], "net", "--same-toolkit", status=1)
+        self.run_program("drift", "-p", "now", package, "--same-toolkit", status=1,
+                         env={"ASCEND_OPP_PATH": None, "ASCEND_HOME_PATH": None})
+        for baseline, folder in ((root, root), (package, self.toolkit.opp)):
+            (folder / "version.info").write_text("Version=9.7.3\n")
+            self.assert_line(self.run_program("drift", "-p", "now", baseline).stderr,
+                             "warning", "9.7.3")
+            (failure,) = self.drift([add()], baseline, "--same-toolkit", status=1)["failures"]
+            self.assertIn("9.7.3", failure)
+
+    def test_a_delta_needs_its_base(self):
+        calls = [add(8, bin_type=0), add(9)]
+        base = self.package_of([add(8)], name="base")
+        delta = self.package_of(calls, "--skip-static-bin-type", "true", name="delta")
+        self.assertIn("base package", self.cause(calls, delta, covered=1))
+        for below in (base, self.install(base), "base"):
+            self.check(calls, below, delta, covered=2)
+        self.check([add(9)], base, "base", delta, covered=1, unused=2)
+
+    def test_a_later_package_replaces_one_of_its_name(self):
+        self.install(self.package_of([add(7)], name="other"))
+        old = self.package_of([add(7), add(8)]).rename(self.work / "old.run")
+        shutil.rmtree(self.work / "net")
+        new, calls = self.package_of([add(9)]), [add(7), add(8), add(9)]
+        self.check(calls, old, new, covered=1, missing=2)
+        self.check(calls, new, old, covered=2, missing=1)
+        self.check(calls, self.install(old), new, covered=2, missing=1)
 
     def test_damage_is_an_error_and_no_report(self):
         root = self.install(self.build_sample())
@@ -155,22 +212,34 @@ class Matching(Drifting, ArchiveTest):
         renamed = unary(tensor([8], name="other", origin_shape=[2, 4]))
         self.check([renamed], self.package_of([unary(tensor([8]))]), covered=1)
 
-    def test_calls_that_get_no_kernel_are_apart(self):
+    def test_only_skipped_and_excluded_calls_are_apart(self):
         self.act("Relu=fail")
         calls = [add(), unary(tensor([4])), unary(tensor([4]), "FlashAttentionScore"),
                  unary(tensor([4]), "Abs"), add(9, tune_mode="none"),
                  unary(constant([1], "float16"), "Neg")]
         package = self.package_of(calls, "--exclude", "Abs")
         for baseline in (package, self.install(package)):
-            report = self.check(calls, baseline, covered=1, apart=5)
+            report = self.check(calls, baseline, covered=1, missing=2, apart=3)
             self.assertEqual(
-                {each["op_type"]: each["reason"].split()[0].strip(":") for each in report["apart"]},
+                {each["op_type"]: (each.get("reason") or each["cause"]).split()[0].strip(":")
+                 for each in report["apart"] + report["missing"]},
                 {"Relu": "failed", "FlashAttentionScore": "skipped", "Abs": "excluded",
                  "Add": "skipped", "Neg": "unsupported"})
-            self.assertEqual(report["coverage"], 100)
+            self.assertAlmostEqual(report["coverage"], 100 / 3)
         changed = [add(), unary(tensor([5])), unary(tensor([5]), "Abs")]
         self.check(changed, package, covered=1, missing=1, apart=1)
         self.check(changed, package, "--exclude", "Relu", covered=1, apart=2)
+        self.check(changed, package, "--exclude", "Add", missing=1, apart=2)
+
+    def test_a_cold_call_lowers_coverage_and_fails_only_the_least(self):
+        self.write("a.csv", "OP Type,Task Duration(us)\nAdd,99\nRelu,1\n")
+        calls = [add(), unary(tensor([4]))]
+        package = self.package_of(calls, "--profile", "a.csv", "--hot", 50)
+        report = self.drift(calls, package)
+        self.assertEqual((report["coverage"], report["missing"][0]["cold"]), (50, True))
+        self.drift(calls, package, "--min-coverage", 51, status=1)
+        self.drift(calls + [add(9)], package, "--report", "r.xml", status=1)
+        self.assertEqual((self.work / "r.xml").read_text().count("<failure"), 1)
 
     def test_another_packages_kernels_outweigh_an_exclusion(self):
         calls = [add(), unary(tensor([4]))]
@@ -179,23 +248,36 @@ class Matching(Drifting, ArchiveTest):
         self.check(calls, root, covered=2)
         self.check([add(), unary(tensor([5]))], root, covered=1, missing=1, unused=1)
 
-    def test_a_covered_call_that_ran_dynamic_is_named_but_passes(self):
+    def test_a_covered_call_that_ran_dynamic_fails_only_on_request(self):
         package = self.package_of([add(8), add(9)])
         report = self.check([add(8, bin_type=0), add(9, bin_type=1)], package, covered=2)
         self.assertEqual([each["ran_dynamic"] for each in report["covered"]], [False, True])
         text = self.run_program("drift", "-p", "now", package).stdout
         self.assert_line(text, "ran dynamic (1 call)")
-        self.assertIn("now/1.json", text)
+        self.assertNotIn("now/1.json", text)
+        for baseline in (package, "net"):
+            self.assertIn("now/1.json", self.run_program("drift", "-p", "now", baseline,
+                                                         "--require-hits", status=1).stdout)
         self.assertNotIn("ran dynamic", self.run_program("drift", "-p", "now", "net").stdout)
+        self.drift([add(8, bin_type=0)], package, "--require-hits")
+        self.write_dumps(add(8, bin_type=None), folder="silent")
+        self.assert_line(self.run_program("drift", "-p", "silent", package, "--require-hits",
+                                          status=1).stderr, "bin_type")
 
 
 class HostMatching(Drifting, ProgramTest):
     def test_the_default_root_and_unsupported_calls(self):
         calls = [add(), unary(tensor([4]), "NoSuchOperator")]
         self.run_program(program=self.package_of(calls))
-        report = self.check(calls, covered=1, apart=1)
-        self.assertIn("unsupported", report["apart"][0]["reason"])
+        self.assertEqual(self.cause(calls, covered=1), "unsupported")
+        self.drift([add()], "--same-toolkit")
         self.check([add(9)], "-v", "host", missing=1, unused=1)
+
+    def test_an_installed_level_that_this_processor_cannot_run_covers_nothing(self):
+        root = self.install(self.package_of([add()]))
+        (level,) = root.glob("static_kernel/ai_core/config/*-*")
+        level.rename(level.with_name("armv8-a" if platform.machine() == "x86_64" else "x86-64-v2"))
+        self.assertIn("cannot run", self.cause([add()], root))
 
     def test_only_contiguous_strides_may_be_dropped_and_cores_do_not_count(self):
         package = self.package_of([unary(tensor([4, 8])), cores(20, 40)])
@@ -284,6 +366,40 @@ class Reports(Drifting, ProgramTest):
         self.drift([add(1)], "dumps", "--min-coverage", 100)
         for wrong in (-1, 100.5, "nan", "most", ""):
             self.run_program("drift", "-p", "now", "dumps", f"--min-coverage={wrong}", status=2)
+
+    def test_too_many_unused_kernels_fail(self):
+        self.drift([add(1)], "dumps", "--max-unused", 75)
+        report = self.drift([add(1)], "dumps", "--max-unused", 74, "--report", "r.xml", status=1)
+        self.assertIn("3 of 4 kernels", report["failures"][0])
+        self.assertIn("<failure", (self.work / "r.xml").read_text())
+
+    def test_a_check_that_breaks_leaves_only_failed_reports(self):
+        (self.work / "r.md").symlink_to("linked.md")
+        self.write("file", "")
+        reports = ("--report=r.json", "--report=r.xml", "--report=r.md")
+        for arguments, status in ((["absent.run"], 2), ([self.write("bad.run", "x")], 1),
+                                  (["dumps", "--report=file/r.json"], 1)):
+            with self.subTest(arguments):
+                self.run_program("drift", "-p", "dumps", "dumps", *reports)
+                self.run_program("drift", "-p", "dumps", *reports, *arguments, status=status)
+                self.assertFalse(json.loads((self.work / "r.json").read_text())["passed"])
+                self.assertIn("<failure", (self.work / "r.xml").read_text())
+                self.assertIn("could not be checked", (self.work / "linked.md").read_text())
+
+    def test_markdown_fits_a_comment(self):
+        for number in range(150):
+            for folder, kind, mode in (("new", "Relu", "all"), ("new", "Neg", "none"),
+                                       ("new", "Abs", "all"), ("old", "Abs", "all"),
+                                       ("old", "Exp", "all")):
+                self.write(f"{folder}/{'&' * 200}/{kind}{number}{'<' * 200}.json",
+                           unary(tensor([number + 1]), kind, tune_mode=mode))
+            self.write(f"new/{'&' * 200}/{number}.json", add(number + 100))
+        text = self.run_program("drift", "-p", "new", "old", "dumps", "--require-hits",
+                                "--format=markdown", status=1).stdout
+        self.assertLess(len(text.encode()), 65000)
+        for part in ("150 of 450 calls", "no kernel of the type (150 calls)", "other causes",
+                     "ran dynamic (150 calls)", "not drift (150 calls)", "unused (154", "abridged"):
+            self.assertIn(part, text)
 
     def test_copies_of_a_call_count_once(self):
         self.assertEqual(self.drift([add(1)] * 9 + [add(5)], "dumps", status=1)["coverage"], 50)

@@ -81,11 +81,11 @@ class Hot(ProgramTest):
         variables = {"OP_COMPILER_PROFILE": "b.csv", "OP_COMPILER_HOT": 10}
         self.assertEqual(self.outcomes(env=variables), ["planned"] * 4 + ["cold"])
 
-    def test_drift_lists_cold_calls_apart(self):
+    def test_drift_tolerates_cold_calls(self):
         package = self.build("--profile", "a.csv", "--hot", 50, "--strict").package
         answer = self.run_json("drift", "-p", "dumps", package)
         self.assertEqual([len(answer[state]) for state in ("covered", "missing", "apart")],
-                         [1, 0, 3])
+                         [1, 3, 0])
 
     def test_drift_weighs_by_time(self):
         self.write_dumps(add(2), folder="old")

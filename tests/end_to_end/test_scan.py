@@ -47,7 +47,19 @@ class Count(ScanTest):
     def test_json(self):
         self.write_dumps(add(1), add(1), add(2), with_input(tensor([1])))
         self.assertEqual(self.run_json("--count", "-p", "dumps"), {
-            "files": 4, "distinct": 3, "by_type": {"Add": 2, "Custom": 1}, "unreadable": []})
+            "files": 4, "distinct": 3, "by_type": {"Add": 2, "Custom": 1}, "unreadable": [],
+            "ran_static": 0, "ran_dynamic": 4})
+
+    def test_only_the_misses(self):
+        unstated = add(1)
+        del unstated["bin_type"]
+        self.write_dumps(add(1, bin_type=0), unstated, add(2, bin_type=0), add(2), add(3), "{")
+        self.assert_counts(6, 3, unreadable=1)
+        self.assert_counts(3, 2, "--skip-static-bin-type", "true", unreadable=1)
+        result = self.run_program("--count", "-p", "dumps", "--skip-static-bin-type", "true")
+        self.assertEqual(result.stdout, "json file numer: 3\n")
+        self.assert_line(result.stderr, "3 ran static", "2 ran dynamic")
+        self.assertNotIn("ran static", self.run_program("--count", "-p", "dumps/4.json").stderr)
 
     def test_may_be_zero(self):
         self.write("dumps/notes.txt", "no dump")

@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "call/key.h"
 #include "call/key_fields.h"
+#include "ops/abi.h"
 
 #include <string.h>
 
@@ -67,7 +68,7 @@ static void match_link(Matcher *matcher, DriftCall *found, const Link *link) {
         return;
     }
     matcher->used[link->entry] = true;
-    if (!found->kernel || (found->kernel->outcome && !entry->outcome))
+    if (!found->kernel || entry->kind < found->kernel->kind)
         found->kernel = entry;
 }
 
@@ -112,51 +113,86 @@ static void look_up_all(Matcher *matcher, DriftCall *found) {
     for (size_t i = 0; i < KEY_ENGINE_COUNT && !string_equal(doubted.bytes, found->key); i++)
         look_up(matcher, found, (Lookup){key_engine_spellings[i], true});
     text_free(&doubted);
-    if (!found->kernel || found->kernel->outcome) {
+    if (!found->kernel || found->kernel->kind != ENTRY_KERNEL) {
         look_up(matcher, found, (Lookup){KEY_NO_STRIDES, true, contiguous});
         look_up(matcher, found, (Lookup){KEY_EMPTY_STRIDES, false, contiguous});
         look_up(matcher, found, (Lookup){KEY_FULL_STRIDES, false, contiguous});
     }
 }
 
-// NULL if a call without a kernel is drift.
-static char *excuse(const Matcher *matcher, const DriftCall *found, const Error *key_error) {
+// Why a call is no part of the coverage, or NULL.
+static char *excuse(const Matcher *matcher, const DriftCall *found) {
     const char *type = found->source->call.type;
     if (scan_skip_reason(found->source))
         return string_format("skipped: %s", scan_skip_reason(found->source));
     if (strings_contain(matcher->options->excluded_types, type) ||
         strings_contain(&matcher->drift->baseline->excluded_types, type))
         return string_copy("excluded");
-    if (!found->key)
-        return string_format("unsupported: %s", key_error->message);
-    return found->kernel ? string_format("%s when the package was built", found->kernel->outcome)
-                         : NULL;
+    if (found->kernel && found->kernel->kind == ENTRY_EXCLUDED)
+        return string_copy("excluded when the package was built");
+    return NULL;
+}
+
+// Why the entry that has a call's key does not serve it, or NULL.
+static const char *fault_of(Matcher *matcher, const BaselineEntry *entry, const Call *call) {
+    if (entry->fault || !entry->origins)
+        return entry->fault;
+    text_truncate(&matcher->bytes, 0);
+    abi_describe_origins(call, &matcher->bytes);
+    if (string_equal(text_string(&matcher->bytes), entry->origins))
+        return NULL;
+    return "its key's kernel is for other origin shapes or attributes";
+}
+
+// Decides a call that has an entry.
+static void settle(Matcher *matcher, DriftCall *found) {
+    const BaselineEntry *entry = found->kernel;
+    const char *fault = fault_of(matcher, entry, &found->source->call);
+    if (!fault) {
+        found->state = DRIFT_COVERED;
+        if (!entry->serves_twin || matcher->options->wants_hits)
+            found->ran_dynamic = found->source->notes.ran & RAN_DYNAMIC;
+        return;
+    }
+
+    Text details = {0};
+    call_describe(&found->source->call, &details);
+    found->details = text_release(&details);
+    found->cause = string_copy(fault);
+    found->cold = entry->kind == ENTRY_COLD;
+    if (!*entry->name)
+        found->kernel = NULL;
 }
 
 static DriftCall match(Matcher *matcher, const ScanCall *source) {
-    DriftCall found = {source};
+    DriftCall found = {source, DRIFT_MISSING};
     Error error;
     matcher->twins.count = 0;
     if (key_write(&source->call, 0, &matcher->key, &error)) {
         found.key = string_copy(matcher->key.bytes);
         look_up_all(matcher, &found);
     }
-    if (found.kernel && !found.kernel->outcome) {
+    if (found.kernel && found.kernel->kind == ENTRY_KERNEL)
         for (size_t i = 0; i < matcher->twins.count; i++)
             matcher->used[matcher->twins.items[i]] = true;
-        found.ran_dynamic = source->notes.ran & RAN_DYNAMIC && !found.kernel->serves_twin;
-        return found;
+
+    found.details = excuse(matcher, &found);
+    if (found.details) {
+        found.state = DRIFT_APART;
+    } else if (!found.key) {
+        found.cause = string_copy("unsupported: it can have no key");
+        found.details = string_copy(error.message);
+    } else if (found.kernel) {
+        settle(matcher, &found);
     }
-    found.details = excuse(matcher, &found, &error);
-    found.state = found.details ? DRIFT_APART : DRIFT_MISSING;
-    found.kernel = NULL;
     return found;
 }
 
+// For a missing call of which the baseline knows nothing.
 static void explain(void *context, size_t index) {
     const Matcher *matcher = context;
     DriftCall *found = &matcher->drift->calls.items[index];
-    if (found->state != DRIFT_MISSING)
+    if (found->state != DRIFT_MISSING || found->cause)
         return;
     const Call *call = &found->source->call;
     Text details = {0}, cause = {0};
@@ -226,22 +262,35 @@ static void group_by_cause(Drift *drift) {
 }
 
 // Where bytes are matched, second keys give one kernel several entries. Where text is, the entries
-// that share a file are kernels of their own.
+// that share a file are kernels of their own. A kernel that several layers have counts once.
 static void list_unused(Drift *drift, const bool *used) {
     const Baseline *baseline = drift->baseline;
     Map seen = {0};
     for (int listing = 0; listing < 2; listing++) {
         for (size_t i = 0; i < baseline->entries.count; i++) {
             const BaselineEntry *entry = &baseline->entries.items[i];
-            if (entry->outcome || used[i] == listing)
+            if (!entry_serves(entry) || used[i] == listing)
                 continue;
-            void **place = map_place(&seen, entry->name, strlen(entry->name));
-            if (listing && (!*place || entry->matching == MATCH_KEY_TEXT))
-                ARRAY_PUSH(&drift->unused, entry);
+            const char *identity = entry->matching == MATCH_KEY_TEXT ? entry->key : entry->name;
+            void **place = map_place(&seen, identity, strlen(identity));
+            if (*place)
+                continue;
             *place = drift;
+            drift->kernel_count++;
+            if (listing)
+                ARRAY_PUSH(&drift->unused, entry);
         }
     }
     map_free(&seen);
+}
+
+// If a profile times none of the calls that count, they weigh the same.
+static void measure_coverage(Drift *drift, double covered, double missing) {
+    if (covered + missing <= 0) {
+        covered = (double)drift->counts[DRIFT_COVERED];
+        missing = (double)drift->counts[DRIFT_MISSING];
+    }
+    drift->coverage = missing > 0 ? 100 * covered / (covered + missing) : 100;
 }
 
 void drift_find(Drift *drift, const Scan *scan, const Baseline *baseline,
@@ -256,10 +305,11 @@ void drift_find(Drift *drift, const Scan *scan, const Baseline *baseline,
         found.weight = options->weights ? options->weights[i] : 1;
         weights[found.state] += found.weight;
         drift->counts[found.state]++;
+        drift->cold_count += found.cold;
+        drift->ran_dynamic_count += found.ran_dynamic;
         ARRAY_PUSH(&drift->calls, found);
     }
-    double wanted = weights[DRIFT_COVERED] + weights[DRIFT_MISSING];
-    drift->coverage = weights[DRIFT_MISSING] > 0 ? 100 * weights[DRIFT_COVERED] / wanted : 100;
+    measure_coverage(drift, weights[DRIFT_COVERED], weights[DRIFT_MISSING]);
     list_unused(drift, matcher.used);
 
     nearest_make(&matcher.nearest, baseline, matcher.used, drift->counts[DRIFT_MISSING]);

@@ -88,7 +88,7 @@ void nearest_make(Nearest *nearest, const Baseline *baseline, const bool *used, 
     *nearest = (Nearest){baseline, used};
     nearest->reach = MIN(MAX(MEASURES_AFFORDED / 16 / MAX(queries, 1), 2), MOST_REACH);
     for (size_t i = 0; queries > 0 && i < baseline->entries.count; i++)
-        if (!baseline->entries.items[i].outcome)
+        if (entry_serves(&baseline->entries.items[i]))
             add_cards(&nearest->cards, baseline->entries.items[i].key, i);
     ARRAY_SORT(&nearest->cards, by_place);
 }

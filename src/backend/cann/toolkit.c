@@ -126,6 +126,27 @@ static void read_cores(Toolkit *toolkit, const char *content) {
     toolkit->vector_cores = stated_cores(content, "vector_core_cnt");
 }
 
+char *toolkit_stated_version(const char *opp) {
+    Text content = {0}, value = {0};
+    Toolkit toolkit = {0};
+    Error ignored;
+    if (opp) {
+        char *path = path_join(opp, "version.info");
+        read_optional(path, &content, &ignored);
+        free(path);
+    }
+    if (content.size == 0 && find_folders(&toolkit, &ignored))
+        read_version_file(&toolkit, &content, &ignored);
+
+    char *version = NULL;
+    if (ini_find(text_string(&content), NULL, "Version", &value))
+        version = string_copy(text_string(&value));
+    toolkit_free(&toolkit);
+    text_free(&value);
+    text_free(&content);
+    return version;
+}
+
 // Adds the file's chip to `known`, and takes it if it is the one wanted.
 static bool read_platform_file(Toolkit *toolkit, const char *path, const char *wanted,
                                Strings *known, Error *error) {

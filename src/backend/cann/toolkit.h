@@ -23,5 +23,8 @@ typedef struct {
 // Fails with ERROR_USAGE or ERROR_MACHINE. Free the toolkit whether or not this succeeds.
 bool toolkit_find(Toolkit *toolkit, const char *chip, Error *error);
 void toolkit_free(Toolkit *toolkit);
+// The `Version` that the folder `opp` states, else the environment's toolkit, else NULL. It needs
+// no compiler, and `opp` may be NULL. The caller frees the result.
+char *toolkit_stated_version(const char *opp);
 // A copy of the path, with `<toolkit>` for a leading root, which differs between machines.
 char *toolkit_portable_path(const Toolkit *toolkit, const char *path);

@@ -31,7 +31,8 @@ static void write_call(JsonWriter *writer, const DriftCall *call, bool weighed) 
         json_write_bool(writer, "ran_dynamic", call->ran_dynamic);
     } else if (call->state == DRIFT_MISSING) {
         json_write_string(writer, "cause", call->cause);
-        json_write_string(writer, "difference", call->kernel ? call->details : NULL);
+        json_write_bool(writer, "cold", call->cold);
+        json_write_string(writer, "difference", call->kernel || !call->key ? call->details : NULL);
         write_kernel(writer, "nearest", call->kernel);
     } else {
         json_write_string(writer, "reason", call->details);
@@ -40,58 +41,79 @@ static void write_call(JsonWriter *writer, const DriftCall *call, bool weighed) 
     text_free(&described);
 }
 
-void drift_write_json(const DriftVerdict *verdict, Text *text) {
+static void write_drift(JsonWriter *writer, const Drift *drift) {
     static const char *const names[] = {"covered", "missing", "apart"};
-    const Drift *drift = verdict->drift;
+    json_write_string(writer, "baseline", drift->baseline->path);
+    json_write_double(writer, "coverage", drift->coverage);
+    json_write_string(writer, "coverage_by", drift->weighed ? "time" : "calls");
+    for (size_t state = 0, next = 0; state < COUNT_OF(names); state++) {
+        json_open_array(writer, names[state]);
+        for (size_t i = 0; i < drift->counts[state]; i++)
+            write_call(writer, &drift->calls.items[next++], drift->weighed);
+        json_close_array(writer);
+    }
+
+    json_open_array(writer, "unused");
+    for (size_t i = 0; i < drift->unused.count; i++)
+        write_kernel(writer, NULL, drift->unused.items[i]);
+    json_close_array(writer);
+    json_write_strings(writer, "unreadable", &drift->scan->problems);
+}
+
+void drift_write_json(const DriftVerdict *verdict, Text *text) {
     JsonWriter writer = {text};
     json_open_object(&writer, NULL);
     json_write_integer(&writer, "format_version", DRIFT_REPORT_VERSION);
-    json_write_string(&writer, "baseline", drift->baseline->path);
     json_write_bool(&writer, "passed", verdict->passed);
-    json_write_double(&writer, "coverage", drift->coverage);
-    json_write_string(&writer, "coverage_by", drift->weighed ? "time" : "calls");
-    for (size_t state = 0, next = 0; state < COUNT_OF(names); state++) {
-        json_open_array(&writer, names[state]);
-        for (size_t i = 0; i < drift->counts[state]; i++)
-            write_call(&writer, &drift->calls.items[next++], drift->weighed);
-        json_close_array(&writer);
-    }
-    json_open_array(&writer, "unused");
-    for (size_t i = 0; i < drift->unused.count; i++)
-        write_kernel(&writer, NULL, drift->unused.items[i]);
-    json_close_array(&writer);
-    json_write_strings(&writer, "unreadable", &drift->scan->problems);
+    json_write_strings(&writer, "failures", &verdict->failures);
+    if (verdict->drift)
+        write_drift(&writer, verdict->drift);
     json_close_object(&writer);
 }
 
-// A missing call that --min-coverage tolerates is skipped, so that the tests fail only if we do.
-static void add_test(Junit *junit, const DriftCall *call, bool passed) {
-    Text name = {0};
+// A missing call that is tolerated is skipped, so that the tests fail only if we do.
+static JunitVerdict grade(const DriftVerdict *verdict, const DriftCall *call) {
+    if (call->state == DRIFT_COVERED)
+        return call->ran_dynamic && verdict->requires_hits ? JUNIT_FAILED : JUNIT_PASSED;
+    if (call->state == DRIFT_APART || verdict->covers)
+        return JUNIT_SKIPPED;
+    return call->cold && verdict->least_coverage < 0 ? JUNIT_SKIPPED : JUNIT_FAILED;
+}
+
+static void add_test(Junit *junit, const DriftVerdict *verdict, const DriftCall *call) {
+    Text name = {0}, message = {0};
     call_describe(&call->source->call, &name);
     text_format(&name, " %.8s", digest_hex(&call->source->identity).text);
+    if (call->cause)
+        text_format(&message, "%s: ", call->cause);
+    text_add(&message, call->details ? call->details : "it has a kernel, but ran dynamic");
     char *output =
         string_format("%s%s", call->source->paths[0], call->ran_dynamic ? " (ran dynamic)" : "");
-    JunitVerdict verdict = call->state == DRIFT_COVERED              ? JUNIT_PASSED
-                           : call->state == DRIFT_MISSING && !passed ? JUNIT_FAILED
-                                                                     : JUNIT_SKIPPED;
+
     junit_add(junit, &(JunitCase){.group = call->source->call.type,
                                   .name = name.bytes,
-                                  .verdict = verdict,
-                                  .message = call->details,
+                                  .verdict = grade(verdict, call),
+                                  .message = message.bytes,
                                   .output = output});
     free(output);
+    text_free(&message);
     text_free(&name);
+}
+
+static void add_lines(Junit *junit, const char *group, const Strings *lines, JunitVerdict verdict) {
+    for (size_t i = 0; i < lines->count; i++)
+        junit_add(junit, &(JunitCase){group, lines->items[i], verdict, lines->items[i]});
 }
 
 void drift_write_junit(const DriftVerdict *verdict, Text *text) {
     const Drift *drift = verdict->drift;
     Junit junit = {0};
-    for (size_t i = 0; i < drift->calls.count; i++)
-        add_test(&junit, &drift->calls.items[i], verdict->passed);
-    for (size_t i = 0; i < drift->scan->problems.count; i++) {
-        const char *problem = drift->scan->problems.items[i];
-        junit_add(&junit, &(JunitCase){"unreadable", problem,
-                                       verdict->passed ? JUNIT_SKIPPED : JUNIT_FAILED, problem});
+    add_lines(&junit, "gate", &verdict->failures, JUNIT_FAILED);
+    if (drift) {
+        for (size_t i = 0; i < drift->calls.count; i++)
+            add_test(&junit, verdict, &drift->calls.items[i]);
+        add_lines(&junit, "unreadable", &drift->scan->problems,
+                  verdict->passed ? JUNIT_SKIPPED : JUNIT_FAILED);
     }
     junit_finish(&junit, "drift", text);
 }
