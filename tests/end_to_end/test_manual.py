@@ -126,7 +126,10 @@ class Completion:
 
     def test_paths(self):
         for line, expected in {
-            "-p ": {"dumps"},
+            "-p d": {"dumps"},
+            "-p n": {"net.run"},
+            "install n": {"net.run"},
+            "sign net.run --key no": {"notes.txt"},
             "list --install-path=d": {"--install-path=dumps"},
             "--report n": {"net.run", "notes.txt"},
             "inspect n": {"net.run"},
