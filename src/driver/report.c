@@ -52,6 +52,7 @@ static void write_item(JsonWriter *writer, const Item *item) {
     if (job && job->gain.tuned_seconds > 0) {
         json_write_double(writer, "untuned_run_seconds", job->gain.usual_seconds);
         json_write_double(writer, "tuned_run_seconds", job->gain.tuned_seconds);
+        json_write_double(writer, "gain", job->gain.usual_seconds / job->gain.tuned_seconds);
     }
     json_open_array(writer, "sources");
     for (size_t i = 0; i < source->path_count; i++)
@@ -59,6 +60,30 @@ static void write_item(JsonWriter *writer, const Item *item) {
     json_close_array(writer);
     json_close_object(writer);
     text_free(&call);
+}
+
+void gains_add(Gains *gains, const Job *job) {
+    gains->kernels++;
+    gains->searched += job->gain.tuned_seconds > 0;
+    gains->improved += job->gain.tuned_seconds < job->gain.usual_seconds;
+    gains->total.usual_seconds += job->gain.usual_seconds;
+    gains->total.tuned_seconds += job->gain.tuned_seconds;
+}
+
+static void write_gains(JsonWriter *writer, const Plan *plan) {
+    Gains gains = {0};
+    for (size_t i = 0; i < plan->jobs.count; i++)
+        gains_add(&gains, plan->jobs.items[i]);
+    if (gains.searched == 0)
+        return;
+
+    json_open_object(writer, "tuning");
+    json_write_unsigned(writer, "searched", gains.searched);
+    json_write_unsigned(writer, "improved", gains.improved);
+    json_write_double(writer, "untuned_run_seconds", gains.total.usual_seconds);
+    json_write_double(writer, "tuned_run_seconds", gains.total.tuned_seconds);
+    json_write_double(writer, "gain", gains.total.usual_seconds / gains.total.tuned_seconds);
+    json_close_object(writer);
 }
 
 void report_write_json(const Plan *plan, Ending ending, Text *text) {
@@ -74,6 +99,7 @@ void report_write_json(const Plan *plan, Ending ending, Text *text) {
     json_write_unsigned(&writer, "built", tally.built);
     json_write_unsigned(&writer, "failed", tally.failed);
     json_write_unsigned(&writer, "planned", tally.planned);
+    write_gains(&writer, plan);
     json_open_array(&writer, "kernels");
     for (size_t i = 0; i < plan->items.count; i++)
         write_item(&writer, &plan->items.items[i]);
@@ -93,6 +119,9 @@ static void add_test(Junit *junit, const Item *item) {
                 item->job ? item->job->peak_memory : 0);
     for (size_t i = 0; i < source->path_count; i++)
         text_format(&output, " %s", source->paths[i]);
+    if (item->job && item->job->gain.tuned_seconds > 0)
+        text_format(&output, "; tuning gained %.2fx",
+                    item->job->gain.usual_seconds / item->job->gain.tuned_seconds);
     JunitVerdict verdict = outcome_is_built(outcome)     ? JUNIT_PASSED
                            : outcome_is_failure(outcome) ? JUNIT_FAILED
                                                          : JUNIT_SKIPPED;

@@ -3,6 +3,14 @@
 
 #include "driver/plan.h"
 
+// What tuning did for some kernels.
+typedef struct {
+    size_t kernels, searched, improved;
+    TuningGain total; // of one run of each that was searched
+} Gains;
+
+void gains_add(Gains *gains, const Job *job);
+
 // Names on stderr each dump whose items have one of these outcomes, with the reason.
 void report_log(const Plan *plan, Outcome first, Outcome last);
 // Whether an item says the same as the twin before it, so that people need not be told twice.

@@ -34,6 +34,8 @@ class Loop(EvidenceTest):
         shown = self.run_program("profile", "before/profile", "after/profile").stdout
         for run in ("before:", "after:"):
             self.assert_line(shown, run, f"in {2 * LAUNCHES} calls of 17 signatures")
+        self.assert_line(shown, "no kernel is marked as static")
+        self.assert_line(shown, "in static kernels", "100.0%")
 
         self.subtract_instead_of_adding(root)
         self.assertEqual(self.observe("wrong"), {"static"})

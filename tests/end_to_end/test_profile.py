@@ -32,7 +32,7 @@ class Files(ProfileTest):
         self.assertEqual(lines[1].split(None, 8),
                          ["100", "us", "80.0%", "80.0%", "2", "50.0", "us", "#" * 20, ADD])
         self.assertIn("and 1 more", lines[2])
-        self.assertIn("125.000 us", lines[-1])
+        self.assertIn("125.000 us", lines[-2])
 
     def test_a_spreadsheet_changes_no_sum(self):
         plain = sheet(*sample())
@@ -173,11 +173,11 @@ class Folders(ProfileTest):
 class BeforeAndAfter(ProgramTest):
     def setUp(self):
         super().setUp()
-        self.write("before.csv", sheet(add_launch(8, 10), launch("Mul", 10, "4"),
+        self.write("before.csv", sheet(*[add_launch(8, 10), launch("Mul", 10, "4")] * 20,
                                        launch("Abs", 1, "4"), launch("hcom_send_", 10)))
 
     def test_single_calls_are_compared(self):
-        self.write("after.csv", sheet(*[add_launch(8, 5)] * 3, launch("Mul", 12, "4"),
+        self.write("after.csv", sheet(*[add_launch(8, 5)] * 30, *[launch("Mul", 12, "4")] * 20,
                                       launch("Neg", 1, "4"), launch("hcom_send_", 13)))
         output = self.run_program("profile", "before.csv", "after.csv").stdout
         for parts in [("-50.0%", ADD), ("+20.0%", "Mul"), ("gone", "Abs"), ("new", "Neg")]:
@@ -189,7 +189,7 @@ class BeforeAndAfter(ProgramTest):
         self.assertEqual((answer["ratio"], answer["exclude"]), (1, []))
 
     def test_without_shapes_types_are_compared(self):
-        self.write("after.csv", statistic(["Add", 2, 40], ["Mul", 2, 10]))
+        self.write("after.csv", statistic(["Add", 20, 400], ["Mul", 20, 100]))
         answer = self.run_json("profile", "before.csv", "after.csv")
         self.assertEqual((answer["ratio"], answer["exclude"]), (1.25, ["Add"]))
 

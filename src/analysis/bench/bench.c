@@ -12,6 +12,7 @@
 #include "package/contents.h"
 #include "timing/race.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 // A kernel that would take longer at the roofline is timed on a sample of its blocks.
@@ -123,6 +124,25 @@ static bool measure(Session *session, const IndexEntry *entry, BenchResult *resu
     return ok && time_kernel(session->bench, call, &racer, result, error);
 }
 
+// Unlike a kernel's name, this stays the same under tuning. The key adds the attributes.
+static void add_served(const Session *session, const IndexEntry *entry, BenchResult *result) {
+    const Call *call = map_find(&session->calls_by_key, entry->key, strlen(entry->key));
+    if (!call)
+        return;
+
+    Call twin = call_twin(call, false);
+    Text key = {0}, text = {0};
+    Error ignored;
+    if (key_write(&twin, 0, &key, &ignored)) {
+        call_describe(call, &text);
+        text_format(&text, " #%08" PRIx32, (uint32_t)map_hash(key.bytes, key.size));
+        if (!strings_contain(&result->served, text.bytes))
+            strings_add(&result->served, text.bytes);
+    }
+    text_free(&key);
+    text_free(&text);
+}
+
 static int slowest_first(const void *left, const void *right) {
     const BenchResult *a = left, *b = right;
     return a->seconds != b->seconds ? (a->seconds < b->seconds) - (a->seconds > b->seconds)
@@ -138,15 +158,20 @@ static void measure_all(Session *session) {
     for (size_t i = 0; i < index->entries.count && !interrupt_pending(); i++) {
         const IndexEntry *entry = &index->entries.items[i];
         void **place = map_place(&seen, entry->path, strlen(entry->path));
-        if (*place)
+        if (*place) {
+            add_served(session, entry, &bench->results.items[*(size_t *)*place]);
             continue;
-        *place = session;
-        BenchResult result = {arena_string(&bench->arena, entry->launch.symbol),
-                              arena_string(&bench->arena, entry->type), "",
-                              entry->launch.block_count};
+        }
+        *place = arena_copy(&bench->arena, &bench->results.count, sizeof(size_t));
+
+        BenchResult result = {.name = arena_string(&bench->arena, entry->launch.symbol),
+                              .type = arena_string(&bench->arena, entry->type),
+                              .call = "",
+                              .block_count = entry->launch.block_count};
         Error error;
         if (!measure(session, entry, &result, &error))
             result.problem = arena_string(&bench->arena, error.message);
+        add_served(session, entry, &result);
         ARRAY_PUSH(&bench->results, result);
         if (progress.done < progress.total)
             progress_step(&progress);
@@ -179,6 +204,8 @@ bool bench_run(Bench *bench, const char *package, Error *error) {
 }
 
 void bench_free(Bench *bench) {
+    for (size_t i = 0; i < bench->results.count; i++)
+        strings_free(&bench->results.items[i].served);
     free(bench->results.items);
     arena_free(&bench->arena);
 }

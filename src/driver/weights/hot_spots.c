@@ -1,5 +1,6 @@
 #include "driver/weights/hot_spots.h"
 
+#include "driver/weights/fused.h"
 #include "driver/weights/signature_match.h"
 
 #include <string.h>
@@ -42,19 +43,73 @@ static void find_nearest(Matcher *matcher, const Signature *signature, int limit
     }
 }
 
+static void credit(HotSpots *spots, size_t call, double microseconds, size_t rank) {
+    spots->weights[call] += microseconds;
+    spots->matched_count += spots->ranks[call] == 0;
+    if (spots->ranks[call] == 0 || rank < spots->ranks[call])
+        spots->ranks[call] = rank;
+}
+
 // Shares the signature's time among the nearest calls within `limit`, if there are any.
 static bool assign(Matcher *matcher, const Signature *signature, size_t rank, int limit) {
     HotSpots *spots = matcher->spots;
     find_nearest(matcher, signature, limit);
     size_t count = matcher->nearest.count;
-    for (size_t i = 0; i < count; i++) {
-        size_t call = matcher->nearest.items[i];
-        spots->weights[call] += signature->microseconds / (double)count;
-        spots->matched_count += spots->ranks[call] == 0;
-        spots->ranks[call] = spots->ranks[call] ? spots->ranks[call] : rank;
-    }
+    for (size_t i = 0; i < count; i++)
+        credit(spots, matcher->nearest.items[i], signature->microseconds / (double)count, rank);
     spots->matched_microseconds += count > 0 ? signature->microseconds : 0;
     return count > 0;
+}
+
+static bool is_named_member(const Signature *super, const char *type) {
+    if (!super->first_type)
+        return false;
+    return string_equal(type, super->first_type) || string_equal(type, super->last_type);
+}
+
+// With no tensors to go by, the members are the types in its name, and the calls that ran nowhere
+// else.
+static void share_blindly(const Matcher *matcher, const Signature *super, double *shares) {
+    const Scan *scan = matcher->scan;
+    double members = 0;
+    for (size_t i = 0; i < scan->calls.count; i++) {
+        shares[i] = !matcher->settled[i] || is_named_member(super, scan->calls.items[i]->call.type);
+        members += shares[i];
+    }
+    for (size_t i = 0; i < scan->calls.count; i++)
+        shares[i] /= MAX(members, 1);
+}
+
+// Members take the super kernel's rank, so they are built or left out together.
+static void assign_super_kernels(const Matcher *matcher, const Profile *profile) {
+    size_t count = matcher->scan->calls.count;
+    Arena arena = {0};
+    const Candidate *candidates = NULL;
+    for (size_t i = 0; i < profile->signatures.count; i++) {
+        const Signature *super = profile->signatures.items[i];
+        if (!super->is_super)
+            continue;
+        if (!candidates)
+            candidates = fused_candidates(matcher->scan, &arena);
+
+        double *shares = memory_allocate(count, sizeof *shares);
+        if (signature_has_shapes(super))
+            fused_share(super, candidates, count, shares);
+        else
+            share_blindly(matcher, super, shares);
+        for (size_t call = 0; call < count; call++) {
+            if (shares[call] > 0)
+                credit(matcher->spots, call, shares[call] * super->microseconds, i + 1);
+            matcher->spots->matched_microseconds += shares[call] * super->microseconds;
+        }
+        free(shares);
+    }
+    arena_free(&arena);
+}
+
+static void settle_matched(Matcher *matcher) {
+    for (size_t i = 0; i < matcher->scan->calls.count; i++)
+        matcher->settled[i] = matcher->spots->ranks[i] > 0;
 }
 
 // A call that has its own signature does not also take those that only resemble it.
@@ -66,11 +121,13 @@ void hot_spots_find(HotSpots *spots, const Profile *profile, const Scan *scan) {
     bool *assigned = memory_allocate(profile->signatures.count, sizeof(bool));
     for (size_t i = 0; i < profile->signatures.count; i++)
         assigned[i] = assign(&matcher, profile->signatures.items[i], i + 1, MATCH_LOOSE);
-    for (size_t i = 0; i < count; i++)
-        matcher.settled[i] = spots->ranks[i] > 0;
+    settle_matched(&matcher);
     for (size_t i = 0; i < profile->signatures.count; i++)
         if (!assigned[i])
             assign(&matcher, profile->signatures.items[i], i + 1, MATCH_NONE);
+    settle_matched(&matcher);
+    assign_super_kernels(&matcher, profile);
+
     free(assigned);
     free(matcher.settled);
     free(matcher.nearest.items);

@@ -114,7 +114,19 @@ static int side_distance(const ProfileTensors *printed, const Slot *slots, size_
     return distance;
 }
 
+// `bench` writes the call's description, and then what tells it from others of that description.
+static int benched_distance(const Signature *signature, const Call *call) {
+    Text text = {0};
+    call_describe(call, &text);
+    text_add(&text, " #");
+    bool fits = string_starts_with(signature->text, text.bytes);
+    text_free(&text);
+    return fits ? MATCH_EXACT : MATCH_NONE;
+}
+
 int signature_distance(const Signature *signature, const Call *call) {
+    if (signature->is_benched)
+        return benched_distance(signature, call);
     if (!signature->inputs.known && !signature->outputs.known)
         return MATCH_LOOSE;
     int distance = side_distance(&signature->inputs, call->slots, call->input_count);

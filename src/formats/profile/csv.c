@@ -1,6 +1,7 @@
 #include "base/encoding.h"
 #include "base/interrupt.h"
 #include "formats/profile/header.h"
+#include "formats/profile/names.h"
 #include "formats/profile/number.h"
 #include "formats/profile/readers.h"
 #include "formats/profile/signature.h"
@@ -10,14 +11,17 @@
 
 enum { SAMPLE_ROWS = 2000, MOST_NAMED_ROWS = 10, MOST_SPELLINGS = 1 << 16 };
 
+// A repeat is looked for among at least this many of the communications before it.
+enum { RECENT_COMMUNICATIONS = 1 << 17 };
+
 typedef struct {
     Profile *profile;
     Sheet sheet;
     Header header;
     char decimal_mark;  // of the file
     Map spellings;      // from the cells that describe a kernel to its signature
-    Map communications; // those counted so far
-    Text key;           // into either map
+    Map communications[2]; // hashes of the latest that were counted, and of those before
+    Text key;           // into any map
 } Reader;
 
 // NULL if the file has no such column.
@@ -87,40 +91,49 @@ static bool is_repeat(Reader *reader) {
     reader->key.size = 0;
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         add_to_key(reader, columns[i]);
-    void **place = map_place(&reader->communications, reader->key.bytes, reader->key.size);
-    bool seen = *place;
-    *place = reader;
-    return seen;
+    uint64_t hash = map_hash(reader->key.bytes, reader->key.size);
+
+    Map *latest = &reader->communications[0], *earlier = &reader->communications[1];
+    if (map_find(latest, &hash, sizeof hash) || map_find(earlier, &hash, sizeof hash))
+        return true;
+    if (latest->count == RECENT_COMMUNICATIONS) {
+        map_free(earlier);
+        *earlier = *latest;
+        *latest = (Map){0};
+    }
+    *map_place(latest, &hash, sizeof hash) = reader;
+    return false;
 }
 
-static Signature *read_signature(const Reader *reader, Error *error) {
+static KernelCells kernel_cells(const Reader *reader) {
     const char *of[COLUMN_COUNT];
     for (Column column = 0; column < COLUMN_COUNT; column++)
         of[column] = cell_of(reader, column);
-    KernelCells kernel = {
-        of[COLUMN_TYPE],
-        of[COLUMN_NAME],
-        of[COLUMN_CORE],
-        {of[COLUMN_INPUT_SHAPES], of[COLUMN_INPUT_DTYPES], of[COLUMN_INPUT_FORMATS]},
-        {of[COLUMN_OUTPUT_SHAPES], of[COLUMN_OUTPUT_DTYPES], of[COLUMN_OUTPUT_FORMATS]},
-        reader->header.is_basic_info};
-    return signature_place(reader->profile, &kernel, error);
+    return (KernelCells){
+        .type = of[COLUMN_TYPE],
+        .name = of[COLUMN_NAME],
+        .core = of[COLUMN_CORE],
+        .inputs = {of[COLUMN_INPUT_SHAPES], of[COLUMN_INPUT_DTYPES], of[COLUMN_INPUT_FORMATS]},
+        .outputs = {of[COLUMN_OUTPUT_SHAPES], of[COLUMN_OUTPUT_DTYPES], of[COLUMN_OUTPUT_FORMATS]},
+        .name_is_symbol = reader->header.is_basic_info,
+        .state = of[COLUMN_STATE],
+        .call = of[COLUMN_BENCHED_CALL]};
 }
 
 // A million rows spell a few hundred kernels, so each spelling is read once.
-static Signature *find_signature(Reader *reader, Error *error) {
+static Signature *find_signature(Reader *reader, const KernelCells *kernel, Error *error) {
     reader->key.size = 0;
     add_to_key(reader, COLUMN_TYPE);
     add_to_key(reader, COLUMN_CORE);
-    for (Column column = COLUMN_INPUT_SHAPES; column < COLUMN_COUNT; column++)
+    for (Column column = COLUMN_BENCHED_CALL; column < COLUMN_COUNT; column++)
         add_to_key(reader, column);
-    if (cell_is_missing(cell_of(reader, COLUMN_TYPE)))
+    if (cell_is_missing(kernel->type) || kernel_name_matters(kernel->name))
         add_to_key(reader, COLUMN_NAME);
 
     Signature *signature = map_find(&reader->spellings, reader->key.bytes, reader->key.size);
     if (signature)
         return signature;
-    signature = read_signature(reader, error);
+    signature = signature_place(reader->profile, kernel, error);
     if (signature && reader->spellings.count < MOST_SPELLINGS)
         *map_place(&reader->spellings, reader->key.bytes, reader->key.size) = signature;
     return signature;
@@ -131,6 +144,32 @@ static bool is_filler(const Sheet *sheet) {
     for (size_t i = 0; i < sheet->starts.count; i++)
         if (*sheet_cell(sheet, i))
             return strcasecmp(sheet_cell(sheet, i), "total") == 0;
+    return true;
+}
+
+static bool read_extreme(const Reader *reader, Column column, double *microseconds) {
+    const char *cell = cell_of(reader, column);
+    Error ignored;
+    if (!cell || !number_read(cell, NUMBER_DURATION, reader->decimal_mark, microseconds, &ignored))
+        return false;
+    *microseconds *= reader->header.unit;
+    return true;
+}
+
+// A row of totals gives its slowest call, which may be an outlier. The spread of the others is
+// guessed from the fastest, which cannot be one.
+static bool count_totals(Reader *reader, Signature *signature, double calls, double total) {
+    double shortest, longest;
+    if (calls < 2 || !read_extreme(reader, COLUMN_SHORTEST, &shortest) ||
+        !read_extreme(reader, COLUMN_LONGEST, &longest) || longest > total)
+        return false;
+
+    profile_count(reader->profile, signature, 1, longest);
+    double mean = (total - longest) / (calls - 1);
+    timings_add(&signature->timings, calls - 1, mean, MAX(mean - shortest, 0) / 2);
+    signature->calls += (uint64_t)calls - 1;
+    signature->microseconds += total - longest;
+    reader->profile->calls += (uint64_t)calls - 1;
     return true;
 }
 
@@ -152,11 +191,18 @@ static bool add_row(Reader *reader, Error *error) {
     if (count && !number_read(count, NUMBER_COUNT, reader->decimal_mark, &calls, error))
         return false;
 
-    Signature *signature = find_signature(reader, error);
+    KernelCells kernel = kernel_cells(reader);
+    Signature *signature = find_signature(reader, &kernel, error);
     if (!signature)
         return false;
-    if (!signature->is_communication || !is_repeat(reader))
-        profile_count(reader->profile, signature, (uint64_t)calls, duration * reader->header.unit);
+    if (signature->is_communication && is_repeat(reader))
+        return true;
+
+    duration *= reader->header.unit;
+    if (!count_totals(reader, signature, calls, duration))
+        profile_count(reader->profile, signature, (uint64_t)calls, duration);
+    if (kernel_is_static(&kernel))
+        reader->profile->static_microseconds += duration;
     return true;
 }
 
@@ -193,7 +239,8 @@ bool profile_add_csv(Profile *profile, const char *path, Error *error) {
     add_rows(&reader, path);
     sheet_close(&reader.sheet);
     map_free(&reader.spellings);
-    map_free(&reader.communications);
+    map_free(&reader.communications[0]);
+    map_free(&reader.communications[1]);
     text_free(&reader.key);
     return true;
 }

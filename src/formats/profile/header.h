@@ -11,6 +11,10 @@ typedef enum {
     COLUMN_START,
     COLUMN_DURATION, // of all the row's calls, if it has a count
     COLUMN_CALLS,
+    COLUMN_SHORTEST, // of those calls
+    COLUMN_LONGEST,
+    COLUMN_STATE,
+    COLUMN_BENCHED_CALL,
     COLUMN_INPUT_SHAPES,
     COLUMN_INPUT_DTYPES,
     COLUMN_INPUT_FORMATS,

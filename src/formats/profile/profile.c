@@ -172,13 +172,19 @@ static int most_time_first(const void *left, const void *right) {
 }
 
 // A JOB* graph also describes operators that never ran.
-static void rank(Profile *profile) {
+void profile_rank(Profile *profile) {
     size_t kept = 0;
+    profile->microseconds = profile->communication_microseconds = 0;
     for (size_t i = 0; i < profile->signatures.count; i++) {
         Signature *signature = profile->signatures.items[i];
+        if (signature->calls == 0) {
+            timings_free(&signature->timings);
+            continue;
+        }
+        profile->signatures.items[kept++] = signature;
         profile->microseconds += signature->microseconds;
-        if (signature->calls > 0)
-            profile->signatures.items[kept++] = signature;
+        if (signature->is_communication)
+            profile->communication_microseconds += signature->microseconds;
     }
     profile->signatures.count = kept;
     ARRAY_SORT(&profile->signatures, most_time_first);
@@ -200,12 +206,14 @@ bool profile_read(Profile *profile, const char *path, Error *error) {
     if (ok)
         add_files(profile, &walk);
     walk_free(&walk);
-    rank(profile);
+    profile_rank(profile);
     return ok && interrupt_check(error) &&
            (profile->calls > 0 || error_set(error, ERROR_FAILED, "%s has no timed kernel", path));
 }
 
 void profile_free(Profile *profile) {
+    for (size_t i = 0; i < profile->signatures.count; i++)
+        timings_free(&profile->signatures.items[i]->timings);
     free(profile->signatures.items);
     strings_free(&profile->files);
     strings_free(&profile->problems);

@@ -16,4 +16,6 @@ static inline void profile_count(Profile *profile, Signature *signature, uint64_
     signature->calls += calls;
     signature->microseconds += microseconds;
     profile->calls += calls;
+    timings_add(&signature->timings, (double)calls, microseconds / (double)calls, 0);
+    signature->timings.lacks_spread |= calls > 1;
 }

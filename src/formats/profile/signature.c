@@ -1,14 +1,12 @@
 #include "formats/profile/signature.h"
 
 #include "base/units.h"
+#include "formats/profile/members.h"
+#include "formats/profile/names.h"
 
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
-
-#define DIGITS "0123456789"
-
-enum { SHORTEST_HASH = 8 };
 
 bool cell_is_missing(const char *cell) {
     return !cell || !*cell || strcasecmp(cell, "N/A") == 0 || string_equal(cell, "NA") ||
@@ -146,8 +144,15 @@ static void describe_tensors(const ProfileTensors *tensors, Text *text) {
 }
 
 static void describe(const Signature *signature, const KernelCells *cells, Text *text) {
+    if (signature->is_benched) {
+        text_add(text, cells->call);
+        return;
+    }
+
     text_add(text, signature->type);
-    if (cells->name_is_symbol && !string_equal(cells->name, signature->type))
+    if (signature->is_super && signature->first_type)
+        text_format(text, " %s..%s", signature->first_type, signature->last_type);
+    else if (cells->name_is_symbol && !string_equal(cells->name, signature->type))
         text_format(text, " %s", cells->name);
     if (signature->inputs.known) {
         text_add(text, "(");
@@ -160,55 +165,68 @@ static void describe(const Signature *signature, const KernelCells *cells, Text 
     }
 }
 
-static char *find_hash(char *name) {
-    for (char *at = strchr(name, '_'); at; at = strchr(at + 1, '_')) {
-        size_t size = strspn(at + 1, DIGITS "abcdef");
-        if (size >= SHORTEST_HASH && (at[size + 1] == '_' || at[size + 1] == '\0'))
-            return at;
-    }
-    return NULL;
+static bool core_is(const KernelCells *cells, const char *core) {
+    return cells->core && string_equal(cells->core, core);
 }
 
-// `MatMul91`, `TransData_0` and `Mul-op29` lose their counters, and `MatMulV2` stays whole.
-static void cut_counter(char *name) {
-    name[strcspn(name, "-")] = '\0';
-    size_t size = strlen(name), end = size;
-    while (end > 1 && strchr(DIGITS "_", name[end - 1]))
-        end--;
-    name[end + (end < size && name[end - 1] == 'V' && name[end] != '_')] = '\0';
+// Only our own runtime's `OP State` tells a hit from a miss.
+bool kernel_is_static(const KernelCells *cells) {
+    if (core_is(cells, "HOST_CPU") && cells->state)
+        return string_equal(cells->state, "static");
+    return name_has_static(cells->name) || name_has_static(cells->type);
 }
 
-static const char *type_of_name(char *name) {
-    char *hash = find_hash(name), *slash = strrchr(name, '/');
-    if (hash) {
-        *hash = '\0';
-        return name + (string_starts_with(name, "static_kernel_") ? strlen("static_kernel_") : 0);
+static const char *read_type(const KernelCells *cells, Arena *arena) {
+    if (name_is_static(cells->type))
+        return name_guess_type(cells->type, arena);
+    if (name_is_super(cells->type) || name_is_super(cells->name))
+        return SUPER_KERNEL_TYPE;
+    if (name_is_static(cells->name) || cell_is_missing(cells->type))
+        return name_guess_type(cells->name, arena);
+    return cells->type;
+}
+
+// A super kernel of one member is that call.
+static void read_members(const KernelCells *cells, Signature *signature, Arena *arena) {
+    const char *name = name_is_super(cells->name) ? cells->name : cells->type, *first, *last;
+    signature->is_super = true;
+    if (!name_is_super(name))
+        return;
+
+    name_split_super(name, &first, &last, arena);
+    signature->first_type = name_guess_type(first, arena);
+    signature->last_type = name_guess_type(last, arena);
+    if (string_equal(first, last) && *signature->first_type && !members_may_repeat(signature)) {
+        signature->type = signature->first_type;
+        signature->is_super = false;
     }
-    if (string_starts_with(name, "aclnn") && strchr(name, '_'))
-        return strrchr(name, '_') + 1;
-    if (string_starts_with(name, "atomic_memset"))
-        return "MemSet";
-    name = slash ? slash + 1 : name + (string_starts_with(name, "trans_") ? strlen("trans_") : 0);
-    cut_counter(name);
-    return name;
 }
 
 static bool read_signature(const KernelCells *cells, Signature *signature, Arena *arena,
                            Error *error) {
     if (cell_is_missing(cells->type) && cell_is_missing(cells->name))
         return error_set(error, ERROR_INVALID, "it has neither a type nor a name");
-    const char *type =
-        cell_is_missing(cells->type) ? type_of_name(arena_string(arena, cells->name)) : cells->type;
-    char *copy = arena_string(arena, *type ? type : cells->name);
+    if (!read_tensors(&cells->inputs, &signature->inputs, arena, error) ||
+        !read_tensors(&cells->outputs, &signature->outputs, arena, error))
+        return false;
+
+    const char *type = read_type(cells, arena);
+    if (!*type)
+        type = cell_is_missing(cells->name) ? cells->type : cells->name;
+    char *copy = arena_string(arena, type);
     // The types of communications end in `_`, which is lost where they are guessed.
     if (string_starts_with(copy, "hcom_") && string_ends_with(copy, "_"))
         copy[strlen(copy) - 1] = '\0';
     signature->type = copy;
-    signature->is_communication = strncasecmp(type, "hcom", strlen("hcom")) == 0 ||
-                                  (cells->core && (string_equal(cells->core, "HCCL") ||
-                                                   string_equal(cells->core, "COMMUNICATION")));
-    return read_tensors(&cells->inputs, &signature->inputs, arena, error) &&
-           read_tensors(&cells->outputs, &signature->outputs, arena, error);
+    if (string_equal(copy, SUPER_KERNEL_TYPE))
+        read_members(cells, signature, arena);
+
+    signature->is_communication = type_communicates(signature->type) || core_is(cells, "HCCL") ||
+                                  core_is(cells, "COMMUNICATION");
+    signature->is_off_core =
+        core_is(cells, "AI_CPU") || core_is(cells, "DSA_SQE") || core_is(cells, "DVPP");
+    signature->is_benched = !cell_is_missing(cells->call);
+    return true;
 }
 
 // Most cells repeat a signature, so they are read in scratch memory, and again only if they are
@@ -226,11 +244,26 @@ Signature *signature_place(Profile *profile, const KernelCells *cells, Error *er
         read.text = arena_string(&profile->arena, text.bytes);
         *place = arena_copy(&profile->arena, &read, sizeof read);
         ARRAY_PUSH(&profile->signatures, *place);
-        profile->has_shapes |= read.inputs.known || read.outputs.known;
+        profile->has_shapes |= signature_has_shapes(&read);
         profile->types_guessed |=
-            cell_is_missing(cells->type) && !cells->name_is_symbol && !read.is_communication;
+            cell_is_missing(cells->type) && !cells->name_is_symbol &&
+            !kernel_name_matters(cells->name) && !read.is_communication;
     }
     text_free(&text);
     arena_free(&scratch);
     return place ? *place : NULL;
+}
+
+Signature *signature_adopt(Profile *profile, const Signature *model) {
+    void **place = map_place(&profile->by_text, model->text, strlen(model->text));
+    if (*place)
+        return *place;
+
+    Signature *signature = arena_copy(&profile->arena, model, sizeof *model);
+    signature->calls = 0;
+    signature->microseconds = 0;
+    signature->timings = (Timings){0};
+    ARRAY_PUSH(&profile->signatures, signature);
+    *place = signature;
+    return signature;
 }

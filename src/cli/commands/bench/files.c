@@ -31,18 +31,20 @@ static char *plain_name(const char *name) {
     return plain;
 }
 
-// As in msprof's: every line ends in a comma, and `Op Type` is the kind of core.
+// As in msprof's: every line ends in a comma, and `Op Type` is the kind of core. The last column is
+// ours, by which `profile` pairs two results.
 static bool write_basic_info(const BenchResult *result, const char *root, bool alone,
                              Error *error) {
     char *name = plain_name(result->name);
     char *path = alone ? path_join(root, "OpBasicInfo.csv")
                        : string_format("%s/%s/0/OpBasicInfo.csv", root, name);
     Text csv = {0};
-    text_format(&csv,
-                "Op Name,Op Type,Task Duration(us),Block Dim,Mix Block Dim,Device Id,Pid,"
-                "Current Freq,Rated Freq,\n%s,%s,%.6f,%u,NA,0,%d,NA,NA,\n",
-                name, strcasestr(result->type, "matmul") ? "cube" : "vector", result->seconds * 1e6,
-                result->block_count, getpid());
+    text_add(&csv, "Op Name,Op Type,Task Duration(us),Block Dim,Mix Block Dim,Device Id,Pid,"
+                   "Current Freq,Rated Freq,Benched Call,\n");
+    for (size_t i = 0; i < result->served.count; i++)
+        text_format(&csv, "%s,%s,%.6f,%u,NA,0,%d,NA,NA,\"%s\",\n", name,
+                    strcasestr(result->type, "matmul") ? "cube" : "vector", result->seconds * 1e6,
+                    result->block_count, getpid(), result->served.items[i]);
     bool ok = file_save(path, csv.bytes, csv.size, error);
     text_free(&csv);
     free(path);
