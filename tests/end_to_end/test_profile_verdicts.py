@@ -83,7 +83,8 @@ class Noise(VerdictTest):
     def test_only_types_that_a_build_has_are_suggested(self):
         kernels = [(op_type, "AI_CORE") for op_type in
                    ("Add", "MemSet", "SuperKernel", "FlashAttentionScore", "triton_fused_0")]
-        before, after = (sheet(*[[*kernel, time] for kernel in kernels + [("Index", "AI_CPU")]] * 20,
+        kernels.append(("Index", "AI_CPU"))
+        before, after = (sheet(*[[*kernel, time] for kernel in kernels] * 20,
                                header=["Type", "Accelerator Core", "Duration(us)"])
                          for time in (10, 20))
         self.assertEqual(self.compare(before, after)["exclude"], ["Add"])
@@ -149,7 +150,8 @@ class SuperKernels(VerdictTest):
                          {"Exp": 4, "Neg": 8, "Cos": 5, "Log": 0})
 
     def test_without_shapes_the_members_are_those_that_ran_nowhere_else(self):
-        rows = [fused(90, PRODUCT, PRODUCT, SMALL, shapes=False), launch("Abs", 1), launch("Neg", 2)]
+        rows = [fused(90, PRODUCT, PRODUCT, SMALL, shapes=False), launch("Abs", 1),
+                launch("Neg", 2)]
         self.assertEqual(self.weights([PRODUCT, NORM, SMALL, ("Neg", "8", "8")], sheet(*rows)),
                          {"MatMulV3": 30, "RmsNorm": 30, "Abs": 31, "Neg": 2})
 

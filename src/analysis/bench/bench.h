@@ -7,7 +7,7 @@
 typedef struct {
     const char *name, *type;
     const char *call; // described
-    Strings served; // each call that it serves: its description, ` #` and a hash of its key
+    Strings served;   // each call that it serves: its description, ` #` and a hash of its key
     uint32_t block_count;
     double operations, bytes;
     double seconds; // the median; 0 if it could not be run, and then:

@@ -9,8 +9,9 @@
 // types of a network; and beyond this share of the time, by which whole runs drift.
 #define STANDARD_ERRORS 3.5
 #define LEAST_CHANGE 0.02
-// Outliers are among the slowest hundredth, and take over twice as long as any other call.
-#define OUTLIER_SHARE 0.01
+// By this share a signature's mean differs from run to run, however many calls it has.
+#define RUN_DEVIATION 0.006
+// Outliers are among the few slowest calls, and take over twice as long as any other.
 #define OUTLIER_FACTOR 2
 
 // Fewer calls than the first do not show their spread. More than the second say nothing more, since
@@ -32,9 +33,10 @@ double change_loss(const Change *change) {
     return (usage_mean(&change->after) - usage_mean(&change->before)) * change->before.usual.calls;
 }
 
+// The few are a hundredth, and up to three more for stalls that coincide by chance.
 static double longest_usual(const Usage *usage) {
     double launches = timings_total(&usage->timings, INFINITY).launches;
-    return timings_longest(&usage->timings, ceil(OUTLIER_SHARE * launches));
+    return timings_longest(&usage->timings, ceil(launches / 100) + fmin(floor(launches / 20), 3));
 }
 
 // One ceiling serves both: a slow call in each step is lone only in a capture of one step.
@@ -49,14 +51,22 @@ static double expected_deviation(double microseconds) {
     return fmin(0.02 * microseconds + 0.7, 0.1 * microseconds);
 }
 
-static double variance_of_mean(const Usage *usage, double noise) {
+static double measured_variance(const Usage *usage) {
     double mean = usage_mean(usage), launches = usage->usual.launches;
     double variance = fmax(usage->usual.squares / usage->usual.calls - mean * mean, 0);
-    if (launches > 1)
-        variance *= launches / (launches - 1);
-    if (launches < FEW_CALLS || usage->timings.lacks_spread)
+    return launches > 1 ? variance * launches / (launches - 1) : variance;
+}
+
+static bool shows_spread(const Usage *usage) {
+    return usage->usual.launches >= FEW_CALLS && !usage->timings.lacks_spread;
+}
+
+static double variance_of_mean(const Usage *usage, double noise) {
+    double mean = usage_mean(usage), variance = measured_variance(usage);
+    if (!shows_spread(usage))
         variance = fmax(variance, pow(noise * expected_deviation(mean), 2));
-    return variance / fmin(launches, MOST_INDEPENDENT_CALLS);
+    return variance / fmin(usage->usual.launches, MOST_INDEPENDENT_CALLS) +
+           pow(RUN_DEVIATION * mean, 2);
 }
 
 static double variance_of_loss(const Change *change, double noise) {
@@ -75,7 +85,7 @@ static double disagreement(const Change *pair[2]) {
     return variance > 0 ? fabs(difference) / sqrt(variance) : 0;
 }
 
-double changes_noise(const Change *changes, size_t count) {
+static double noise_between_signatures(const Change *changes, size_t count) {
     ARRAY(double) residuals = {0};
     const Change *previous = NULL;
     for (const Change *change = changes; change < changes + count; change++) {
@@ -95,6 +105,26 @@ double changes_noise(const Change *changes, size_t count) {
         noise = fmax(noise, quantile(residuals.items, residuals.count, 0.5) / 0.6745);
     free(residuals.items);
     return noise;
+}
+
+static double noise_within_signatures(const Change *changes, size_t count) {
+    ARRAY(double) ratios = {0};
+    for (size_t i = 0; i < 2 * count; i++) {
+        const Usage *usage = i % 2 ? &changes[i / 2].after : &changes[i / 2].before;
+        if (shows_spread(usage) && usage->usual.sum > 0)
+            ARRAY_PUSH(&ratios,
+                       sqrt(measured_variance(usage)) / expected_deviation(usage_mean(usage)));
+    }
+
+    // The upper quartile, since jitter stands out most in the long calls, which weigh most.
+    double noise =
+        ratios.count >= FEWEST_RESIDUALS ? quantile(ratios.items, ratios.count, 0.75) : 1;
+    free(ratios.items);
+    return noise;
+}
+
+double changes_noise(const Change *changes, size_t count) {
+    return fmax(noise_between_signatures(changes, count), noise_within_signatures(changes, count));
 }
 
 static Balance sum_changes(const Change *changes, size_t count, double noise,

@@ -147,9 +147,9 @@ static void judge(Speedup *speedup) {
 void speedup_find(Speedup *speedup, const Profile *before, const Profile *after) {
     size_t room = before->signatures.count + after->signatures.count;
     // Two captures with shapes and none in common are of different work, and stay unpaired.
-    *speedup = (Speedup){
-        .changes = {memory_allocate(room, sizeof(Change)), 0, room},
-        .by_type = !(before->has_shapes && after->has_shapes) && !share_signatures(before, after)};
+    *speedup = (Speedup){.changes = {memory_allocate(room, sizeof(Change)), 0, room},
+                         .by_type = !(before->has_shapes && after->has_shapes) &&
+                                    !share_signatures(before, after)};
     Map places = {0};
     add_profile(speedup, &places, before, false);
     add_profile(speedup, &places, after, true);

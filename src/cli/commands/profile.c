@@ -124,8 +124,8 @@ static void write_verdict(const Speedup *speedup, Text *text) {
 
 static void write_changes(const Speedup *speedup, const Profile profiles[2], const Options *options,
                           Text *text) {
-    Table table =
-        table_start("rrrlrrl", "each before|each after|change|verdict|calls before|calls after|signature");
+    Table table = table_start(
+        "rrrlrrl", "each before|each after|change|verdict|calls before|calls after|signature");
     size_t shown = count_shown(speedup->changes.count, options);
     for (size_t i = 0; i < shown; i++)
         write_change(&speedup->changes.items[i], &table);

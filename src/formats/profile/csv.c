@@ -18,10 +18,10 @@ typedef struct {
     Profile *profile;
     Sheet sheet;
     Header header;
-    char decimal_mark;  // of the file
-    Map spellings;      // from the cells that describe a kernel to its signature
+    char decimal_mark;     // of the file
+    Map spellings;         // from the cells that describe a kernel to its signature
     Map communications[2]; // hashes of the latest that were counted, and of those before
-    Text key;           // into any map
+    Text key;              // into any map
 } Reader;
 
 // NULL if the file has no such column.

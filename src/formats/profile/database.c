@@ -31,6 +31,7 @@ enum { FIELD_COUNT = COUNT_OF(fields) };
 typedef struct {
     Signature *signature;
     double microseconds;
+    bool is_static;
 } Launch;
 
 typedef struct {
@@ -110,10 +111,12 @@ static Signature *read_signature(Database *database, const char **cells, Error *
     return signature_place(database->profile, &kernel, error);
 }
 
-static Signature *find_signature(Database *database, sqlite3_stmt *row, Error *error) {
+static Signature *find_signature(Database *database, sqlite3_stmt *row, bool *is_static,
+                                 Error *error) {
     const char *cells[FIELD_COUNT] = {0};
     if (!look_up_cells(database, row, cells, error))
         return NULL;
+    *is_static = kernel_is_static(&(KernelCells){.type = cells[0], .name = cells[1]});
 
     Signature *signature = map_find(&database->spellings, cells, sizeof cells);
     if (signature)
@@ -145,7 +148,7 @@ static void read_launch(Database *database, sqlite3_stmt *row) {
     Launch launch = {0};
     Error error;
     if (read_duration(row, &launch.microseconds, &error))
-        launch.signature = find_signature(database, row, &error);
+        launch.signature = find_signature(database, row, &launch.is_static, &error);
     if (launch.signature)
         ARRAY_PUSH(&database->launches, launch);
     else if (database->bad_count++ == 0)
@@ -180,6 +183,8 @@ static void count_launches(const Database *database, const char *path) {
     for (size_t i = 0; i < database->launches.count; i++) {
         const Launch *launch = &database->launches.items[i];
         profile_count(database->profile, launch->signature, 1, launch->microseconds);
+        if (launch->is_static)
+            database->profile->static_microseconds += launch->microseconds;
     }
     if (database->bad_count > 0)
         strings_format(&database->profile->problems,

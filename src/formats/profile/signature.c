@@ -245,9 +245,8 @@ Signature *signature_place(Profile *profile, const KernelCells *cells, Error *er
         *place = arena_copy(&profile->arena, &read, sizeof read);
         ARRAY_PUSH(&profile->signatures, *place);
         profile->has_shapes |= signature_has_shapes(&read);
-        profile->types_guessed |=
-            cell_is_missing(cells->type) && !cells->name_is_symbol &&
-            !kernel_name_matters(cells->name) && !read.is_communication;
+        profile->types_guessed |= cell_is_missing(cells->type) && !cells->name_is_symbol &&
+                                  !kernel_name_matters(cells->name) && !read.is_communication;
     }
     text_free(&text);
     arena_free(&scratch);

@@ -12,8 +12,8 @@ typedef struct {
     const char *type, *name, *core; // any may be NULL
     TensorCells inputs, outputs;
     bool name_is_symbol; // it tells kernels apart, instead of launches
-    const char *state; // `OP State`, or NULL
-    const char *call; // as `bench` describes it, or NULL
+    const char *state;   // `OP State`, or NULL
+    const char *call;    // as `bench` describes it, or NULL
 } KernelCells;
 
 // Finds the signature, or adds it with no calls. NULL if the cells make no sense.

@@ -45,7 +45,8 @@ static void split(Profile *profile, Signature *super, const Members *members,
         const Model *model = &catalog->models.items[member->candidate];
         Signature *signature = signature_adopt(profile, model->signature);
         double share = model->weight / whole;
-        signature->calls += (uint64_t)fmin(fmax(round(member->calls * (double)super->calls), 1), 1e18);
+        signature->calls +=
+            (uint64_t)fmin(fmax(round(member->calls * (double)super->calls), 1), 1e18);
         signature->microseconds += member->calls * share * super->microseconds;
         timings_merge(&signature->timings, &super->timings, share, member->calls);
     }
