@@ -71,6 +71,11 @@ class Databases(ProgramTest):
             self.assertEqual(self.run_json("profile", seed)["signatures"],
                              self.run_json("profile", "kernel_details.csv")["signatures"], seed)
 
+    def test_static_kernels_are_known_by_name(self):
+        static = ("static_kernel_Add_5e5e5e5e_d0", *kernel("Add", 3000)[1:])
+        answer = self.run_json("profile", self.database(TORCH, [*KERNELS, static]))
+        self.assertEqual(answer["static_microseconds"], 3)
+
     def test_a_capture_counts_once(self):
         output, raw = "x_ascend_pt/ASCEND_PROFILER_OUTPUT", "x_ascend_pt/PROF_000001_1_A"
         files = [f"{output}/kernel_details.csv", f"{output}/{TORCH}",

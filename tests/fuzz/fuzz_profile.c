@@ -1,6 +1,6 @@
 // An input is a CSV file; or, if it starts with a form feed, the three files of a JOB folder, each
 // after one.
-#include "formats/profile/profile.h"
+#include "formats/profile/unfuse.h"
 #include "fuzz.h"
 
 #include <string.h>
@@ -26,8 +26,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     Profile profile;
     Error error;
     bool is_job = size > 0 && bytes[0] == '\f';
-    if (profile_read(&profile, is_job ? write_job(bytes, size) : fuzz_file(bytes, size), &error))
+    if (profile_read(&profile, is_job ? write_job(bytes, size) : fuzz_file(bytes, size), &error)) {
+        profiles_unfuse(&profile, 1);
         REQUIRE(profile.signatures.count > 0 && profile.microseconds >= 0);
+    }
     profile_free(&profile);
     return 0;
 }
