@@ -76,6 +76,11 @@ class Databases(ProgramTest):
         answer = self.run_json("profile", self.database(TORCH, [*KERNELS, static]))
         self.assertEqual(answer["static_microseconds"], 3)
 
+    def test_time_in_static_kernels(self):
+        static = (f"static_kernel_Mul_{'5e' * 32}_1_d0", *kernel("Mul", 3000)[1:])
+        self.database(TORCH, [*KERNELS, static])
+        self.assertEqual(self.run_json("profile", TORCH)["static_microseconds"], 3)
+
     def test_a_capture_counts_once(self):
         output, raw = "x_ascend_pt/ASCEND_PROFILER_OUTPUT", "x_ascend_pt/PROF_000001_1_A"
         files = [f"{output}/kernel_details.csv", f"{output}/{TORCH}",
