@@ -10,6 +10,7 @@ from harness import PATIENCE, ProgramTest
 
 MANUAL = Path(os.environ["OP_COMPILER_BUILD"]) / "manual"
 REFERENCE = Path(__file__).resolve().parents[2] / "docs/command-line.md"
+PAGES = (REFERENCE, REFERENCE.with_name("drift.md"))
 OPTION = r"(?<![\w-])(?:-[a-z]\b|--[a-z][\w-]*)"
 LEVELS = {"host", "x86-64-v2", "x86-64-v3", "x86-64-v4", "armv8-a"}
 
@@ -56,7 +57,7 @@ class PageTest(HelpTest):
 
 class ReferenceTest(HelpTest):
     def test_it_names_every_command_and_option(self):
-        text = REFERENCE.read_text()
+        text = "".join(page.read_text() for page in PAGES)
         named = set(re.findall(OPTION, text))
         for command, options in self.options.items():
             with self.subTest(command):
@@ -64,7 +65,7 @@ class ReferenceTest(HelpTest):
                 self.assertEqual(options - named, set(), f"{REFERENCE} lacks these")
 
     def test_its_tables_list_only_real_options(self):
-        cells = re.findall(r"^\| (`-.*?) \|", REFERENCE.read_text(), re.M)
+        cells = re.findall(r"^\| (`-.*?) \|", "".join(page.read_text() for page in PAGES), re.M)
         listed = set(re.findall(OPTION, " ".join(cells)))
         self.assertIn("--strict", listed)
         self.assertEqual(listed - set().union(*self.options.values()), set())
