@@ -86,6 +86,7 @@ struct Backend {
     bool one_at_a_time;         // its compiler needs the device
     uint64_t assumed_peak;      // the memory of one compile, until it has been measured
     const Rebuilder *rebuilder; // NULL unless this is a debug build
+    VariableChoice variables;   // as in its options
 
     // Fails with ERROR_INVALID or ERROR_UNSUPPORTED for a request that cannot be compiled. Called
     // from many threads at once.
@@ -112,6 +113,8 @@ typedef struct {
     bool super_kernel;
     const char *super_kernel_options; // `k=v:k=v`, or NULL
     const char *debug_config;         // -d, or NULL
+    bool warm_opc;                    // fork each compile from one opc that has done its imports
+    VariableChoice variables;         // --key-env and --ignore-env
 } BackendOptions;
 
 // Takes NULL.

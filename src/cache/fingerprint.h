@@ -5,6 +5,11 @@
 
 #include "cache/local.h"
 
+// The user's word on which variables count: names, or patterns as in the shell.
+typedef struct {
+    const Strings *keyed, *ignored; // either may be NULL
+} VariableChoice;
+
 // One thing that a compile reads.
 typedef struct {
     char *name;    // such as that of a variable; several parts can have the same

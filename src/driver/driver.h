@@ -18,6 +18,9 @@ typedef struct {
     bool use_cache;
     const char *cache_folder; // NULL if it has no home
     uint64_t cache_size;
+    const char *remote_cache;   // a URL; NULL or empty for none
+    bool remote_read_only;      // nothing is uploaded
+    const Strings *remote_keys; // paths of public keys; with any, entries must be signed
 
     const char *output, *signing_key, *report; // paths; any may be NULL
 } DriverOptions;

@@ -22,8 +22,8 @@ typedef struct {
     int mode;
     bool count, follow_dumps, strict, dry_run, second_keys, skip_static;
 
-    // Builds for Ascend only: super kernels, and the debug build.
-    bool super_kernel;
+    // Builds for Ascend only: super kernels, a warm opc, and the debug build.
+    bool super_kernel, warm_opc;
     const char *super_kernel_options, *super_kernel_optimize, *super_kernel_debug;
     const char *debug_config, *kernel_name, *unused_type;
 
@@ -36,7 +36,11 @@ typedef struct {
     // The cache.
     const char *cache_folder;
     uint64_t cache_size; // CACHE_NO_CAP if not given
-    bool no_cache, trim, clear;
+    bool no_cache, trim, clear, explain;
+    Strings key_env, ignore_env; // names of variables, or patterns
+    const char *remote_cache;    // a URL
+    bool remote_read_only;
+    Strings remote_keys;
 
     // `drift`.
     Strings reports;
