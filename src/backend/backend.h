@@ -86,7 +86,11 @@ struct Backend {
     bool one_at_a_time;         // its compiler needs the device
     uint64_t assumed_peak;      // the memory of one compile, until it has been measured
     const Rebuilder *rebuilder; // NULL unless this is a debug build
-    VariableChoice variables;   // as in its options
+
+    // Set by the driver before `prepare`, for what the backend learns about its toolchain.
+    Cache *cache;             // keeps local notes
+    Digest toolchain;         // the digest of `fingerprint`
+    VariableChoice variables; // as in its options
 
     // Fails with ERROR_INVALID or ERROR_UNSUPPORTED for a request that cannot be compiled. Called
     // from many threads at once.

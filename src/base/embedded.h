@@ -10,8 +10,9 @@ typedef struct {
     size_t size;
 } EmbeddedFile;
 
-extern const EmbeddedFile embedded_kernels[];   // src/kernels/, as "kernels/..."
-extern const EmbeddedFile embedded_installer[]; // packaging/installer/*
+extern const EmbeddedFile embedded_kernels[];     // src/kernels/, as "kernels/..."
+extern const EmbeddedFile embedded_installer[];   // packaging/installer/*
+extern const EmbeddedFile embedded_fork_server[]; // packaging/fork_server/*
 
 // NULL if there is no such file.
 const EmbeddedFile *embedded_find(const EmbeddedFile *table, const char *name);
