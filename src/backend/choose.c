@@ -24,6 +24,9 @@ Backend *backend_open(const BackendOptions *options, Error *error) {
     else
         error_set(error, ERROR_USAGE, "unknown -v \"%.60s\"; did you mean -v %s?", name, nearest);
     strings_free(&names);
+
+    if (backend)
+        backend->variables = options->variables;
     return backend;
 }
 

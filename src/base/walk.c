@@ -79,8 +79,10 @@ static int walk_folder(Walk *walk, const char *folder) {
     Paths subfolders = {0};
     struct stat status;
     errno = 0;
-    if (fstat(dirfd(listing), &status) == 0 && is_first_visit(walk, &status))
+    if (fstat(dirfd(listing), &status) == 0 && is_first_visit(walk, &status)) {
+        strings_add(&walk->folders, folder);
         read_entries(walk, listing, folder, &subfolders);
+    }
     int failure = errno;
     closedir(listing);
     for (size_t i = 0; i < subfolders.count && !interrupt_pending(); i++) {
@@ -112,6 +114,7 @@ bool walk_add(Walk *walk, const char *root, Error *error) {
 
 void walk_free(Walk *walk) {
     free(walk->paths.items);
+    strings_free(&walk->folders);
     strings_free(&walk->links);
     strings_free(&walk->problems);
     map_free(&walk->visited);

@@ -11,6 +11,7 @@ typedef struct {
 
     // In the order of their names within each folder. Anything but a folder counts as a file.
     ARRAY(const char *) paths;
+    Strings folders;  // those that it entered
     Strings links;    // to folders that it may enter, even if it has been there; in no order
     Strings problems; // folders that could not be read, each with its cause
     Map visited;

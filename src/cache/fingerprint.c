@@ -5,9 +5,10 @@
 #include "base/parallel.h"
 #include "base/process.h"
 #include "base/walk.h"
+#include "cache/mentions.h"
+#include "cache/notices.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 // One note in the cache is an array of these, for one tree.
@@ -21,6 +22,7 @@ typedef struct {
     Walk walk;
     Map remembered; // contents by stamp
     FileHash *hashes;
+    Digest *stamps; // of each file when it was hashed
 } Tree;
 
 Fingerprint fingerprint_start(Cache *cache) {
@@ -45,7 +47,7 @@ static bool has_settled(const struct stat *status) {
     return age > (status->st_ctim.tv_nsec == 0 ? 2.0 : 0.02);
 }
 
-static Digest stamp_of(const char *path, const struct stat *status) {
+Digest fingerprint_stamp(const char *path, const struct stat *status) {
     const int64_t facts[] = {(int64_t)status->st_ino, status->st_size,
                              status->st_mtim.tv_sec,  status->st_mtim.tv_nsec,
                              status->st_ctim.tv_sec,  status->st_ctim.tv_nsec};
@@ -62,7 +64,8 @@ static void hash_file(void *context, size_t index) {
     struct stat status;
     if (interrupt_pending() || stat(path, &status) != 0)
         return;
-    FileHash hash = {stamp_of(path, &status)};
+    FileHash hash = {fingerprint_stamp(path, &status)};
+    tree->stamps[index] = hash.stamp;
     const Digest *known = map_find(&tree->remembered, &hash.stamp, sizeof hash.stamp);
     bool settled = has_settled(&status);
     Error ignored;
@@ -107,7 +110,7 @@ static void stamp_file(void *context, size_t index) {
     const char *path = tree->walk.paths.items[index];
     struct stat status;
     if (stat(path, &status) == 0)
-        tree->hashes[index].content = stamp_of(path, &status);
+        tree->hashes[index].content = fingerprint_stamp(path, &status);
 }
 
 // A walk enters each folder once, so its files do not tell which of v1 and v2 `current` leads to.
@@ -138,21 +141,80 @@ static Digest digest_of_tree(const Tree *tree, const char *root) {
     return hasher_finish(&hasher);
 }
 
+static bool is_as_hashed(const Tree *tree) {
+    for (size_t i = 0; i < tree->walk.paths.count; i++) {
+        const char *path = tree->walk.paths.items[i];
+        struct stat status;
+        Digest stamp = {0};
+        if (stat(path, &status) == 0)
+            stamp = fingerprint_stamp(path, &status);
+        if (digest_compare(&stamp, &tree->stamps[i]) != 0)
+            return false;
+    }
+    return true;
+}
+
+// They are remembered by the tree's content, so they serve any variable and any copy of the tree.
+static void add_mentions(Fingerprint *fingerprint, const Tree *tree, const Digest *content) {
+    Hasher hasher = hasher_start();
+    hasher_add_string(&hasher, "mentions 1");
+    hasher_add(&hasher, content, sizeof *content);
+    Digest key = hasher_finish(&hasher);
+
+    Text note = {0};
+    if (!cache_load(fingerprint->cache, SHELF_NOTES, &key, &note)) {
+        text_truncate(&note, 0);
+        if (!mentions_collect(tree->walk.paths.items, tree->walk.paths.count, &note))
+            fingerprint->mentions_failed = true;
+        else if (is_as_hashed(tree))
+            cache_store(fingerprint->cache, SHELF_NOTES, &key, &note);
+    }
+    text_append(&fingerprint->mentions, text_string(&note), note.size);
+    text_free(&note);
+}
+
+static void add_tree(Fingerprint *fingerprint, const char *label, const char *root,
+                     FileFilter filter) {
+    Tree tree = {{.wanted = filter.wanted, .enters = filter.enters, .most_files = SIZE_MAX}};
+    Error ignored;
+    bool listed = walk_add(&tree.walk, root, &ignored);
+    if (fingerprint->notices)
+        notices_add_tree(fingerprint->notices, &tree.walk);
+
+    size_t count = tree.walk.paths.count;
+    if (listed && count > 0) {
+        tree.hashes = memory_allocate(count, sizeof *tree.hashes);
+        tree.stamps = memory_allocate(count, sizeof *tree.stamps);
+        if (fingerprint->stamping)
+            parallel_for(count, SIZE_MAX, stamp_file, &tree);
+        else
+            hash_tree(&tree, label, root, fingerprint->cache);
+
+        Digest digest = digest_of_tree(&tree, root);
+        add_part(fingerprint, label, digest);
+        if (filter.is_code && !fingerprint->stamping)
+            add_mentions(fingerprint, &tree, &digest);
+    }
+    free(tree.stamps);
+    free(tree.hashes);
+    walk_free(&tree.walk);
+}
+
+static void add_root(Fingerprint *fingerprint, const char *label, const char *root) {
+    struct stat status;
+    if (stat(root, &status) == 0)
+        add_part(fingerprint, label, fingerprint_stamp(root, &status));
+}
+
 void fingerprint_add_filtered(Fingerprint *fingerprint, const char *label, const char *path,
                               FileFilter filter) {
     char *root = path ? realpath(path, NULL) : NULL;
-    Tree tree = {{.wanted = filter.wanted, .enters = filter.enters, .most_files = SIZE_MAX}};
-    Error ignored;
-    if (root && walk_add(&tree.walk, root, &ignored) && tree.walk.paths.count > 0) {
-        tree.hashes = memory_allocate(tree.walk.paths.count, sizeof *tree.hashes);
-        if (fingerprint->by_stamp)
-            parallel_for(tree.walk.paths.count, SIZE_MAX, stamp_file, &tree);
-        else
-            hash_tree(&tree, label, root, fingerprint->cache);
-        add_part(fingerprint, label, digest_of_tree(&tree, root));
-    }
-    free(tree.hashes);
-    walk_free(&tree.walk);
+    if (!root)
+        return;
+    if (fingerprint->stamping == STAMP_ROOTS)
+        add_root(fingerprint, label, root);
+    else
+        add_tree(fingerprint, label, root, filter);
     free(root);
 }
 
@@ -181,6 +243,7 @@ Digest fingerprint_finish(Fingerprint *fingerprint) {
         free(part->name);
     }
     free(fingerprint->parts.items);
+    text_free(&fingerprint->mentions);
     *fingerprint = (Fingerprint){0};
     return hasher_finish(&hasher);
 }

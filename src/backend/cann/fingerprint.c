@@ -3,9 +3,16 @@
 #include "backend/cann/variables.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "cache/environment.h"
+#include "cache/mentions.h"
 
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
+
+#define COMPILER_PACKAGES                                                                   \
+    "opc_tool asc_opc_tool asc_op_compile_base tbe te te_fusion tvm impl sitecustomize.py " \
+    "usercustomize.py"
 
 typedef struct {
     Fingerprint *fingerprint;
@@ -44,7 +51,8 @@ static void add_tree(Sources *sources, const char *label, const char *path) {
     char *real = path ? realpath(path, NULL) : NULL;
     if (real && !add_if_covered(sources, label, real)) {
         size_t parts = sources->fingerprint->parts.count;
-        fingerprint_add_files(sources->fingerprint, label, real, holds_sources);
+        fingerprint_add_filtered(sources->fingerprint, label, real,
+                                 (FileFilter){.enters = holds_sources, .is_code = true});
         if (sources->fingerprint->parts.count > parts)
             strings_add(&sources->covered, real);
     }
@@ -128,27 +136,50 @@ static void add_bank(Fingerprint *fingerprint) {
     }
 }
 
-static void add_name(Sources *sources, const char *variable, const char *folder) {
-    char *portable = toolkit_portable_path(sources->toolkit, folder);
+// Of all that Python could import, these are the compiler and the operators.
+static void add_packages(Sources *sources, const char *variable, const char *folder) {
+    add_below(sources, variable, folder, COMPILER_PACKAGES);
+}
+
+static bool holds_imported_module(const Fingerprint *fingerprint, const char *folder) {
+    Strings names = {0}, keyed = {0};
+    Error ignored;
+    strings_split(&keyed, COMPILER_PACKAGES, " ");
+    folder_list(folder, &names, &ignored);
+
+    bool holds = false;
+    for (size_t i = 0; i < names.count && !holds; i++) {
+        char *name = names.items[i], *suffix = strchrnul(name, '.');
+        if (strings_contain(&keyed, name))
+            continue;
+        if (*suffix && !string_starts_with(suffix, ".py") && !is_library(suffix))
+            continue;
+        *suffix = '\0';
+        holds = fingerprint->mentions_failed || mentions_have_module(&fingerprint->mentions, name);
+    }
+    strings_free(&keyed);
+    strings_free(&names);
+    return holds;
+}
+
+// An archive, or a folder with some other package that the toolkit imports, counts by its name.
+static void add_other_packages(Sources *sources, const char *variable, const char *path) {
+    if (sources->fingerprint->stamping || access(path, F_OK) != 0)
+        return;
+    if (folder_exists(path) && !holds_imported_module(sources->fingerprint, path))
+        return;
+
+    char *portable = toolkit_portable_path(sources->toolkit, path);
     fingerprint_add_text(sources->fingerprint, variable, portable);
     free(portable);
 }
 
-// Of all that Python could import, these are the compiler and the operators.
-static void add_packages(Sources *sources, const char *variable, const char *folder) {
-    add_name(sources, variable, folder);
-    add_below(sources, variable, folder,
-              "opc_tool asc_opc_tool asc_op_compile_base tbe te te_fusion tvm impl "
-              "sitecustomize.py usercustomize.py");
-}
-
 // A compile needs no device, and the driver differs between nodes.
 static void add_libraries(Sources *sources, const char *variable, const char *folder) {
-    add_name(sources, variable, folder);
     char *real = realpath(folder, NULL);
     if (real && !strstr(real, "/driver/lib64") && !add_if_covered(sources, variable, real))
         fingerprint_add_filtered(sources->fingerprint, variable, real,
-                                 (FileFilter){is_library, fingerprint_enters_none});
+                                 (FileFilter){is_library, fingerprint_enters_none, true});
     free(real);
 }
 
@@ -159,12 +190,15 @@ static const struct {
     {"ASCEND_CUSTOM_OPP_PATH", add_tree}, {"BUILD_KERNEL_SRC", add_tree},
     {"BISHENG_REAL_PATH", add_headers},   {"PYTHONPATH", add_packages},
     {"LD_LIBRARY_PATH", add_libraries},   {"TVM_LIBRARY_PATH", add_libraries},
-    {"LD_PRELOAD", add_libraries},
+    {"LD_PRELOAD", add_libraries},        {"PYTHONPATH", add_other_packages},
 };
 
 static void add_search_paths(Sources *sources) {
     for (size_t i = 0; i < COUNT_OF(search_paths); i++) {
         const char *variable = search_paths[i].variable, *value = environment_value(variable);
+        if (environment_ignores(sources->fingerprint, variable))
+            continue;
+
         Strings paths = {0}, seen = {0};
         strings_split(&paths, value ? value : "", ":");
         for (size_t at = 0; at < paths.count; at++) {

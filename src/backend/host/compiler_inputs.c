@@ -1,6 +1,7 @@
 #include "backend/host/compiler_inputs.h"
 
 #include "base/file.h"
+#include "cache/environment.h"
 
 #include <string.h>
 
@@ -51,10 +52,25 @@ static void add_path(Fingerprint *fingerprint, const Search *search, const char 
         fingerprint_add_filtered(fingerprint, search->name, path, *search->filter);
 }
 
-static void add_variable(Fingerprint *fingerprint, const Search *variable) {
+static bool is_documented(const Fingerprint *fingerprint, const char *name) {
+    (void)fingerprint;
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        if (string_equal(name, variables[i].name))
+            return true;
+    return false;
+}
+
+static void add_values(Fingerprint *fingerprint) {
+    Strings names = {0};
+    environment_choose(fingerprint, is_documented, &names);
+    for (size_t i = 0; i < names.count; i++)
+        fingerprint_add_text(fingerprint, names.items[i], getenv(names.items[i]));
+    strings_free(&names);
+}
+
+static void add_folders(Fingerprint *fingerprint, const Search *variable) {
     const char *value = getenv(variable->name);
-    fingerprint_add_text(fingerprint, variable->name, value);
-    if (!value || !variable->filter)
+    if (!value || !variable->filter || environment_ignores(fingerprint, variable->name))
         return;
 
     Strings paths = {0};
@@ -80,8 +96,9 @@ static void add_word(Fingerprint *fingerprint, const char *word, const char *nex
 }
 
 void compiler_inputs_add(Fingerprint *fingerprint, const Strings *words) {
+    add_values(fingerprint);
     for (size_t i = 0; i < COUNT_OF(variables); i++)
-        add_variable(fingerprint, &variables[i]);
+        add_folders(fingerprint, &variables[i]);
     for (size_t i = 1; i < words->count; i++)
         add_word(fingerprint, words->items[i], i + 1 < words->count ? words->items[i + 1] : "");
 }

@@ -1,13 +1,17 @@
 #include "cache/local.h"
 
+#include "backend/choose.h"
+#include "backend/toolchain.h"
 #include "base/file.h"
 #include "base/json_writer.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "cache/explain.h"
 #include "cli/commands/commands.h"
 #include "cli/table.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 typedef struct {
     const char *folder;
@@ -83,7 +87,72 @@ static Summary shrink(Cache *cache, const Options *options) {
     return summary;
 }
 
+static void print_key_json(Strings *lines, const char *whole) {
+    Text text = {0};
+    JsonWriter writer = {&text};
+    json_open_object(&writer, NULL);
+    json_write_string(&writer, "fingerprint", whole);
+    json_open_object(&writer, "parts");
+    for (size_t i = 0; i < lines->count; i++) {
+        char *space = strrchr(lines->items[i], ' ');
+        *space = '\0';
+        json_write_string(&writer, lines->items[i], space + 1);
+    }
+    json_close_object(&writer);
+    json_close_object(&writer);
+    command_print(&text);
+}
+
+// Columns that are padded to the longest name would make every line differ.
+static void print_key_lines(Strings *lines, const char *whole) {
+    for (size_t i = 0; i < lines->count; i++)
+        puts(lines->items[i]);
+    printf("fingerprint %s\n", whole);
+}
+
+static int explain(const Options *options) {
+    Error error;
+    BackendOptions wanted = {.soc_version = options->soc_version,
+                             .mode = (CompileMode)options->mode,
+                             .variables = {&options->key_env, &options->ignore_env}};
+    Backend *backend = backend_open(&wanted, &error);
+    if (!backend)
+        return command_fail(&error);
+
+    Cache cache;
+    char *folder = options_cache_folder(options);
+    cache_open(&cache, folder, CACHE_NO_CAP, true);
+    Fingerprint fingerprint = fingerprint_start(&cache);
+    toolchain_list(backend, &fingerprint);
+
+    Strings lines = {0};
+    explain_parts(&fingerprint, &lines);
+    Digest whole = fingerprint_finish(&fingerprint);
+    (options->json ? print_key_json : print_key_lines)(&lines, digest_hex(&whole).text);
+
+    strings_free(&lines);
+    cache_close_untrimmed(&cache);
+    free(folder);
+    backend_close(backend);
+    return EXIT_DONE;
+}
+
+static const char *usage_fault(const Options *options) {
+    if (!options->explain)
+        return options->soc_version || options->mode ? "-v and -m go with --explain" : NULL;
+    if (options->trim || options->clear)
+        return "--explain changes nothing; drop --trim and --clear";
+    return options->soc_version ? NULL : "--explain needs the chip, as in -v Ascend910B3";
+}
+
 int command_cache(const Options *options) {
+    if (usage_fault(options)) {
+        log_error("%s", usage_fault(options));
+        return EXIT_USAGE;
+    }
+    if (options->explain)
+        return explain(options);
+
     char *folder = options_cache_folder(options);
     if (!folder) {
         log_error("there is no home for a cache; name one with --cache-dir DIR");

@@ -23,7 +23,7 @@ const Subcommand subcommands[] = {
     {"uninstall", FOR_UNINSTALL, command_uninstall, 0, SIZE_MAX,
      "[NAME...] [--older-than AGE] [--keep N]",
      "Removes installed packages, by name, by age or by number."},
-    {"cache", FOR_CACHE, command_cache, 0, 0, "[--trim | --clear]",
+    {"cache", FOR_CACHE, command_cache, 0, 0, "[--trim | --clear | --explain -v SOC]",
      "Shows the size and hit rate of the kernel cache, or shrinks it."},
     {"profile", FOR_PROFILE, command_profile, 1, 2, "PATH [AFTER]",
      "Ranks the calls of a profiler's capture by time, or shows the change between two."},

@@ -28,6 +28,8 @@ char *option_variable(const Option *option) {
 static void warn_of_misspelt_variables(void) {
     const size_t prefix = strlen(VARIABLE_PREFIX);
     Strings known = {0};
+    // These have no option, since any user can see a command line.
+    strings_split(&known, "REMOTE_TOKEN REMOTE_TOKEN_FILE", " ");
     for (const Option *option = option_table; option->name; option++) {
         char *variable = option_variable(option);
         if (option->origin == ORIGIN_ENVIRONMENT)
