@@ -101,6 +101,22 @@ static void attach_digits(cJSON *value, Cursor *cursor) {
         attach_digits(child, cursor);
 }
 
+// Parses a copy, since cJSON before 1.7.13 reads only text that ends in a NUL.
+static cJSON *parse_value(const char *bytes, size_t size, const char **stop) {
+    Text copy = {0};
+    text_append(&copy, bytes, size);
+    const char *start = text_string(&copy), *end = start;
+    errno = 0;
+    cJSON *root = cJSON_ParseWithOpts(start, &end, false);
+    bool is_exhausted = !root && errno == ENOMEM; // which cJSON reports as a syntax error
+    *stop = bytes + MIN((size_t)(end - start), root ? size : size - 1);
+    text_free(&copy);
+
+    if (is_exhausted)
+        memory_exhausted();
+    return root;
+}
+
 cJSON *json_parse_bounded(const char *bytes, size_t size, size_t most_values, Error *error) {
     size_t mark = encoding_mark_size(bytes, size);
     bytes += mark;
@@ -110,11 +126,8 @@ cJSON *json_parse_bounded(const char *bytes, size_t size, size_t most_values, Er
     Cursor cursor = {bytes, bytes + size};
     if (!check_outline(cursor, most_values, error))
         return NULL;
-    const char *stop = bytes;
-    errno = 0;
-    cJSON *root = cJSON_ParseWithLengthOpts(bytes, size, &stop, false);
-    if (!root && errno == ENOMEM) // which cJSON reports as a syntax error
-        memory_exhausted();
+    const char *stop;
+    cJSON *root = parse_value(bytes, size, &stop);
     while (root && stop < cursor.end && strchr(" \t\r\n", *stop))
         stop++;
     if (!root || stop < cursor.end) {
@@ -147,8 +160,12 @@ const cJSON *json_member(const cJSON *object, const char *name) {
     return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, name) : NULL;
 }
 
+const char *json_string(const cJSON *value) {
+    return cJSON_IsString(value) ? value->valuestring : NULL;
+}
+
 const char *json_string_member(const cJSON *object, const char *name) {
-    return cJSON_GetStringValue(json_member(object, name));
+    return json_string(json_member(object, name));
 }
 
 bool json_integer(const cJSON *value, int64_t *integer) {

@@ -179,6 +179,6 @@ void json_write_tree(JsonWriter *writer, const char *name, const cJSON *value) {
     } else if (cJSON_IsBool(value)) {
         json_write_bool(writer, name, cJSON_IsTrue(value));
     } else {
-        json_write_string(writer, name, cJSON_GetStringValue(value));
+        json_write_string(writer, name, json_string(value));
     }
 }

@@ -15,7 +15,7 @@ static const char *opc_member_name(const char *name) {
 }
 
 static void write_for_opc(JsonWriter *writer, const cJSON *value) {
-    const char *name = opc_member_name(value->string), *string = cJSON_GetStringValue(value);
+    const char *name = opc_member_name(value->string), *string = json_string(value);
     bool is_object = cJSON_IsObject(value);
     if (is_object || cJSON_IsArray(value)) {
         (is_object ? json_open_object : json_open_array)(writer, name);
