@@ -17,8 +17,9 @@ cJSON *json_load(const char *path, size_t limit, Error *error);
 
 // NULL if `object` is NULL, is no object, or lacks the member.
 const cJSON *json_member(const cJSON *object, const char *name);
-const char *json_string(const cJSON *value);
 const char *json_string_member(const cJSON *object, const char *name);
+// NULL if `value` is NULL or no string.
+const char *json_string(const cJSON *value);
 
 // False unless the value is a whole number within the type's range.
 bool json_integer(const cJSON *value, int64_t *integer);

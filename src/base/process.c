@@ -4,12 +4,12 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "base/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -40,39 +40,11 @@ static char **merge_environment(const Strings *added) {
 }
 
 // Returns 0 or an errno.
-static int plan_streams(const Command *command, int output, posix_spawn_file_actions_t *actions) {
-    int failure = posix_spawn_file_actions_adddup2(actions, output, STDOUT_FILENO);
-    if (!failure)
-        failure = posix_spawn_file_actions_adddup2(actions, output, STDERR_FILENO);
-    if (!failure)
-        failure = posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (!failure && command->folder)
-        failure = posix_spawn_file_actions_addchdir_np(actions, command->folder);
-    return failure;
-}
-
-// Returns 0 or an errno.
 static int spawn(const Command *command, int output, pid_t *child) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    int failure = plan_streams(command, output, &actions);
-
-    sigset_t ignored_by_us;
-    sigemptyset(&ignored_by_us);
-    sigaddset(&ignored_by_us, SIGPIPE);
-    sigaddset(&ignored_by_us, SIGXFSZ);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &ignored_by_us);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
-
     char **environment = merge_environment(&command->environment);
-    char **arguments = command->arguments.items;
-    if (!failure)
-        failure = posix_spawn(child, arguments[0], &actions, &attributes, arguments, environment);
+    Spawn plan = {command->arguments.items, environment, command->folder, output};
+    int failure = spawn_start(&plan, child);
     free(environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
     return failure;
 }
 

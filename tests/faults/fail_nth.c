@@ -12,7 +12,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <spawn.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -123,12 +122,9 @@ int rename(const char *from, const char *to) {
     return fails("rename", EIO) ? -1 : REAL(rename)(from, to);
 }
 
-int posix_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
-                const posix_spawnattr_t *attributes, char *const arguments[],
-                char *const environment[]) {
-    if (fails("fork", EAGAIN))
-        return EAGAIN;
-    return REAL(posix_spawn)(child, path, actions, attributes, arguments, environment);
+// vfork cannot be wrapped, but its child shares our count, and reports this failure as the same.
+int execve(const char *path, char *const arguments[], char *const environment[]) {
+    return fails("fork", EAGAIN) ? -1 : REAL(execve)(path, arguments, environment);
 }
 
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),

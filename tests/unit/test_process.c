@@ -1,9 +1,9 @@
 #include "base/process.h"
 #include "checks.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -69,23 +69,21 @@ TEST(a_flood_keeps_both_ends) {
     text_free(&result.output);
 }
 
-// Under qemu-user, which runs vfork as fork, the child can only exit with 127.
-static bool spawn_reports_failures(void) {
-    pid_t child;
-    if (posix_spawn(&child, "/absent", NULL, NULL, (char *[]){"absent", NULL}, environ) != 0)
-        return true;
-    waitpid(child, NULL, 0);
-    return false;
-}
-
 TEST(a_missing_program_is_named) {
-    if (!spawn_reports_failures())
-        skip();
     Command command = {0};
     ProcessResult result = {0};
     strings_add(&command.arguments, "/absent/cc");
     assert_false(process_run(&command, &result, &error));
     assert_contains(error.message, "/absent/cc");
+    command_free(&command);
+}
+
+TEST(a_missing_folder_keeps_the_program_from_starting) {
+    Command command = {.folder = "/absent"};
+    ProcessResult result = {0};
+    strings_add(&command.arguments, "/bin/true");
+    assert_false(process_run(&command, &result, &error));
+    assert_int_equal(result.start_failure, ENOENT);
     command_free(&command);
 }
 
@@ -122,6 +120,7 @@ int main(void) {
         cmocka_unit_test(no_child_outlives_the_call),
         cmocka_unit_test(a_flood_keeps_both_ends),
         cmocka_unit_test(a_missing_program_is_named),
+        cmocka_unit_test(a_missing_folder_keeps_the_program_from_starting),
         cmocka_unit_test(only_executable_files_are_found),
         cmocka_unit_test(a_group_dies_with_a_caller_that_is_killed),
     };
