@@ -24,7 +24,7 @@ configure_file(packaging/static_kernel.pc.in static_kernel.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/static_kernel.pc"
         DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 
-set(CPACK_GENERATOR TGZ)
+set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_VENDOR "op_compiler maintainers")
 set(CPACK_PACKAGE_CONTACT "${CPACK_PACKAGE_VENDOR}")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "compiler of fixed-shape neural network kernels")
