@@ -1,5 +1,6 @@
 // A stand-in for the toolkit's opc. It compiles nothing: it burns BURN_MILLISECONDS of CPU time,
 // start-up included, and leaves a token kernel. It copies its input to $RECORDING, if that is set.
+// $OBJECT_KIB adds that much to the kernel, of letters that compress to about half.
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,10 +33,27 @@ static void save(const char *folder, const char *name, const char *suffix, const
     require(file && fputs(content, file) >= 0 && fclose(file) == 0, path);
 }
 
+static void write_object(const char *folder, const char *name) {
+    enum { TITLE_ROOM = 512 };
+    const char *kibibytes = getenv("OBJECT_KIB");
+    size_t padding = kibibytes ? 1024 * strtoul(kibibytes, NULL, 10) : 0;
+    char *text = calloc(TITLE_ROOM + padding, 1);
+    require(text != NULL, "memory");
+
+    size_t length = (size_t)snprintf(text, TITLE_ROOM, "\177ELF stand-in for %s", name);
+    unsigned state = 0;
+    for (size_t i = 0; i < length + padding; i++) {
+        state = state * 1664525 + 1013904223 + (unsigned char)text[i];
+        if (i >= length)
+            text[i] = (char)('a' + (state >> 28));
+    }
+    save(folder, name, ".o", text);
+    free(text);
+}
+
 static void write_kernel(const char *folder, const char *name) {
     char text[1024];
-    snprintf(text, sizeof text, "\177ELF stand-in for %s", name);
-    save(folder, name, ".o", text);
+    write_object(folder, name);
     snprintf(text, sizeof text,
              "{\"binFileName\": \"%s\", \"binFileSuffix\": \".o\", \"kernelName\": \"%s\", "
              "\"blockDim\": 8, \"coreType\": \"VectorCore\"}",

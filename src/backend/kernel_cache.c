@@ -7,12 +7,12 @@
 // Raise it when the same inputs start to give other bytes for a reason that is in our own code.
 #define KERNEL_ENTRY_VERSION "1"
 
-KernelCache kernel_cache_make(Cache *cache, const Backend *backend) {
-    Fingerprint fingerprint = fingerprint_start(cache);
+KernelCache kernel_cache_make(Tiers *tiers, const Backend *backend) {
+    Fingerprint fingerprint = fingerprint_start(tiers->local);
     fingerprint_add_text(&fingerprint, backend->name, KERNEL_ENTRY_VERSION);
-    if (cache->root)
+    if (tiers_exist(tiers))
         backend->fingerprint(backend, &fingerprint);
-    return (KernelCache){cache, fingerprint_finish(&fingerprint)};
+    return (KernelCache){tiers, fingerprint_finish(&fingerprint)};
 }
 
 static void list_toolchain(const void *toolchain, Fingerprint *fingerprint) {
@@ -24,7 +24,7 @@ bool kernel_cache_watch(KernelCache *kernels, const Backend *backend, ToolchainW
                         Error *error) {
     toolchain_watch_start(watch, list_toolchain, backend);
     kernels->watch = watch;
-    KernelCache now = kernel_cache_make(kernels->cache, backend);
+    KernelCache now = kernel_cache_make(kernels->tiers, backend);
     return digest_compare(&now.toolchain, &kernels->toolchain) == 0 || toolchain_changed(error);
 }
 
@@ -33,16 +33,20 @@ Digest kernel_cache_key(const KernelCache *kernels, const Recipe *recipe) {
     return digest_of(both, sizeof both);
 }
 
+bool kernel_cache_unpack(const Text *value, KernelFiles *files) {
+    size_t length = strlen(text_string(value));
+    if (length == value->size)
+        return false;
+    text_append(&files->description, value->bytes, length);
+    text_append(&files->object, value->bytes + length + 1, value->size - length - 1);
+    return true;
+}
+
 bool kernel_cache_load(const KernelCache *kernels, const Recipe *recipe, KernelFiles *files) {
     Digest key = kernel_cache_key(kernels, recipe);
     Text entry = {0};
-    bool hit =
-        cache_load(kernels->cache, SHELF_KERNELS, &key, &entry) && strlen(entry.bytes) < entry.size;
-    if (hit) {
-        size_t length = strlen(entry.bytes);
-        text_append(&files->description, entry.bytes, length);
-        text_append(&files->object, entry.bytes + length + 1, entry.size - length - 1);
-    }
+    bool hit = tiers_load(kernels->tiers, SHELF_KERNELS, &key, &entry) &&
+               kernel_cache_unpack(&entry, files);
     text_free(&entry);
     return hit;
 }
@@ -58,7 +62,7 @@ bool kernel_cache_store(const KernelCache *kernels, const Recipe *recipe,
                         const KernelFiles *files) {
     assert(kernels->watch);
     Error ignored;
-    if (!kernels->cache->root)
+    if (!tiers_exist(kernels->tiers))
         return true;
     if (!toolchain_watch_check(kernels->watch, &ignored))
         return false;
@@ -67,7 +71,7 @@ bool kernel_cache_store(const KernelCache *kernels, const Recipe *recipe,
     Text entry = {0};
     text_append(&entry, files->description.bytes, files->description.size + 1);
     text_append(&entry, files->object.bytes, files->object.size);
-    cache_store(kernels->cache, SHELF_KERNELS, &key, &entry);
+    tiers_store(kernels->tiers, SHELF_KERNELS, &key, &entry);
     text_free(&entry);
     return true;
 }

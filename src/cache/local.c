@@ -83,7 +83,7 @@ static EntryHeader entry_header(const Digest *key, const char *value, size_t siz
 }
 
 static bool strip_header(const Digest *key, Text *entry) {
-    if (entry->size < sizeof(EntryHeader))
+    if (entry->size < sizeof(EntryHeader) || !string_starts_with(entry->bytes, "opcache1"))
         return false;
     size_t size = entry->size - sizeof(EntryHeader);
     EntryHeader expected = entry_header(key, entry->bytes + sizeof expected, size);
@@ -94,22 +94,28 @@ static bool strip_header(const Digest *key, Text *entry) {
     return true;
 }
 
-bool cache_load(Cache *cache, Shelf shelf, const Digest *key, Text *value) {
+bool cache_load_verbatim(Cache *cache, Shelf shelf, const Digest *key, Text *bytes) {
     if (!cache->root)
         return false;
     char *path = entry_path(cache, shelf, key);
     Error ignored;
-    bool hit = file_read(path, ENTRY_LARGEST, value, &ignored) && strip_header(key, value);
-    if (!hit)
-        text_truncate(value, 0);
-    if (hit && !cache->look_only)
+    bool found = file_read(path, ENTRY_LARGEST, bytes, &ignored);
+    if (found && !cache->look_only)
         utimensat(AT_FDCWD, path, NULL, 0);
     free(path);
+    return found;
+}
+
+bool cache_load(Cache *cache, Shelf shelf, const Digest *key, Text *value) {
+    bool hit = cache_load_verbatim(cache, shelf, key, value) && strip_header(key, value);
+    if (!hit)
+        text_truncate(value, 0);
     return hit;
 }
 
+// `header` may be NULL.
 static bool write_entry(const Cache *cache, const char *path, const EntryHeader *header,
-                        const Text *value, Error *error) {
+                        const char *bytes, size_t size, Error *error) {
     char *drafts = path_join(cache->root, "drafts"), *folder = path_parent(path);
     Draft draft;
     bool opened = (folder_exists(folder) || folder_create(folder, error)) &&
@@ -119,24 +125,34 @@ static bool write_entry(const Cache *cache, const char *path, const EntryHeader 
     free(drafts);
     if (!opened)
         return false;
-    if (file_write_all(draft.descriptor, header, sizeof *header) &&
-        file_write_all(draft.descriptor, value->bytes, value->size))
+    if ((!header || file_write_all(draft.descriptor, header, sizeof *header)) &&
+        file_write_all(draft.descriptor, bytes, size))
         return draft_publish(&draft, error);
     error_system(error, "cannot write %s", path);
     draft_discard(&draft);
     return false;
 }
 
-void cache_store(Cache *cache, Shelf shelf, const Digest *key, const Text *value) {
+static void store(Cache *cache, Shelf shelf, const Digest *key, const EntryHeader *header,
+                  const char *bytes, size_t size) {
     if (!cache->root || cache->look_only)
         return;
     char *path = entry_path(cache, shelf, key);
-    EntryHeader header = entry_header(key, text_string(value), value->size);
     Error error;
-    if (write_entry(cache, path, &header, value, &error))
-        cache_state_grow(cache, sizeof header + value->size);
+    if (write_entry(cache, path, header, bytes, size, &error))
+        cache_state_grow(cache, (header ? sizeof *header : 0) + size);
     else if (!atomic_exchange(&cache->store_failed, true))
         log_warning("the cache cannot take new entries, so they will be made again: %s",
                     error.message);
     free(path);
+}
+
+void cache_store(Cache *cache, Shelf shelf, const Digest *key, const Text *value) {
+    EntryHeader header = entry_header(key, text_string(value), value->size);
+    store(cache, shelf, key, &header, value->bytes, value->size);
+}
+
+void cache_store_verbatim(Cache *cache, Shelf shelf, const Digest *key, const char *bytes,
+                          size_t size) {
+    store(cache, shelf, key, NULL, bytes, size);
 }

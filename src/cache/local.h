@@ -1,6 +1,7 @@
 // A content-addressed store, which any number of processes and machines can share.
 //
-//     FOLDER/v1/<shelf>/<2 hex>/<62 hex>   an entry: "opcache1", a checksum, the value
+//     FOLDER/v1/<shelf>/<2 hex>/<62 hex>   an entry: "opcache1", a checksum, the value;
+//                                        or a parcel from a remote cache (parcel.h)
 //     FOLDER/v1/drafts/                    entries being written; they arrive by rename
 //     FOLDER/v1/state                      counters, and the file on which all locks are taken
 //     FOLDER/v1/cap                        the size cap in bytes, as one line
@@ -50,6 +51,10 @@ void cache_close_untrimmed(Cache *cache);
 // Replaces `value`.
 bool cache_load(Cache *cache, Shelf shelf, const Digest *key, Text *value);
 void cache_store(Cache *cache, Shelf shelf, const Digest *key, const Text *value);
+// The same for a whole file that has a checksum of its own: a parcel. To cache_load() it is a miss.
+bool cache_load_verbatim(Cache *cache, Shelf shelf, const Digest *key, Text *bytes);
+void cache_store_verbatim(Cache *cache, Shelf shelf, const Digest *key, const char *bytes,
+                          size_t size);
 
 // Tells other processes that this one is making an entry. Returns false if another already is.
 // A claim is a lock, so it ends with its process, however that ends.

@@ -3,7 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
-#define MAGIC {'o', 'p', 'p', 'a', 'r', 'c', 'l', '1'}
+#define MAGIC \
+    { 'o', 'p', 'p', 'a', 'r', 'c', 'l', '1' }
 
 typedef struct {
     char magic[8];
@@ -46,17 +47,17 @@ bool parcel_seal(Shelf shelf, const Digest *key, const Text *value, SignatureKey
     return true;
 }
 
-bool parcel_open(Shelf shelf, const Digest *key, const Text *bytes, Parcel *parcel) {
-    if (bytes->size < sizeof(ParcelHeader))
+bool parcel_open(Shelf shelf, const Digest *key, const char *bytes, size_t size, Parcel *parcel) {
+    if (size < sizeof(ParcelHeader))
         return false;
 
-    parcel->signature = (const unsigned char *)bytes->bytes + offsetof(ParcelHeader, signature);
-    parcel->value = bytes->bytes + sizeof(ParcelHeader);
-    parcel->size = bytes->size - sizeof(ParcelHeader);
+    parcel->signature = (const unsigned char *)bytes + offsetof(ParcelHeader, signature);
+    parcel->value = bytes + sizeof(ParcelHeader);
+    parcel->size = size - sizeof(ParcelHeader);
     parcel->statement = statement_of(shelf, key, parcel->value, parcel->size);
 
     ParcelHeader expected = header_of(&parcel->statement, parcel->signature);
-    return memcmp(bytes->bytes, &expected, sizeof expected) == 0;
+    return memcmp(bytes, &expected, sizeof expected) == 0;
 }
 
 bool parcel_is_signed_by(const Parcel *parcel, SignatureKey *key) {

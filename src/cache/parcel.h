@@ -30,5 +30,5 @@ typedef struct {
 bool parcel_seal(Shelf shelf, const Digest *key, const Text *value, SignatureKey *signer,
                  Text *bytes);
 // Returns false for damage.
-bool parcel_open(Shelf shelf, const Digest *key, const Text *bytes, Parcel *parcel);
+bool parcel_open(Shelf shelf, const Digest *key, const char *bytes, size_t size, Parcel *parcel);
 bool parcel_is_signed_by(const Parcel *parcel, SignatureKey *key);

@@ -2,7 +2,6 @@
 
 #include "base/interrupt.h"
 #include "base/log.h"
-#include "base/parallel.h"
 #include "base/progress.h"
 #include "base/units.h"
 #include "cache/history.h"
@@ -25,12 +24,40 @@ typedef struct {
     Progress progress;
 } Batch;
 
-static void fetch_job(void *context, size_t index) {
-    Build *build = context;
-    Job *job = build->plan->jobs.items[index];
-    bool hit = job->outcome == OUTCOME_PLANNED && !interrupt_pending() && job_fetch(build, job);
-    if (hit && job->seconds > 0) // this run's tuning put it there
+// The jobs that are looked up in the cache, in the order of their keys.
+typedef struct {
+    Build *build;
+    ARRAY(Job *) jobs;
+} Wanted;
+
+static bool take_kernel(void *context, size_t index, const Text *entry, bool from_remote) {
+    const Wanted *wanted = context;
+    Job *job = wanted->jobs.items[index];
+    if (!job_adopt(wanted->build, job, entry))
+        return false;
+
+    if (job->seconds > 0) // this run's tuning put it there
         job->outcome = OUTCOME_COMPILED;
+    else
+        job->from_remote = from_remote;
+    return true;
+}
+
+static void fetch_planned(Build *build) {
+    Wanted wanted = {build};
+    Lookup lookup = {SHELF_KERNELS, .threads = build->options.jobs, .take = take_kernel,
+                     .context = &wanted};
+    for (size_t i = 0; i < build->plan->jobs.count; i++) {
+        Job *job = build->plan->jobs.items[i];
+        if (job->outcome != OUTCOME_PLANNED)
+            continue;
+        ARRAY_PUSH(&wanted.jobs, job);
+        ARRAY_PUSH(&lookup.keys, kernel_cache_key(&build->kernels, &job->recipe));
+    }
+
+    tiers_gather(build->kernels.tiers, &lookup);
+    free(lookup.keys.items);
+    free(wanted.jobs.items);
 }
 
 static PoolResult run_job(void *context, PoolTurn turn) {
@@ -120,27 +147,27 @@ static bool compile_misses(Build *build, Error *error) {
     if (!prepare(build, error))
         return false;
     History history;
-    history_open(&history, build->kernels.cache, backend->program);
+    history_open(&history, build->kernels.tiers->local, backend->program);
     compile_planned(build, &history);
     history_close(&history);
     return true;
 }
 
-bool build_run(Build *build, Plan *plan, Backend *backend, Cache *cache,
+bool build_run(Build *build, Plan *plan, Backend *backend, Tiers *tiers,
                const BuildOptions *options, Error *error) {
-    *build = (Build){plan, backend, *options, kernel_cache_make(cache, backend),
+    *build = (Build){plan, backend, *options, kernel_cache_make(tiers, backend),
                      .launches_lock = PTHREAD_MUTEX_INITIALIZER};
     if (!options->dry_run && (!scratch_open(&build->scratch, error) ||
                               !spool_open(&build->spool, build->scratch.path, error)))
         return false;
     if (backend->tune && !(prepare(build, error) && tune_jobs(build, error)))
         return false;
-    parallel_for(plan->jobs.count, options->jobs, fetch_job, build);
+    fetch_planned(build);
 
     bool ok = true;
     if (!options->dry_run && !interrupt_pending()) {
         ok = compile_misses(build, error);
-        cache_count_uses(cache, plan_count_jobs(plan, OUTCOME_CACHED),
+        cache_count_uses(tiers->local, plan_count_jobs(plan, OUTCOME_CACHED),
                          plan_count_jobs(plan, OUTCOME_COMPILED) +
                              plan_count_jobs(plan, OUTCOME_FAILED));
     }

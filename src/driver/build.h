@@ -33,6 +33,6 @@ typedef struct {
 // A job that fails for a reason of its own costs only itself. This fails for a fault of the machine
 // that a narrower pool does not cure, a toolchain that changes, or an interrupt.
 // Free the build whether or not it succeeds.
-bool build_run(Build *build, Plan *plan, Backend *backend, Cache *cache,
+bool build_run(Build *build, Plan *plan, Backend *backend, Tiers *tiers,
                const BuildOptions *options, Error *error);
 void build_free(Build *build);

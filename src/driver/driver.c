@@ -30,6 +30,39 @@ static bool open_backend(Driver *driver, Error *error) {
     return driver->backend;
 }
 
+// The files that a rebuild's compiler leaves are half of its result, and no cache has them.
+static bool uses_cache(const Driver *driver) {
+    return driver->options->use_cache && !driver->backend->rebuilder;
+}
+
+// The keys count even with no remote, since the local cache may hold what came from one.
+static bool open_remote(Driver *driver, Error *error) {
+    const DriverOptions *options = driver->options;
+    Tiers *tiers = &driver->tiers;
+    if (!uses_cache(driver))
+        return true;
+    if (!signature_public_keys_load(&tiers->trusted, options->remote_keys, error))
+        return error_at(error, "--remote-key");
+    if (!options->remote_cache || !*options->remote_cache)
+        return true;
+
+    tiers->signer = driver->destination.signing_key;
+    tiers->uploads = !options->remote_read_only && !options->build.dry_run;
+    // Builds like this one would refuse its entries, and these could replace signed ones.
+    if (tiers->uploads && tiers->trusted.count > 0 && !tiers->signer) {
+        if (options->shard_count > 0)
+            return error_set(error, ERROR_USAGE,
+                             "--shard with --remote-key needs --sign, or no build with that key "
+                             "could use this shard's kernels");
+        log_info("nothing is uploaded: --remote-key is given, and --sign is not");
+        tiers->uploads = false;
+    }
+
+    tiers->remote = remote_open(options->remote_cache, error);
+    driver->has_remote = tiers->remote != NULL;
+    return driver->has_remote;
+}
+
 static void start(Driver *driver) {
     if (driver->started || !packs(driver->options))
         return;
@@ -73,14 +106,13 @@ static bool make_plan(Driver *driver, Error *error) {
 
 static bool run_jobs(Driver *driver, Error *error) {
     const DriverOptions *options = driver->options;
-    // The files that a rebuild's compiler leaves are half of its result, and no cache has them.
-    bool use_cache = options->use_cache && !driver->backend->rebuilder;
-    if (use_cache && !options->cache_folder)
+    bool use_cache = uses_cache(driver);
+    if (use_cache && !options->cache_folder && !driver->has_remote)
         log_warning("HOME is not set, so nothing is cached; set OP_COMPILER_CACHE_DIR");
     cache_open(&driver->cache, use_cache ? options->cache_folder : NULL, options->cache_size,
                options->build.dry_run);
 
-    if (!build_run(&driver->build, &driver->plan, driver->backend, &driver->cache, &options->build,
+    if (!build_run(&driver->build, &driver->plan, driver->backend, &driver->tiers, &options->build,
                    error))
         return false;
     if (!driver->backend->rebuilder)
@@ -90,11 +122,32 @@ static bool run_jobs(Driver *driver, Error *error) {
     return true;
 }
 
+// A shard's only product is in the remote if it uploads, and else in the local cache.
+static bool check_delivery(Driver *driver, Error *error) {
+    if (driver->tiers.uploads) {
+        tiers_disconnect(&driver->tiers);
+        if (!interrupt_check(error))
+            return false;
+        if (driver->tiers.unsent > 0)
+            return error_set(error, ERROR_FAILED,
+                             "this shard's kernels are not all in the remote cache: %s failed",
+                             units_count(driver->tiers.unsent, "upload").text);
+        return true;
+    }
+
+    if (plan_count_jobs(&driver->plan, OUTCOME_COMPILED) == 0)
+        return true;
+    if (!driver->cache.root || driver->cache.store_failed)
+        return error_set(error, ERROR_FAILED, "this shard's kernels are not all in the cache");
+    if (driver->has_remote)
+        log_warning("the remote cache is read-only, so this shard's kernels are only in %s",
+                    driver->cache.folder);
+    return true;
+}
+
 static bool check_shard(const Driver *driver, Error *error) {
     const Plan *plan = &driver->plan;
     size_t compiled = plan_count_jobs(plan, OUTCOME_COMPILED);
-    if (compiled > 0 && (!driver->cache.root || driver->cache.store_failed))
-        return error_set(error, ERROR_FAILED, "this shard's kernels are not all in the cache");
     if (plan_count_jobs(plan, OUTCOME_FAILED) > 0 &&
         compiled + plan_count_jobs(plan, OUTCOME_CACHED) == 0)
         return error_set(error, ERROR_FAILED, "no kernel of this shard could be built");
@@ -169,21 +222,27 @@ static bool conclude(const Driver *driver, bool ok, Error *error) {
 }
 
 static bool run_stages(Driver *driver, Error *error) {
-    if (!open_backend(driver, error) || !make_plan(driver, error))
+    if (!open_backend(driver, error) || !open_remote(driver, error) || !make_plan(driver, error))
         return false;
     if (packs(driver->options))
         return make_package(driver, error);
 
-    return run_jobs(driver, error) && check_outcome(driver, error);
+    if (!run_jobs(driver, error))
+        return false;
+    if (!driver->options->build.dry_run && !check_delivery(driver, error))
+        return false;
+    return check_outcome(driver, error);
 }
 
 bool driver_run(const DriverOptions *options, const DriverListener *listener, Error *error) {
-    Driver driver = {options, listener};
+    Driver driver = {options, listener, .tiers.local = &driver.cache};
     bool ok = run_stages(&driver, error);
+    tiers_disconnect(&driver.tiers);
     if (driver.started || driver.built)
         ok = conclude(&driver, ok, error);
 
     build_free(&driver.build);
+    tiers_free(&driver.tiers);
     cache_close(&driver.cache);
     plan_free(&driver.plan);
     hot_spots_free(&driver.spots);

@@ -35,6 +35,8 @@ typedef struct {
     Destination destination;
     Backend *backend;
     Cache cache;
+    Tiers tiers;     // that cache, and the remote behind it
+    bool has_remote; // even after it has been disconnected
     Scan scan;
     HotSpots spots;
     Plan plan;

@@ -39,14 +39,27 @@ static bool read_launch(Build *build, Job *job, const Text *description, Error *
     return ok;
 }
 
-bool job_fetch(Build *build, Job *job) {
-    KernelFiles files = {0};
+static bool adopt_files(Build *build, Job *job, const KernelFiles *files) {
     Error ignored;
-    bool hit = kernel_cache_load(&build->kernels, &job->recipe, &files) &&
-               read_launch(build, job, &files.description, &ignored) &&
-               keep_files(build, job, &files, &ignored);
-    if (hit)
-        job->outcome = OUTCOME_CACHED;
+    if (!read_launch(build, job, &files->description, &ignored) ||
+        !keep_files(build, job, files, &ignored))
+        return false;
+    job->outcome = OUTCOME_CACHED;
+    return true;
+}
+
+bool job_adopt(Build *build, Job *job, const Text *entry) {
+    KernelFiles files = {0};
+    bool hit = kernel_cache_unpack(entry, &files) && adopt_files(build, job, &files);
+    kernel_files_free(&files);
+    return hit;
+}
+
+// Another process that shares the local cache may have compiled it meanwhile.
+static bool look_again(Build *build, Job *job) {
+    KernelFiles files = {0};
+    bool hit =
+        kernel_cache_load(&build->kernels, &job->recipe, &files) && adopt_files(build, job, &files);
     kernel_files_free(&files);
     return hit;
 }
@@ -141,7 +154,7 @@ static PoolResult compile(Build *build, Job *job, PoolTurn turn) {
 // A process that holds a claim for longer than a compile may take has been stopped.
 static void wait_for_claim(const Build *build, const Digest *key) {
     double start = clock_seconds(), timeout = build->options.timeout;
-    while (!cache_claim(build->kernels.cache, key) && !interrupt_pending() &&
+    while (!cache_claim(build->kernels.tiers->local, key) && !interrupt_pending() &&
            (timeout == 0 || clock_seconds() - start < timeout))
         clock_sleep(0.01);
 }
@@ -150,10 +163,10 @@ PoolResult job_run(Build *build, Job *job, PoolTurn turn) {
     Digest key = kernel_cache_key(&build->kernels, &job->recipe);
     if (turn.postponed)
         wait_for_claim(build, &key);
-    else if (!cache_claim(build->kernels.cache, &key))
+    else if (!cache_claim(build->kernels.tiers->local, &key))
         return (PoolResult){POOL_LATER};
-    bool settled = interrupt_pending() || job_fetch(build, job);
+    bool settled = interrupt_pending() || look_again(build, job);
     PoolResult result = settled ? (PoolResult){POOL_DONE} : compile(build, job, turn);
-    cache_release(build->kernels.cache, &key);
+    cache_release(build->kernels.tiers->local, &key);
     return result;
 }

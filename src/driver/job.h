@@ -3,7 +3,7 @@
 
 #include "driver/build.h"
 
-// Returns whether the cache settled the job.
-bool job_fetch(Build *build, Job *job);
+// Settles the job with an entry of the cache. Returns false if that is of no use.
+bool job_adopt(Build *build, Job *job, const Text *entry);
 // Compiles the job, unless another process that shares the cache gets there first.
 PoolResult job_run(Build *build, Job *job, PoolTurn turn);

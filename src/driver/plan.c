@@ -204,6 +204,13 @@ size_t plan_count_jobs(const Plan *plan, Outcome outcome) {
     return count;
 }
 
+size_t plan_count_remote(const Plan *plan) {
+    size_t count = 0;
+    for (size_t i = 0; i < plan->jobs.count; i++)
+        count += plan->jobs.items[i]->from_remote;
+    return count;
+}
+
 Tally plan_tally(const Plan *plan) {
     Tally tally = {.failed = plan->scan->problems.count};
     for (size_t i = 0; i < plan->items.count; i++) {

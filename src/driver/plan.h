@@ -33,8 +33,9 @@ typedef struct {
     Request request; // the first that led to it
     Recipe recipe;
     Outcome outcome;
-    char *reason; // of a failure
-    char *folder; // where a rebuild's compiler left its files, in the scratch; or NULL
+    bool from_remote; // it is cached, and came from the remote cache in this build
+    char *reason;     // of a failure
+    char *folder;     // where a rebuild's compiler left its files, in the scratch; or NULL
     double seconds;
     uint64_t peak_memory;
     double weight; // the time of its calls in a profile, or 0
@@ -87,6 +88,7 @@ void plan_give_jobs(Plan *plan);
 void plan_keep_shard(Plan *plan, size_t index, size_t count);
 void plan_free(Plan *plan);
 size_t plan_count_jobs(const Plan *plan, Outcome outcome);
+size_t plan_count_remote(const Plan *plan);
 
 // In the vendor's terms: a call counts once for each twin. An unreadable file is one failure.
 typedef struct {

@@ -46,6 +46,7 @@ static void write_item(JsonWriter *writer, const Item *item) {
     json_write_string(writer, "key", item->key);
     json_write_string(writer, "name", job ? job->recipe.name : NULL);
     json_write_string(writer, "outcome", outcome_name(item_outcome(item)));
+    json_write_bool(writer, "from_remote", job && job->from_remote);
     json_write_string(writer, "reason", item_reason(item));
     json_write_double(writer, "seconds", job ? round(job->seconds * 1e6) / 1e6 : 0);
     json_write_unsigned(writer, "peak_memory_bytes", job ? job->peak_memory : 0);
@@ -99,6 +100,7 @@ void report_write_json(const Plan *plan, Ending ending, Text *text) {
     json_write_unsigned(&writer, "built", tally.built);
     json_write_unsigned(&writer, "failed", tally.failed);
     json_write_unsigned(&writer, "planned", tally.planned);
+    json_write_unsigned(&writer, "from_remote", plan_count_remote(plan));
     write_gains(&writer, plan);
     json_open_array(&writer, "kernels");
     for (size_t i = 0; i < plan->items.count; i++)

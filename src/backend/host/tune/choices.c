@@ -58,14 +58,12 @@ static bool is_conclusive(const cJSON *json) {
            cJSON_IsTrue(json_member(json, "out_of_time"));
 }
 
-bool tuning_result_load(Cache *cache, const Digest *key, Arena *arena, TuningResult *result) {
-    Text entry = {0};
+bool tuning_result_parse(const Text *entry, Arena *arena, TuningResult *result) {
     Error ignored;
-    bool found = cache_load(cache, SHELF_TUNING, key, &entry);
-    cJSON *json = found ? json_parse(entry.bytes, entry.size, &ignored) : NULL;
+    cJSON *json = json_parse(text_string(entry), entry->size, &ignored);
     const cJSON *choices = json_member(json, "choices");
-    found = number_member(json, "format_version") == TUNING_RESULT_VERSION &&
-            cJSON_IsObject(choices) && is_conclusive(json);
+    bool found = number_member(json, "format_version") == TUNING_RESULT_VERSION &&
+                 cJSON_IsObject(choices) && is_conclusive(json);
     if (found) {
         *result = (TuningResult){
             .gain = {number_member(json, "usual_seconds"), number_member(json, "tuned_seconds")},
@@ -78,11 +76,10 @@ bool tuning_result_load(Cache *cache, const Digest *key, Arena *arena, TuningRes
                              (Setting){arena_string(arena, choice->string), value});
     }
     cJSON_Delete(json);
-    text_free(&entry);
     return found;
 }
 
-void tuning_result_store(Cache *cache, const Digest *key, const TuningResult *result) {
+void tuning_result_store(Tiers *tiers, const Digest *key, const TuningResult *result) {
     Text entry = {0};
     JsonWriter writer = {&entry, .compact = true};
     json_open_object(&writer, NULL);
@@ -97,7 +94,7 @@ void tuning_result_store(Cache *cache, const Digest *key, const TuningResult *re
     json_write_bool(&writer, "out_of_time", !result->complete);
     json_write_double(&writer, "budget_seconds", result->budget);
     json_close_object(&writer);
-    cache_store(cache, SHELF_TUNING, key, &entry);
+    tiers_store(tiers, SHELF_TUNING, key, &entry);
     text_free(&entry);
 }
 

@@ -18,8 +18,8 @@ typedef struct {
 
 Digest tuning_result_key(const Request *request, const Target *target);
 // The names of the choices go in `arena`, and the caller frees their array.
-bool tuning_result_load(Cache *cache, const Digest *key, Arena *arena, TuningResult *result);
-void tuning_result_store(Cache *cache, const Digest *key, const TuningResult *result);
+bool tuning_result_parse(const Text *entry, Arena *arena, TuningResult *result);
+void tuning_result_store(Tiers *tiers, const Digest *key, const TuningResult *result);
 
 // Replaces the choice of that name, or adds one.
 void settings_put(Settings *settings, Setting setting);

@@ -53,14 +53,26 @@ static double search_deadline(const Session *session) {
 }
 
 // An earlier result stands, so that a rebuild repeats; only a larger budget reopens a search.
-static void recall(Session *session, Task *task) {
-    const Tuning *tuning = session->workshop.tuning;
+static bool recall(void *context, size_t index, const Text *entry, bool from_remote) {
+    (void)from_remote;
+    Session *session = context;
+    Task *task = &session->tasks.items[index];
     TuningResult result;
-    if (!tuning_result_load(tuning->kernels->cache, &task->key, &session->tuner->arena, &result))
-        return;
+    if (!tuning_result_parse(entry, &session->tuner->arena, &result))
+        return false;
+
     free(task->result.choices.items);
     task->result = result;
-    task->settled = result.complete || result.budget >= tuning->seconds;
+    task->settled = result.complete || result.budget >= session->workshop.tuning->seconds;
+    return true;
+}
+
+static void recall_all(Session *session) {
+    Lookup lookup = {SHELF_TUNING, .threads = 1, .take = recall, .context = session};
+    for (size_t i = 0; i < session->tasks.count; i++)
+        ARRAY_PUSH(&lookup.keys, session->tasks.items[i].key);
+    tiers_gather(session->workshop.tuning->kernels->tiers, &lookup);
+    free(lookup.keys.items);
 }
 
 static double expected_seconds(const Program *program) {
@@ -79,7 +91,6 @@ static void add_task(Session *session, TuningSubject *subject, bool weighed) {
         task.worth = weighed ? subject->weight : task.expected_seconds;
         task.settled = usual.lowering.knobs.count == 0;
         task.usual_digest = usual.recipe.digest;
-        recall(session, &task);
         ARRAY_PUSH(&session->tasks, task);
     }
     program_free(&usual);
@@ -106,11 +117,15 @@ static size_t gather_hints(const Session *session, const Task *task, Settings *h
 
 // Another process that shares the cache may be searching for this very kernel.
 static void claim(Session *session, Task *task) {
-    Cache *cache = session->workshop.tuning->kernels->cache;
-    while (!cache_claim(cache, &task->key) && !interrupt_pending() &&
+    const Tiers *tiers = session->workshop.tuning->kernels->tiers;
+    while (!cache_claim(tiers->local, &task->key) && !interrupt_pending() &&
            clock_seconds() < search_deadline(session))
         clock_sleep(0.02);
-    recall(session, task);
+
+    Text entry = {0};
+    if (tiers_load(tiers, SHELF_TUNING, &task->key, &entry))
+        recall(session, (size_t)(task - session->tasks.items), &entry, false);
+    text_free(&entry);
 }
 
 static void note_fault(Session *session, const Task *task, const Error *fault) {
@@ -136,7 +151,7 @@ static bool search_task(Session *session, Task *task, double share) {
     if (!sound)
         note_fault(session, task, &outcome.fault);
     session->unbuilt -= !task->cached && outcome.effort.seconds > 0 &&
-                        session->workshop.tuning->kernels->cache->root;
+                        session->workshop.tuning->kernels->tiers->local->root;
     // A search that was cut short must not lose what an earlier one found.
     if (found.choices.count == 0 && !found.complete &&
         (task->result.choices.count > 0 || found.gain.usual_seconds == 0))
@@ -156,9 +171,9 @@ static void settle(Session *session, Task *task, double share) {
         is_news = search_task(session, task, share);
     if (is_news && !interrupt_pending()) {
         task->result.budget = tuning->seconds;
-        tuning_result_store(tuning->kernels->cache, &task->key, &task->result);
+        tuning_result_store(tuning->kernels->tiers, &task->key, &task->result);
     }
-    cache_release(tuning->kernels->cache, &task->key);
+    cache_release(tuning->kernels->tiers->local, &task->key);
 }
 
 static void count_unbuilt(Session *session) {
@@ -232,6 +247,7 @@ bool tuner_run(Tuner *tuner, Tuning *tuning, const Compiler *compiler, Error *er
         weighed |= tuning->subjects.items[i].weight > 0;
     for (size_t i = 0; i < tuning->subjects.count; i++)
         add_task(&session, &tuning->subjects.items[i], weighed);
+    recall_all(&session);
     ARRAY_SORT(&session.tasks, worthiest_first);
     if (!tuning->only_cached)
         search_all(&session);

@@ -39,6 +39,9 @@ static void static_built(const Driver *driver) {
     const DriverOptions *options = driver->options;
     const Plan *plan = &driver->plan;
     gains_print(plan);
+    if (driver->has_remote)
+        log_note("%s came from the remote cache",
+                 units_count(plan_count_remote(plan), "kernel").text);
     if (driver->started)
         return;
 
