@@ -124,6 +124,9 @@ static bool prepare(Build *build, Error *error) {
     build->prepared = true;
     if (!kernel_cache_watch(&build->kernels, backend, &build->watch, error))
         return false;
+
+    backend->cache = build->kernels.tiers->local;
+    backend->toolchain = build->kernels.toolchain;
     return !backend->prepare || backend->prepare(backend, build->scratch.path, error);
 }
 
