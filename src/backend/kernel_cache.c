@@ -1,31 +1,34 @@
 // An entry is the kernel's description, a NUL, and its object.
 #include "backend/kernel_cache.h"
 
+#include "backend/toolchain.h"
+
 #include <assert.h>
 #include <string.h>
 
-// Raise it when the same inputs start to give other bytes for a reason that is in our own code.
-#define KERNEL_ENTRY_VERSION "1"
-
 KernelCache kernel_cache_make(Tiers *tiers, const Backend *backend) {
     Fingerprint fingerprint = fingerprint_start(tiers->local);
-    fingerprint_add_text(&fingerprint, backend->name, KERNEL_ENTRY_VERSION);
     if (tiers_exist(tiers))
-        backend->fingerprint(backend, &fingerprint);
+        toolchain_list(backend, &fingerprint);
     return (KernelCache){tiers, fingerprint_finish(&fingerprint)};
 }
 
 static void list_toolchain(const void *toolchain, Fingerprint *fingerprint) {
-    const Backend *backend = toolchain;
-    backend->fingerprint(backend, fingerprint);
+    toolchain_list(toolchain, fingerprint);
 }
 
 bool kernel_cache_watch(KernelCache *kernels, const Backend *backend, ToolchainWatch *watch,
                         Error *error) {
     toolchain_watch_start(watch, list_toolchain, backend);
     kernels->watch = watch;
-    KernelCache now = kernel_cache_make(kernels->tiers, backend);
-    return digest_compare(&now.toolchain, &kernels->toolchain) == 0 || toolchain_changed(error);
+    if (!tiers_exist(kernels->tiers))
+        return true;
+
+    Fingerprint fingerprint = fingerprint_start(kernels->tiers->local);
+    toolchain_list(backend, &fingerprint);
+    toolchain_explain_miss(backend, &fingerprint);
+    Digest now = fingerprint_finish(&fingerprint);
+    return digest_compare(&now, &kernels->toolchain) == 0 || toolchain_changed(error);
 }
 
 Digest kernel_cache_key(const KernelCache *kernels, const Recipe *recipe) {

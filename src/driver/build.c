@@ -132,6 +132,7 @@ static bool prepare(Build *build, Error *error) {
 
 // A toolchain in flux explains any failure, and would make a mixed package.
 static bool check_machine(Build *build, Error *error) {
+    toolchain_watch_stop(&build->watch);
     if (build->prepared && !toolchain_watch_check(&build->watch, error))
         return false;
     if (build->fault.kind == 0)
@@ -181,6 +182,7 @@ bool build_run(Build *build, Plan *plan, Backend *backend, Tiers *tiers,
 }
 
 void build_free(Build *build) {
+    toolchain_watch_stop(&build->watch);
     arena_free(&build->launches);
     spool_close(&build->spool);
     scratch_close(&build->scratch);
