@@ -14,6 +14,7 @@ from decode_dumps import dump_files
 CHIP = "Ascend910B3"
 BURN_MILLISECONDS = 100
 GROWTH = 10
+TREE_FILES, FILES_PER_FOLDER, LINES_PER_FILE = 8000, 40, 120
 SMALL_RUNS, WARM_RUNS = 4, 5
 COLD_GOAL, WARM_GOAL, GROWTH_GOAL, MEMORY_GOAL_MIB = 1.05, 100, 12, 256
 SCALING_ROWS = (("cold, wall time", "s", f"{GROWTH_GOAL}x"), ("cold, CPU time", "s", ""),
@@ -41,6 +42,16 @@ class Bench:
         run([*C_COMPILER, "-O2", f"-DBURN_MILLISECONDS={burn_milliseconds}",
              HERE / "stand_in_opc.c", "-o", self.opc])
         run([*C_COMPILER, "-O2", HERE / "peak_memory.c", "-o", self.meter])
+
+    def add_sources(self, count: int) -> None:
+        """Operator sources of about 8 KiB each, every one with names of its own."""
+        for number in range(count):
+            path = self.toolkit / f"opp/built-in/impl/{number // FILES_PER_FOLDER}/{number}.py"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"import tbe\nLIMIT_{number} = 'operator_{number}'\n" + "".join(
+                f"tile_{line} = tbe.split(shape[{line}], factor=BLOCK_SIZE, mode='round_up')\n"
+                for line in range(LINES_PER_FILE)))
+        os.sync()  # or the kernel writes them out during a build
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.folder))
@@ -76,7 +87,8 @@ class Bench:
                     self.opc, f"--output={self.new_folder()}"])
 
 
-def print_rebuilds(bench: Bench, kernels: int, rounds: int) -> None:
+def print_rebuilds(bench: Bench, kernels: int, rounds: int, sources: int) -> None:
+    bench.add_sources(sources)
     dumps, cache, recording = bench.write_dumps(kernels), bench.new_folder(), bench.new_folder()
     bench.build(dumps, bench.new_folder(), kernels, RECORDING=str(recording))
     bench.build(dumps, cache, kernels)
@@ -84,6 +96,8 @@ def print_rebuilds(bench: Bench, kernels: int, rounds: int) -> None:
                         lambda: bench.run_xargs(recording)], rounds)
     warm = best_seconds([bench.build(dumps, cache, 0) for _ in range(rounds)])
     title = f"{kernels} kernels, stand-in of {BURN_MILLISECONDS} ms, `-j {bench.jobs}`"
+    if sources:
+        title += f", toolkit of {sources:,} files"
     print_table([title, "cold", "`xargs -P`", "ratio", "goal"], time_rows(cold, xargs, COLD_GOAL))
     print()
     print_table([title, "cold", "warm", "speed-up", "goal"],
@@ -122,13 +136,18 @@ def main() -> None:
     parser.add_argument("--scale-from", type=int, default=4000, metavar="KERNELS",
                         help=f"compared with {GROWTH} times as many (default: %(default)s)")
     parser.add_argument("-j", "--jobs", type=int, default=PROCESSORS)
+    parser.add_argument("--only", choices=("rebuilds", "tree", "scaling"),
+                        help=f"one part; tree is rebuilds with a toolkit of {TREE_FILES} files")
     options = parser.parse_args()
     program, jobs = options.build / "op_compiler", options.jobs
     with tempfile.TemporaryDirectory() as folder:
-        print_rebuilds(Bench(Path(folder, "slow"), program, jobs, BURN_MILLISECONDS),
-                       options.kernels, options.rounds)
-        print()
-        print_scaling(Bench(Path(folder, "free"), program, jobs, 0), options.scale_from)
+        for part, sources in (("rebuilds", 0), ("tree", TREE_FILES)):
+            if options.only in (None, part):
+                print_rebuilds(Bench(Path(folder, part), program, jobs, BURN_MILLISECONDS),
+                               options.kernels, options.rounds, sources)
+                print()
+        if options.only in (None, "scaling"):
+            print_scaling(Bench(Path(folder, "free"), program, jobs, 0), options.scale_from)
 
 
 if __name__ == "__main__":

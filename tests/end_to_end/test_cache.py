@@ -45,6 +45,41 @@ class CacheTests:
         append(self.compiler)
         self.assertEqual(self.rebuild().compiled, 1)
 
+    def test_options_put_a_variable_in_or_leave_it_out(self):
+        self.write_adds(1)
+        self.rebuild()
+        for options, env, outcome in (
+                ([], {"MY_KNOB": 1}, "cached"), (["--key-env=A,MY_KNOB"], {"MY_KNOB": 1}, "planned"),
+                ([], {"MY_KNOB": 1, "OP_COMPILER_KEY_ENV": "MY_*"}, "planned"),
+                (["--key-env=MY_*"], {"MY_TOKEN": 1}, "cached"),
+                (["--key-env=MY_TOKEN"], {"MY_TOKEN": 1}, "planned"),
+                (["--key-env=MY_KNOB", "--ignore-env=MY_*"], {"MY_KNOB": 1}, "cached"),
+                ([], {"LD_RUN_PATH": "/a"}, "planned"),
+                (["--ignore-env=LD_RUN_PATH"], {"LD_RUN_PATH": "/a"}, "cached")):
+            self.assertEqual(self.plan(*options, env=env)[0]["outcome"], outcome, (options, env))
+
+    def test_a_miss_names_what_changed_but_no_value(self):
+        self.environment["OP_COMPILER_KEY_ENV"] = "MY_*"
+        self.write_adds(1)
+        self.assertNotIn("toolchain", self.rebuild(env={"MY_A": "hush1", "MY_B": 1}).stderr)
+        said = self.rebuild(env={"MY_A": "hush2", "MY_C": 1}).stderr
+        self.assert_line(said, "MY_A changed, MY_C is new, MY_B is gone")
+        self.assertNotIn("hush", said)
+        self.write_adds(2)
+        self.assertNotIn("toolchain", self.rebuild(env={"MY_A": "hush1", "MY_B": 1}).stderr)
+
+    def test_explanations_differ_only_where_the_keys_do(self):
+        command = ("cache", "--explain", "-v", self.SOC, "--key-env", "MY_KNOB")
+        one, two = (self.run_program(*command, env={"MY_KNOB": value, "MY_POD": value}).stdout
+                    for value in ("hush1", "hush2"))
+        self.assertEqual({line.split()[0] for line in set(one.splitlines()) - set(two.splitlines())},
+                         {"MY_KNOB", "fingerprint"})
+        self.assertNotIn("hush", one)
+        self.assertFalse(self.cache.exists())
+        shown = self.run_json(*command, env={"MY_KNOB": "hush1"})
+        self.assertEqual([*map(" ".join, shown["parts"].items()),
+                          f"fingerprint {shown['fingerprint']}"], one.splitlines())
+
     def test_damage_is_a_miss_and_is_mended(self):
         self.write_adds(3)
         sound = self.rebuild().bytes
@@ -77,7 +112,7 @@ class CacheTests:
         self.assertEqual(self.rebuild().compiled, 1)
 
     def test_clearing_spares_a_running_build(self):
-        self.hold_from(3)  # from the start, since the environment is in the key
+        self.hold_from(3)
         self.write_adds(1)
         self.rebuild()
         self.write_adds(3)
@@ -156,7 +191,7 @@ class CannCacheTest(CacheTests, OnCann):
         self.rebuild()
         for options in (["-v", "Ascend910B1"], ["--enable_super_kernel"], ["-m", "tune"]):
             self.assertEqual(self.outcome(*options), "planned", options)
-        for name in ("HI_PYTHON", "PYTHONPATH", "LD_LIBRARY_PATH", "ASCENDC_SUPPORT_X", "TBE_X"):
+        for name in ("HI_PYTHON", "PYTHONHOME", "LD_PRELOAD", "ASCENDC_SUPPORT_X", "TBE_X"):
             self.assertEqual(self.outcome(env={name: "/other"}), "planned", name)
         for name in ("ASCEND_DEVICE_ID", "ASCEND_RT_VISIBLE_DEVICES", "ASCEND_GLOBAL_LOG_LEVEL",
                      "ASCEND_SLOG_PRINT_TO_STDOUT", "RANK"):
@@ -181,6 +216,34 @@ class CannCacheTest(CacheTests, OnCann):
         for path in (tbe / "impl/__pycache__/add.pyc", opp / "static_kernel/config.ini"):
             append(path)
             self.assertEqual(self.rebuild().compiled, 0, path)
+
+    def test_a_variable_counts_if_the_toolkit_spells_it(self):
+        self.write_adds(1)
+        append(self.toolkit.opp / "built-in/add.py", "environ['my_knob'], 'PWD', 'HUB_TOKEN'")
+        append(self.toolkit.root / "lib64/libtiling.so", "\0NO_SPLIT_K\0")
+        self.rebuild()
+        for name in ("my_knob", "NO_SPLIT_K"):
+            self.assertEqual(self.outcome(env={name: 1}), "planned", name)
+        others = dict.fromkeys(("MY_JOB_ID", "HOOK", "NO_SPLIT", "PWD", "HUB_TOKEN"), ":")
+        self.assertEqual(self.outcome(env=others), "cached")
+
+        append(self.toolkit.opp / "built-in/add.py", "getenv('MY_JOB_ID')")
+        self.rebuild()
+        self.assertEqual(self.outcome(env=others), "planned")
+
+    def test_a_search_folder_counts_if_the_compiler_loads_from_it(self):
+        self.write_adds(1)
+        append(self.toolkit.opp / "built-in/add.py", "import os, sympy\n")
+        self.rebuild()
+        job = self.home / "job-7"
+        env = dict.fromkeys(("PYTHONPATH", "LD_LIBRARY_PATH", "TVM_LIBRARY_PATH"), f"{job}:/none")
+        append(job / "serve.py")
+        self.assertEqual(self.outcome(env=env), "cached")
+        for name in ("sympy.py", "libtvm.so"):
+            append(job / name)
+            self.assertEqual(self.outcome(env=env), "planned", name)
+            self.assertEqual(self.outcome("--ignore-env", ",".join(env), env=env), "cached", name)
+            (job / name).unlink()
 
     def test_an_edit_that_keeps_size_and_time_is_seen(self):
         self.write_adds(1)
@@ -265,6 +328,10 @@ class UsageTest(ProgramTest):
         for options in ([], ["--trim"], ["--clear"]):
             self.assertEqual(self.run_json("cache", *options)["size_bytes"], 0)
         self.assertFalse(self.cache.exists())
+
+    def test_explaining_needs_a_chip_and_removes_nothing(self):
+        for options in ("--explain", "-v host", "--explain -v host --clear"):
+            self.assertIn("--explain", self.run_program("cache", *options.split(), status=2).stderr)
 
     def test_wrong_values_are_refused(self):
         self.write_dumps(add())

@@ -28,14 +28,14 @@ class Changes:
 class OnAscend(Changes, ToolkitTest):
     SOC = "Ascend910B3"
 
-    def test_a_variable_counts_unless_it_is_known_not_to(self):
+    def test_a_variable_of_a_family_counts_unless_it_is_known_not_to(self):
         self.write_dumps(add())
         self.fill_cache()
-        for name in ("CLOSE_MATMUL_K_SHIFT", "HCCL_BUFFSIZE", "ASCEND_NOVEL_PATH", "NOVEL"):
+        for name in ("CLOSE_MATMUL_K_SHIFT", "HCCL_BUFFSIZE", "ASCEND_NOVEL_PATH", "SKT_ENABLE"):
             self.assertEqual(self.outcome(**{name: ""}), "planned", name)
         self.assertEqual(self.outcome(**dict.fromkeys(
             ("LOCAL_RANK", "SLURM_PROCID", "HOSTNAME", "ASCEND_LAUNCH_BLOCKING",
-             "ASCEND_VLLM_SERVICE_HOST", "WEB_PORT_80_TCP_ADDR"), "1")), "cached")
+             "ASCEND_VLLM_SERVICE_HOST", "WEB_PORT_80_TCP_ADDR", "NOVEL"), "1")), "cached")
 
     def test_packages_headers_and_libraries(self):
         root, other = self.toolkit.root, self.sandbox / "other"
