@@ -49,7 +49,8 @@ class CacheTests:
         self.write_adds(1)
         self.rebuild()
         for options, env, outcome in (
-                ([], {"MY_KNOB": 1}, "cached"), (["--key-env=A,MY_KNOB"], {"MY_KNOB": 1}, "planned"),
+                ([], {"MY_KNOB": 1}, "cached"),
+                (["--key-env=A,MY_KNOB"], {"MY_KNOB": 1}, "planned"),
                 ([], {"MY_KNOB": 1, "OP_COMPILER_KEY_ENV": "MY_*"}, "planned"),
                 (["--key-env=MY_*"], {"MY_TOKEN": 1}, "cached"),
                 (["--key-env=MY_TOKEN"], {"MY_TOKEN": 1}, "planned"),
@@ -72,8 +73,8 @@ class CacheTests:
         command = ("cache", "--explain", "-v", self.SOC, "--key-env", "MY_KNOB")
         one, two = (self.run_program(*command, env={"MY_KNOB": value, "MY_POD": value}).stdout
                     for value in ("hush1", "hush2"))
-        self.assertEqual({line.split()[0] for line in set(one.splitlines()) - set(two.splitlines())},
-                         {"MY_KNOB", "fingerprint"})
+        differing = set(one.splitlines()) - set(two.splitlines())
+        self.assertEqual({line.split()[0] for line in differing}, {"MY_KNOB", "fingerprint"})
         self.assertNotIn("hush", one)
         self.assertFalse(self.cache.exists())
         shown = self.run_json(*command, env={"MY_KNOB": "hush1"})
