@@ -19,6 +19,16 @@
 // Of a longer output, this much of each end is kept.
 enum { OUTPUT_END_SIZE = 128 << 10 };
 
+// The remote cache's credentials. No compiler needs them, and some log their environment.
+static bool is_withheld(const char *variable) {
+    static const char *const prefixes[] = {"OP_COMPILER_REMOTE_", "AWS_ACCESS_KEY_ID=",
+                                           "AWS_SECRET_ACCESS_KEY=", "AWS_SESSION_TOKEN="};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (string_starts_with(variable, prefixes[i]))
+            return true;
+    return false;
+}
+
 // The array is the caller's to free; the strings are borrowed.
 static char **merge_environment(const Strings *added) {
     ARRAY(char *) merged = {0};
@@ -32,7 +42,7 @@ static char **merge_environment(const Strings *added) {
         bool replaced = false;
         for (size_t i = 0; i < added_count; i++)
             replaced |= strncmp(merged.items[i], *variable, length) == 0;
-        if (!replaced)
+        if (!replaced && !is_withheld(*variable))
             ARRAY_PUSH(&merged, *variable);
     }
     ARRAY_PUSH(&merged, NULL);
