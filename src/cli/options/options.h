@@ -36,10 +36,9 @@ typedef struct {
     // The cache.
     const char *cache_folder;
     uint64_t cache_size; // CACHE_NO_CAP if not given
-    bool no_cache, trim, clear, explain;
+    bool no_cache, trim, clear, explain, remote_read_only;
     Strings key_env, ignore_env; // names of variables, or patterns
     const char *remote_cache;    // a URL
-    bool remote_read_only;
     Strings remote_keys;
 
     // `drift`.
