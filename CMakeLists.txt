@@ -72,6 +72,7 @@ list_sources(jobs cache package timing backend driver analysis cli)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
 embed(embedded_kernels src "kernels/*.h")
 embed(embedded_installer packaging/installer "[a-z]*.py;*.sh;*.info")
+embed(embedded_fork_server packaging/fork_server "[a-z]*.py")
 add_library(core STATIC ${sources})
 target_link_libraries(core PUBLIC lower PkgConfig::archive PkgConfig::crypto PkgConfig::sqlite
                                   PkgConfig::curl ${csv_library})

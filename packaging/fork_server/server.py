@@ -26,6 +26,7 @@ from typing import List, Optional, Set, Tuple
 ENTRY_SCRIPTS = ("/opc_tool/opc.py", "/asc_opc_tool/opc.py")
 PROBE_ARGUMENTS = ["--help"]
 PROBE_RECORD = "../probed"
+FOLDER_VARIABLES = ("PWD", "OLDPWD", "PYENV_DIR")  # shells and pyenv put the working folder here
 REQUEST_LARGEST = 1 << 16
 
 
@@ -44,10 +45,10 @@ def find_entry(words: List[str]) -> str:
 
 
 def describe_launch(entry: str) -> Set[str]:
-    """Values may be secrets, so each is only a checksum. PWD and OLDPWD follow the folder."""
+    """Values may be secrets, so each is only a checksum."""
     values = {**os.environb, b"the entry script": os.fsencode(entry)}
     return {f"{zlib.crc32(value)} {ascii(os.fsdecode(name))}" for name, value in values.items()
-            if name not in (b"PWD", b"OLDPWD")}
+            if os.fsdecode(name) not in FOLDER_VARIABLES}
 
 
 def check_launch(entry: str) -> None:
@@ -134,6 +135,14 @@ def own_descriptors(output: int) -> None:
     os.close(output)
 
 
+def enter_folder(folder: str) -> None:
+    left = os.getcwd()
+    os.chdir(folder)
+    for name in FOLDER_VARIABLES:
+        if os.environ.get(name) == left:
+            os.environ[name] = os.getcwd()
+
+
 def fork_orphan() -> bool:
     """True in the new process. Its parent has gone, so op_compiler can wait for it as its own."""
     middle = os.fork()
@@ -200,9 +209,7 @@ def main() -> None:
         return
 
     folder, *sys.argv[1:] = request
-    os.chdir(folder)
-    if "PWD" in os.environ:
-        os.environ["PWD"] = os.getcwd()
+    enter_folder(folder)
     exec(rest, vars(module))
 
 

@@ -4,6 +4,7 @@
 #include "backend/cann/chips.h"
 #include "backend/cann/debug/debug.h"
 #include "backend/cann/toolkit.h"
+#include "backend/cann/warm.h"
 #include "backend/host/host.h"
 
 #include <strings.h>
@@ -27,6 +28,11 @@ Backend *backend_open(const BackendOptions *options, Error *error) {
 
     if (backend)
         backend->variables = options->variables;
+
+    if (backend && options->warm_opc && nearest)
+        warm_opc_decline("host kernels need no opc");
+    if (backend && options->warm_opc && options->debug_config)
+        warm_opc_decline("a debug build runs each opc afresh");
     return backend;
 }
 

@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "base/spawn.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -50,9 +51,9 @@ static char **merge_environment(const Strings *added) {
 }
 
 // Returns 0 or an errno.
-static int spawn(const Command *command, int output, pid_t *child) {
+static int spawn(const Command *command, int input, int output, pid_t *child) {
     char **environment = merge_environment(&command->environment);
-    Spawn plan = {command->arguments.items, environment, command->folder, output};
+    Spawn plan = {command->arguments.items, environment, command->folder, input, output};
     int failure = spawn_start(&plan, child);
     free(environment);
     return failure;
@@ -131,38 +132,89 @@ static void reap(pid_t child, ProcessResult *result) {
         result->peak_memory = MAX(result->peak_memory, (uint64_t)usage.ru_maxrss << 10);
 }
 
-static void supervise(pid_t child, int pipe_end, double deadline, ProcessResult *result) {
-    int lifeline[2];
-    bool tied = pipe2(lifeline, O_CLOEXEC) == 0;
-    if (tied)
-        tie_to_us(child, lifeline);
-    watch(child, pipe_end, deadline, result);
-    reap(child, result);
-    for (int i = 0; tied && i < 2; i++)
-        close(lifeline[i]);
+static Child take_charge(pid_t id, int output) {
+    Child child = {id, output, {-1, -1}};
+    if (pipe2(child.lifeline, O_CLOEXEC) == 0)
+        tie_to_us(id, child.lifeline);
+    return child;
 }
 
-bool process_run(const Command *command, ProcessResult *result, Error *error) {
-    text_free(&result->output);
-    *result = (ProcessResult){0};
+bool child_start(Child *child, const Command *command, int input, Error *error) {
     // Orphans of the group come to us: in a container, nothing else may reap them.
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return error_system(error, "cannot run %s", command->arguments.items[0]);
-    double start = clock_seconds();
-    pid_t child = 0;
-    int failure = spawn(command, ends[1], &child);
-    close(ends[1]);
-    if (!failure)
-        supervise(child, ends[0], command->timeout > 0 ? start + command->timeout : 0, result);
-    close(ends[0]);
-    result->seconds = clock_seconds() - start;
-    if (!failure)
-        return interrupt_check(error);
 
-    result->start_failure = errno = failure;
-    return error_system(error, "cannot run %s", command->arguments.items[0]);
+    pid_t id = 0;
+    int failure = spawn(command, input, ends[1], &id);
+    close(ends[1]);
+    if (failure) {
+        close(ends[0]);
+        errno = failure;
+        return error_system(error, "cannot run %s", command->arguments.items[0]);
+    }
+    *child = take_charge(id, ends[0]);
+    return true;
+}
+
+bool child_adopt(Child *child, pid_t id, int output) {
+    siginfo_t info;
+    if (id <= 0 || waitid(P_PID, (id_t)id, &info, WEXITED | WNOHANG | WNOWAIT) != 0)
+        return false;
+    if (getpgid(id) != id)
+        return false;
+    *child = take_charge(id, output);
+    return true;
+}
+
+void child_finish(Child *child, double deadline, ProcessResult *result) {
+    assert(child->id > 0);
+    watch(child->id, child->output, deadline, result);
+    reap(child->id, result);
+    close(child->output);
+    for (int i = 0; i < 2 && child->lifeline[i] >= 0; i++)
+        close(child->lifeline[i]);
+    child->id = 0;
+}
+
+void child_kill(Child *child) {
+    assert(child->id > 0);
+    ProcessResult ignored = {0};
+    kill(-child->id, SIGKILL);
+    child_finish(child, clock_seconds(), &ignored);
+    text_free(&ignored.output);
+}
+
+bool descriptor_await(int descriptor, const Child *child, double deadline, Text *output) {
+    struct pollfd watched[] = {{descriptor, POLLIN}, {child ? child->output : -1, POLLIN}};
+    while (!interrupt_pending() && (deadline == 0 || clock_seconds() < deadline)) {
+        int ready = poll(watched, COUNT_OF(watched), 50);
+        if (ready <= 0 && child && has_ended(child->id))
+            break;
+        if (ready <= 0)
+            continue;
+        if (!watched[1].revents)
+            return true;
+        if (collect(watched[1].fd, 0, output) == 0)
+            watched[1].fd = -1;
+    }
+    return false;
+}
+
+bool process_run(const Command *command, ProcessResult *result, Error *error) {
+    text_free(&result->output);
+    *result = (ProcessResult){0};
+    double start = clock_seconds();
+    Child child;
+    if (!child_start(&child, command, -1, error)) {
+        result->start_failure = errno;
+        return false;
+    }
+
+    child_finish(&child, command->timeout > 0 ? start + command->timeout : 0, result);
+    result->seconds = clock_seconds() - start;
+    return interrupt_check(error);
 }
 
 // A shell reports a signal as 128 plus its number; gcc and clang say so in words.

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <stdint.h>
+#include <sys/types.h>
 
 typedef struct {
     Strings arguments;   // the first is the program's absolute path
@@ -22,6 +23,13 @@ typedef struct {
     Text output;          // stdout and stderr, merged; the middle of a flood is dropped
 } ProcessResult;
 
+// A running program, which leads a group that dies with us.
+typedef struct {
+    pid_t id;        // 0 once it has been reaped
+    int output;      // the pipe from its stdout and stderr
+    int lifeline[2]; // -1 if there is none
+} Child;
+
 // Fails if the program cannot start, or if we are interrupted. No process of the group outlives
 // the call, or us. Replaces `result`, whose output the caller frees.
 bool process_run(const Command *command, ProcessResult *result, Error *error);
@@ -35,6 +43,19 @@ const char *process_shortage(const ProcessResult *result);
 // The line of a compiler's output that best explains a failure; empty if it printed nothing.
 char *process_complaint(const ProcessResult *result);
 void command_free(Command *command);
+
+// The steps of process_run. A deadline is a time of clock_seconds, or 0 for none.
+
+// `input` becomes its stdin; -1 gives it an empty one. On failure, errno says why.
+bool child_start(Child *child, const Command *command, int input, Error *error);
+// Takes over an orphaned descendant, and the pipe. Fails unless it is ours and leads a group.
+bool child_adopt(Child *child, pid_t id, int output);
+// Waits for its end or the deadline, then kills the group. Adds to the result's output.
+void child_finish(Child *child, double deadline, ProcessResult *result);
+void child_kill(Child *child);
+// Whether the descriptor can be read before the deadline or an interrupt. Meanwhile adds to
+// `output` what the child prints, and gives up if it ends; both may be NULL.
+bool descriptor_await(int descriptor, const Child *child, double deadline, Text *output);
 
 // The absolute path of an executable, by PATH unless `name` has a slash. NULL if there is none.
 char *program_find(const char *name);

@@ -19,10 +19,12 @@ static void reset_signals(void) {
     }
 }
 
-static bool set_streams(int output) {
+static bool set_streams(int input, int output) {
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
         if (dup2(output, stream) < 0 || fcntl(stream, F_SETFD, 0) != 0)
             return false;
+    if (input >= 0)
+        return dup2(input, STDIN_FILENO) >= 0 && fcntl(STDIN_FILENO, F_SETFD, 0) == 0;
     close(STDIN_FILENO);
     return open("/dev/null", O_RDONLY) == STDIN_FILENO;
 }
@@ -30,7 +32,7 @@ static bool set_streams(int output) {
 // Returns only on failure, with errno set.
 static void execute(const Spawn *spawn, const sigset_t *mask) {
     reset_signals();
-    if (setpgid(0, 0) != 0 || !set_streams(spawn->output))
+    if (setpgid(0, 0) != 0 || !set_streams(spawn->input, spawn->output))
         return;
     if (spawn->folder && chdir(spawn->folder) != 0)
         return;

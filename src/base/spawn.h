@@ -8,7 +8,8 @@ typedef struct {
     char *const *arguments;   // the first is the program's path; ends in NULL
     char *const *environment; // the whole of it; ends in NULL
     const char *folder;       // the working directory; NULL keeps ours
-    int output;               // becomes stdout and stderr; stdin is /dev/null
+    int input;                // becomes stdin; -1 for /dev/null
+    int output;               // becomes stdout and stderr
 } Spawn;
 
 // The child leads a new process group. Returns 0, or the errno that kept the program from starting.

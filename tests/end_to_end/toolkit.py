@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import shlex
+import shutil
 import sys
 import tempfile
 import time
@@ -54,6 +55,15 @@ class Toolkit:
             f"#!/bin/sh\nexport STAND_IN_RELEASE={release} "
             f'STAND_IN_LOG={shlex.quote(str(self.log))}\nexec {words} "$@"\n')
         (self.bin / program).chmod(0o755)
+
+    def use_python_launcher(self):
+        """Has opc start as the real one does: a shell runs $HI_PYTHON on an entry script."""
+        shutil.copytree(STAND_INS / "python", self.root / "python")
+        entry = shlex.quote(str(self.root / "python/opc_tool/opc.py"))
+        (self.bin / "opc").write_text(
+            f"#!/bin/sh\nexport STAND_INS={shlex.quote(str(STAND_INS))} "
+            f"STAND_IN_LOG={shlex.quote(str(self.log))}\n"
+            f'${{HI_PYTHON:-python3}} {entry} "$@"\n')
 
     def events(self, *kinds):
         """The log's records of these kinds: start, end, hang or child. All have `program`, `pid`,

@@ -4,6 +4,7 @@
 #include "backend/cann/fingerprint.h"
 #include "backend/cann/opc.h"
 #include "backend/cann/outputs.h"
+#include "backend/cann/warm.h"
 #include "base/log.h"
 #include "call/identity.h"
 #include "call/key.h"
@@ -14,6 +15,7 @@ typedef struct {
     Aoe aoe; // without a program unless we tune
     SuperKernel super_kernel;
     char *notice;
+    WarmOpc *warm; // NULL unless compiles may be forked
 } Cann;
 
 static OpcJob make_opc_job(const Cann *cann, const Call *call, const char *name) {
@@ -61,13 +63,31 @@ static void cann_fingerprint(const Backend *backend, Fingerprint *fingerprint) {
     sources_add(fingerprint, &cann->toolkit, cann->aoe.program);
 }
 
+static bool prepare_warm_opc(Backend *backend, const char *folder, Error *error) {
+    (void)error;
+    Cann *cann = (Cann *)backend;
+    if (cann->aoe.program)
+        warm_opc_decline("aoe does the compiling");
+    else
+        cann->warm = warm_opc_open(backend, &cann->toolkit, folder);
+    return true;
+}
+
+static bool run_compiler(const Cann *cann, const Call *call, const OpcJob *job, Attempt *attempt,
+                         Error *error) {
+    if (cann->aoe.program)
+        return aoe_run(&cann->aoe, call, job->name, attempt, error);
+    if (cann->warm)
+        return warm_opc_run(cann->warm, job, attempt, error);
+    return opc_run(&cann->toolkit, job, attempt, error);
+}
+
 static bool cann_compile(const Backend *backend, const Request *request, const Recipe *recipe,
                          Attempt *attempt, Error *error) {
     const Cann *cann = (const Cann *)backend;
     Call call = request_call(request);
     OpcJob job = make_opc_job(cann, &call, recipe->name);
-    bool ok = cann->aoe.program ? aoe_run(&cann->aoe, &call, recipe->name, attempt, error)
-                                : opc_run(&cann->toolkit, &job, attempt, error);
+    bool ok = run_compiler(cann, &call, &job, attempt, error);
     if (ok)
         outputs_ensure_support_info(&attempt->files.description, &call);
     opc_job_free(&job);
@@ -76,6 +96,7 @@ static bool cann_compile(const Backend *backend, const Request *request, const R
 
 static void cann_close(Backend *backend) {
     Cann *cann = (Cann *)backend;
+    warm_opc_close(cann->warm);
     toolkit_free(&cann->toolkit);
     free(cann->aoe.program);
     free(cann->notice);
@@ -155,6 +176,7 @@ Backend *cann_open(const BackendOptions *options, Error *error) {
         .assumed_peak = OPC_ASSUMED_PEAK,
         .describe = cann_describe,
         .fingerprint = cann_fingerprint,
+        .prepare = options->warm_opc ? prepare_warm_opc : NULL,
         .compile = cann_compile,
         .close = cann_close,
     };

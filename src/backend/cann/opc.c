@@ -163,7 +163,15 @@ void toolkit_command_start(Attempt *attempt, const char *program) {
         pin_paths(path_variables[i], &command->environment);
 }
 
-bool opc_run(const Toolkit *toolkit, const OpcJob *job, Attempt *attempt, Error *error) {
+static bool run_command(const ForkServer *server, Attempt *attempt, Error *error) {
+    if (server)
+        return fork_server_run(server, &attempt->command, &attempt->result, error);
+    return process_run(&attempt->command, &attempt->result, error);
+}
+
+// Without a server, in a fresh process.
+static bool run_job(const Toolkit *toolkit, const ForkServer *server, const OpcJob *job,
+                    Attempt *attempt, Error *error) {
     char *input = path_join(attempt->folder, "input.json");
     char *output = path_join(attempt->folder, "output");
     Strings *arguments = &attempt->command.arguments;
@@ -175,12 +183,20 @@ bool opc_run(const Toolkit *toolkit, const OpcJob *job, Attempt *attempt, Error 
     for (size_t i = 0; i < job->flags.count; i++)
         strings_add(arguments, job->flags.items[i]);
     bool ok = file_write(input, job->input.bytes, job->input.size, error) &&
-              folder_create(output, error) &&
-              process_run(&attempt->command, &attempt->result, error) &&
+              folder_create(output, error) && run_command(server, attempt, error) &&
               outputs_collect("opc", output, job->name, attempt, error);
     free(output);
     free(input);
     return ok;
+}
+
+bool opc_run(const Toolkit *toolkit, const OpcJob *job, Attempt *attempt, Error *error) {
+    return run_job(toolkit, NULL, job, attempt, error);
+}
+
+bool opc_run_forked(const Toolkit *toolkit, const ForkServer *server, const OpcJob *job,
+                    Attempt *attempt, Error *error) {
+    return run_job(toolkit, server, job, attempt, error);
 }
 
 // The flag came somewhere between 8.1 and 9.0, so for those releases opc is asked.

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "backend/cann/fork_server.h"
 #include "backend/cann/toolkit.h"
 
 // Reports put one opc at 0.75 to 1.5 GiB.
@@ -44,6 +45,9 @@ void opc_job_free(OpcJob *job);
 
 // Runs opc in the attempt's folder, and fills the attempt.
 bool opc_run(const Toolkit *toolkit, const OpcJob *job, Attempt *attempt, Error *error);
+// The same, in a fork of the server.
+bool opc_run_forked(const Toolkit *toolkit, const ForkServer *server, const OpcJob *job,
+                    Attempt *attempt, Error *error);
 // Sets `known` to whether this opc builds super kernels. Fails if it cannot be asked.
 bool opc_ask_super_kernels(const Toolkit *toolkit, bool *known, Error *error);
 
