@@ -64,18 +64,21 @@ static const struct {
     [52] = {"FRACTAL_NZ_C0_2", .blocks = {"N M m n", 16}},
     [53] = {"FRACTAL_NZ_C0_4", .blocks = {"N M m n", 16}},
     [54] = {"FRACTAL_NZ_C0_8", .blocks = {"N M m n", 16}},
+    [FORMAT_PANELS] = {"PANELS_16", .blocks = {"N M n", .width = 16, .has_kernels = true}},
 };
 
 bool format_parse(const char *name, Format *format) {
-    for (int i = 0; i <= FORMAT_LAST; i++)
-        if (string_equal(name, formats[i].name) ||
-            (formats[i].alias && string_equal(name, formats[i].alias)))
+    for (int i = 0; i <= FORMAT_LAST; i++) {
+        if (formats[i].name && string_equal(name, formats[i].name))
             return format_from_number(i, format);
+        if (formats[i].alias && string_equal(name, formats[i].alias))
+            return format_from_number(i, format);
+    }
     return false;
 }
 
 bool format_from_number(int64_t number, Format *format) {
-    if (number < 0 || number > FORMAT_LAST)
+    if (number < 0 || number > FORMAT_LAST || !formats[number].name)
         return false;
     *format = (Format)number;
     return true;

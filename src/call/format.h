@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// Only those that the code names; a Format holds any number up to FORMAT_LAST.
+// Only those that the code names; a Format holds any number that format_from_number takes.
 typedef enum {
     FORMAT_NCHW = 0,
     FORMAT_NHWC = 1,
@@ -12,7 +12,8 @@ typedef enum {
     FORMAT_FRACTAL_Z = 4,
     FORMAT_HWCN = 16,
     FORMAT_FRACTAL_NZ = 29,
-    FORMAT_LAST = 54,
+    FORMAT_PANELS = 240, // our own, for a product's weights: clear of CANN's, and within a byte
+    FORMAT_LAST = FORMAT_PANELS,
 } Format;
 
 // How a blocked format stores a tensor. call/layout.h works out shapes and strides from this.

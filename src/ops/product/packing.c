@@ -1,0 +1,140 @@
+#include "ops/product/packing.h"
+
+#include "ops/attribute.h"
+#include "ops/axes.h"
+#include "ops/operators.h"
+#include "ops/view.h"
+
+#include <string.h>
+
+enum { RIGHT = 1 }; // the slot of the right factor, and the place of its flag among the attributes
+
+static bool is_product(const char *type) {
+    for (const Operator *row = product_operators; row->type; row++)
+        if (string_equal(row->type, type))
+            return true;
+    return false;
+}
+
+static const char *flag_name(const Call *call) {
+    return strstr(call->type, "BatchMatMul") ? "adj_x2" : "transpose_x2";
+}
+
+// Gives the right factor as [..., K, N].
+static bool factor_read(Lowering *lowering, View *factor) {
+    bool transposed = false;
+    if (!view_input(lowering, RIGHT, VIEW_FLOATS, factor) ||
+        !attribute_bool(lowering, flag_name(lowering->call), &transposed))
+        return false;
+    if (transposed)
+        axes_swap(factor, factor->rank - 2, factor->rank - 1);
+    return true;
+}
+
+static bool is_worth_packing(const Call *call, const View *factor) {
+    if (view_element_count(factor) == 0 || factor->rank + 2 > CALL_HIGHEST_RANK)
+        return false;
+    // A narrow factor would be mostly padding, and a broadcast one would grow.
+    if (factor->shape[factor->rank - 1] <= format_blocks(FORMAT_PANELS)->width / 2)
+        return false;
+    for (int axis = 0; axis < factor->rank; axis++)
+        if (factor->stride[axis] == 0 && factor->shape[axis] > 1)
+            return false;
+
+    CALL_EACH_TENSOR (call, tensor)
+        if (!format_is_plain(tensor->format))
+            return false;
+    return true;
+}
+
+static Integers integers_copy(Arena *arena, const int64_t *items, int count) {
+    return (Integers){arena_copy(arena, items, (size_t)count * sizeof *items), (size_t)count};
+}
+
+static Tensor plain_tensor(Arena *arena, const View *factor) {
+    Integers shape = integers_copy(arena, factor->shape, factor->rank);
+    return (Tensor){.present = true,
+                    .has_offset = factor->offset != 0,
+                    .dtype = factor->dtype,
+                    .format = FORMAT_ND,
+                    .origin_format = FORMAT_ND,
+                    .shape = shape,
+                    .origin_shape = shape,
+                    .stride = integers_copy(arena, factor->stride, factor->rank),
+                    .offset = factor->offset,
+                    .name = factor->tensor->name,
+                    .param_type = factor->tensor->param_type};
+}
+
+static Tensor packed_tensor(Arena *arena, Tensor plain) {
+    int64_t shape[CALL_HIGHEST_RANK], width = format_blocks(FORMAT_PANELS)->width;
+    int rank = (int)plain.shape.count;
+    memcpy(shape, plain.shape.items, plain.shape.count * sizeof *shape);
+    SWAP(shape[rank - 2], shape[rank - 1]);
+    shape[rank - 2] = divide_up(shape[rank - 2], width);
+    shape[rank] = width;
+
+    Tensor packed = plain;
+    packed.format = FORMAT_PANELS;
+    packed.shape = integers_copy(arena, shape, rank + 1);
+    packed.stride = (Integers){0};
+    packed.has_offset = false;
+    packed.offset = 0;
+    return packed;
+}
+
+static Slot slot_of(Arena *arena, Tensor tensor, int32_t index) {
+    tensor.index = index;
+    return (Slot){.tensors = arena_copy(arena, &tensor, sizeof tensor), .count = 1};
+}
+
+static Call pack_call(Arena *arena, Tensor plain, Tensor packed) {
+    Slot slots[] = {slot_of(arena, plain, 0), slot_of(arena, packed, 0)};
+    return (Call){.type = "TransData",
+                  .slots = arena_copy(arena, slots, sizeof slots),
+                  .input_count = 1,
+                  .output_count = 1};
+}
+
+// The packed factor is never transposed.
+static Call product_call(Arena *arena, const Call *call, Tensor packed) {
+    static const int64_t no = 0;
+    Call product = *call;
+    product.arena = (Arena){0};
+    product.slots = arena_copy(arena, call->slots, call_slot_count(call) * sizeof(Slot));
+    product.slots[RIGHT] = slot_of(arena, packed, call->slots[RIGHT].tensors->index);
+
+    product.attributes = arena_allocate(arena, call->attribute_count, sizeof(Attribute));
+    for (size_t i = 0; i < call->attribute_count; i++) {
+        Attribute *attribute = &product.attributes[i];
+        *attribute = call->attributes[i];
+        bool named = attribute->name && *attribute->name;
+        if (named ? string_equal(attribute->name, flag_name(call)) : i == RIGHT)
+            attribute->values = (Integers){&no, 1};
+    }
+    return product;
+}
+
+bool product_packing_find(const Call *call, const Target *target, Arena *arena,
+                          ProductPacking *packing) {
+    if (!is_product(call->type))
+        return false;
+
+    Lowering lowering;
+    Error ignored = {0};
+    View factor;
+    bool valid =
+        lowering_run(&lowering, call, target, NULL, &ignored) && factor_read(&lowering, &factor);
+    lowering_free(&lowering);
+    if (!valid || !is_worth_packing(call, &factor))
+        return false;
+
+    Tensor plain = plain_tensor(arena, &factor), packed = packed_tensor(arena, plain);
+    *packing = (ProductPacking){.argument = (size_t)factor.argument,
+                                .pack = pack_call(arena, plain, packed),
+                                .product = product_call(arena, call, packed),
+                                .bytes = operand_of(&factor).element_size};
+    for (size_t i = 0; i < packed.shape.count; i++)
+        packing->bytes *= packed.shape.items[i];
+    return true;
+}
