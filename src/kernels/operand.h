@@ -13,9 +13,14 @@
 
 #include <stdint.h>
 
+// Only the emitter defines KERNEL_ELEMENTS before this point.
+#ifdef KERNEL_ELEMENTS
+#define KERNEL_IS_STATIC 1
+#endif
+
 // Every KERNEL_INLINE function ends up inside a kernel's entry or a KERNEL_OUTLINE function. gcc
 // gets there a fifth sooner by flattening those than by inlining each function into the next.
-#if defined(KERNEL_ELEMENTS) && !defined(__clang__)
+#if defined(KERNEL_IS_STATIC) && !defined(__clang__)
 #define KERNEL_INLINE static inline __attribute__((unused))
 #define KERNEL_ENTRY __attribute__((flatten))
 #else

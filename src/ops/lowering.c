@@ -26,6 +26,7 @@ bool lowering_run(Lowering *lowering, const Call *call, const Target *target,
 
 void lowering_free(Lowering *lowering) {
     free(lowering->parts.items);
+    free(lowering->expressions.items);
     free(lowering->knobs.items);
     free(lowering->macros.items);
     arena_free(&lowering->arena);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "call/call.h"
+#include "ops/expression/expression.h"
 #include "ops/target.h"
 
 enum { LOWERING_MOST_BLOCKS = 65535 }; // the most that the index allows
@@ -33,6 +34,10 @@ typedef struct {
 } Knob;
 
 typedef struct Lowering Lowering;
+typedef struct ExpressedCall ExpressedCall; // in fusion.h
+
+// What an operator takes as the anchor of a fusion.
+enum { FUSES_PROLOGUE = 1, FUSES_EPILOGUE = 2 };
 
 // A row of the operator table. A family's rows end with a NULL type.
 typedef struct {
@@ -40,16 +45,23 @@ typedef struct {
     bool (*lower)(Lowering *lowering);
     const char *attributes; // their names in the prototype's order, separated by spaces
     int variant;            // for a `lower` that serves several types
+    int fuses;              // FUSES_PROLOGUE and FUSES_EPILOGUE
 } Operator;
 
 struct Lowering {
-    const Call *call;
+    const Call *call; // of a Fused<T>, only T's own slots and attributes
     const Target *target;
     const Operator *operator_row;
     const Settings *choices;
     Error *error;
 
+    const ExpressedCall *prologue, *epilogue; // NULL if there is none
+    // What a fusion's lists add to the place in `args` of each input and each output of `call`.
+    int input_shift, output_shift;
+    ExpressedCall *expressed; // if not NULL, an element-wise operator fills this and adds no part
+
     ARRAY(Part) parts;
+    ARRAY(const Expression *) expressions; // by the numbers in their handles
     ARRAY(Knob) knobs;
     Settings macros;
     uint32_t elements; // one bit for each dtype of the call
@@ -76,6 +88,10 @@ uint32_t lowering_block_count(const Lowering *lowering);
 // Copies the tiling. A part with no blocks is dropped. `family` and all names are literals.
 void lowering_add_part(Lowering *lowering, const char *family, const void *tiling,
                        size_t tiling_size, int64_t blocks, int64_t scratch_size);
+// Copies the expression, which has not overflowed, and returns what a tiling needs to run it
+// (kernels/expression/run.h). Equal ones share their code. This defines KERNEL_DOMAINS, to which
+// the family must add any other domain that it loads, stores or converts in.
+ExpressionHandle lowering_add_expression(Lowering *lowering, const Expression *expression);
 // Defines a macro in the static kernel. Values given for one name are ORed, to suit bit sets.
 void lowering_define(Lowering *lowering, const char *name, int64_t value);
 // The value of a knob: `usual`, unless tuning chose one of the candidates. Every combination of

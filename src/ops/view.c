@@ -80,7 +80,7 @@ static bool view_find(Lowering *lowering, bool is_output, size_t slot, size_t me
     if (slot >= (is_output ? call->output_count : call->input_count) ||
         member >= call->slots[place].count || !call->slots[place].tensors[member].present)
         return (flags & VIEW_OPTIONAL) || lowering_invalid(lowering, "%s is missing", view->label);
-    view->argument = (int)member;
+    view->argument = (int)member + (is_output ? lowering->output_shift : lowering->input_shift);
     for (size_t i = 0; i < place; i++)
         view->argument += (int)call->slots[i].count;
     view_fill(view, &call->slots[place].tensors[member]);
