@@ -60,7 +60,7 @@ endmacro()
 
 # Static archives, so that whatever links one takes only the files that it needs. `lower` has the
 # layers that the runtime stands on, and none of the libraries that only the program uses.
-list_sources(base call ops formats)
+list_sources(base call ops formats graph)
 include(cmake/protobuf.cmake)
 add_library(lower STATIC ${sources})
 target_link_libraries(lower PUBLIC PkgConfig::cjson PkgConfig::protobuf Threads::Threads m
