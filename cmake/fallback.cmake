@@ -24,15 +24,29 @@ set(folder "${PROJECT_BINARY_DIR}/generated")
 set(declarations "")
 set(rows "")
 set(fallback_sources "${folder}/fallback_table.c")
+
+macro(add_fallback_source source level)
+    # Debug information for so much inlined code would triple the time of the build.
+    set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS
+        "${flags_${level}};-O2;-g1;-ffp-contract=fast;-fno-math-errno;-fno-strict-aliasing")
+    string(MAKE_C_IDENTIFIER "expression_interpret_${level}" interpreter)
+    set_source_files_properties("${source}" PROPERTIES COMPILE_DEFINITIONS
+        "expression_interpret=${interpreter}")
+    list(APPEND fallback_sources "${source}")
+endmacro()
+
+# All families share a level's interpreter of expressions.
+foreach(level IN LISTS OP_COMPILER_FALLBACK_LEVELS)
+    configure_file(cmake/fallback_interpreter.c.in "${folder}/interpreter_${level}.c" COPYONLY)
+    add_fallback_source("${folder}/interpreter_${level}.c" ${level})
+endforeach()
+
 foreach(tiling IN LISTS tilings)
     get_filename_component(family "${tiling}" DIRECTORY)
     foreach(level IN LISTS OP_COMPILER_FALLBACK_LEVELS)
         string(MAKE_C_IDENTIFIER "fallback_${family}_${level}" symbol)
         configure_file(cmake/fallback_family.c.in "${folder}/${symbol}.c" @ONLY)
-        # Debug information for so much inlined code would triple the time of the build.
-        set_source_files_properties("${folder}/${symbol}.c" PROPERTIES COMPILE_OPTIONS
-            "${flags_${level}};-O2;-g1;-ffp-contract=fast;-fno-math-errno;-fno-strict-aliasing")
-        list(APPEND fallback_sources "${folder}/${symbol}.c")
+        add_fallback_source("${folder}/${symbol}.c" ${level})
         string(APPEND declarations "FallbackKernel ${symbol};\n")
         string(APPEND rows "    {\"${family}\", \"${level}\", ${symbol}},\n")
     endforeach()

@@ -1,8 +1,11 @@
 #include "ops/lowering.h"
 
 #include "ops/attribute.h"
+#include "ops/expression/program.h"
 #include "ops/operators.h"
 #include "ops/view.h"
+
+#include <assert.h>
 
 bool lowering_run(Lowering *lowering, const Call *call, const Target *target,
                   const Settings *choices, Error *error) {
@@ -47,6 +50,33 @@ void lowering_add_part(Lowering *lowering, const char *family, const void *tilin
     const int64_t *words = arena_copy(&lowering->arena, tiling, tiling_size);
     ARRAY_PUSH(&lowering->parts, (Part){family, words, tiling_size / sizeof *words, blocks});
     lowering->scratch_size = MAX(lowering->scratch_size, round_up(scratch_size, 64));
+}
+
+static size_t expression_number(Lowering *lowering, const Expression *expression) {
+    for (size_t i = 0; i < lowering->expressions.count; i++)
+        if (expression_equal(lowering->expressions.items[i], expression))
+            return i;
+    const Expression *copy = arena_copy(&lowering->arena, expression, sizeof *expression);
+    ARRAY_PUSH(&lowering->expressions, copy);
+    return lowering->expressions.count - 1;
+}
+
+ExpressionHandle lowering_add_expression(Lowering *lowering, const Expression *expression) {
+    assert(!expression->overflowed);
+    Expression pruned = *expression;
+    expression_prune(&pruned, NULL);
+
+    for (int i = 0; i < pruned.step_count; i++) {
+        int64_t domain = expression_domain(&pruned, i);
+        lowering_define(lowering, "KERNEL_DOMAINS", 1 << domain);
+        // Functions of doubles are the C library's.
+        if (domain == DOMAIN_DOUBLE && *primitive_find(pruned.steps[i].primitive)->header)
+            lowering->needs_libm = true;
+    }
+
+    ExpressionHandle handle = expression_assemble(&pruned);
+    handle.number = (int64_t)expression_number(lowering, &pruned);
+    return handle;
 }
 
 void lowering_define(Lowering *lowering, const char *name, int64_t value) {

@@ -1,5 +1,6 @@
 #include "backend/host/emit.h"
 
+#include "backend/host/emit_expressions.h"
 #include "base/hash.h"
 
 #include <ctype.h>
@@ -23,6 +24,8 @@ static void emit_preamble(const Lowering *lowering, Text *source) {
     for (size_t i = 0; i < lowering->macros.count; i++)
         text_format(source, "#define %s %" PRId64 "\n", lowering->macros.items[i].name,
                     lowering->macros.items[i].value);
+    if (lowering->expressions.count > 0)
+        text_format(source, "#define KERNEL_EXPRESSIONS %zu\n", lowering->expressions.count);
     text_add(source, "#include \"kernels/operand.h\"\n");
     const Part *parts = lowering->parts.items;
     for (size_t i = 0; i < lowering->parts.count; i++)
@@ -106,6 +109,7 @@ static void emit_body(const Lowering *lowering, Text *body) {
 char *emit_kernel(const Lowering *lowering, Text *source) {
     Text body = {0};
     emit_preamble(lowering, source);
+    emit_expressions(lowering, source);
     emit_body(lowering, &body);
 
     Hasher hasher = hasher_start();

@@ -132,9 +132,6 @@ typedef struct {
 #include "kernels/math/gaussian.h"
 #include "kernels/math/trigonometry.h"
 #endif
-#if ELEMENTWISE_MAY_RUN(GROUP_GATE_GRADIENTS)
-GATE_DEFINE(vector, VFloat, float, 87, 64, 0x1.969d47321e4ccp-93)
-#endif
 #if ELEMENTWISE_MAY_RUN(GROUP_FLOAT_FUNCTIONS)
 #include "kernels/elementwise/adam.h"
 #include "kernels/math/quantise.h"
@@ -143,22 +140,7 @@ GATE_DEFINE(vector, VFloat, float, 87, 64, 0x1.969d47321e4ccp-93)
 #include "kernels/math/sigmoid_coarse.h"
 #endif
 
-KERNEL_INLINE VFloat vector_divide(VFloat a, VFloat b, int integer_rounding) {
-    (void)integer_rounding;
-    return a / b;
-}
-
-// NaN stays NaN.
-KERNEL_INLINE VFloat vector_at_least(VFloat x, float least) {
-    return vector_max(vector_of(least), x);
-}
-
-// Each pair (a, b) becomes (-b, a).
-KERNEL_INLINE VFloat vector_turn_pairs(VFloat x) {
-    VBits even_signs = ~(VBits)vector_lane_numbers() << 31;
-    return (VFloat)((VBits)SHUFFLE(x, x, EACH_LANE(LANE_XOR, 1)) ^ even_signs);
-}
-
+#include "kernels/math/singles.h"
 #define MATH(name) vector_##name
 ELEMENTWISE_DEFINE(elementwise_apply_float, VFloat, VFloat, tiling_real, ELEMENTWISE_FLOAT_ROWS)
 #undef MATH
@@ -166,18 +148,6 @@ ELEMENTWISE_DEFINE(elementwise_apply_float, VFloat, VFloat, tiling_real, ELEMENT
 
 #if ELEMENTWISE_MAY_USE(DOMAIN_DOUBLE)
 #include "kernels/math/doubles.h"
-#if ELEMENTWISE_MAY_RUN(GROUP_GATE_GRADIENTS)
-GATE_DEFINE(doubles, VDouble, double, 700, 512, 0x1.44109edb20931p-739)
-#endif
-
-KERNEL_INLINE VDouble doubles_sigmoid(VDouble x) {
-    VDouble decay = doubles_exp(-doubles_abs(x));
-    return SELECT(x < 0, decay, 1 - (VDouble){0}) / (1 + decay);
-}
-
-KERNEL_INLINE VDouble doubles_at_least(VDouble x, double least) {
-    return SELECT(x < least, least - (VDouble){0}, x);
-}
 
 #define MATH(name) doubles_##name
 ELEMENTWISE_DEFINE(elementwise_apply_double, VDouble, VDouble, tiling_real, ELEMENTWISE_DOUBLE_ROWS)
@@ -187,26 +157,21 @@ ELEMENTWISE_DEFINE(elementwise_apply_double, VDouble, VDouble, tiling_real, ELEM
 #include "kernels/math/integers.h"
 #if ELEMENTWISE_MAY_RUN(GROUP_FRACTIONS)
 #include "kernels/math/fractions.h"
-FRACTIONS_DEFINE(int64s, int64_t, INT64_MIN, INT64_MAX)
-FRACTIONS_DEFINE(uint64s, uint64_t, 0, UINT64_MAX)
 #endif
 
 #if ELEMENTWISE_MAY_USE(DOMAIN_INT32)
-INTEGERS_DEFINE(int32s, VBits, VInt, INTEGERS_QUOTIENT_32)
 #define MATH(name) int32s_##name
 ELEMENTWISE_DEFINE(elementwise_apply_int32, VBits, VInt, (uint64_t), ELEMENTWISE_INTEGER_ROWS)
 #undef MATH
 #endif
 
 #if ELEMENTWISE_MAY_USE(DOMAIN_INT64)
-INTEGERS_DEFINE(int64s, VLongBits, VLong, INTEGERS_QUOTIENT_64)
 #define MATH(name) int64s_##name
 ELEMENTWISE_DEFINE(elementwise_apply_int64, VLongBits, VLong, (uint64_t), ELEMENTWISE_LONG_ROWS)
 #undef MATH
 #endif
 
 #if ELEMENTWISE_MAY_USE(DOMAIN_UINT64)
-INTEGERS_DEFINE(uint64s, VLongBits, VLongBits, INTEGERS_QUOTIENT_64)
 #define MATH(name) uint64s_##name
 ELEMENTWISE_DEFINE(elementwise_apply_uint64, VLongBits, VLongBits, (uint64_t),
                    ELEMENTWISE_LONG_ROWS)

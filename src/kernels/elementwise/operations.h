@@ -86,7 +86,7 @@
                        }                                                                      \
                        y = (MATH(log)(t) + c) * r)                                            \
     row(NORM_ROOT,     t = MATH(pow)(a, q); y = LARGER(t, p))                                 \
-    row(GELU_EXACT,    y = MATH(at_least)(a, -64) * MATH(normal_cdf)(a))
+    row(GELU_EXACT,    y = MATH(at_least)(a, ALL(-64)) * MATH(normal_cdf)(a))
 
 // For float and double. Of the headers of functions, these need only logistic.h.
 #define ELEMENTWISE_ACTIVATIONS(row)                                                          \
@@ -142,9 +142,9 @@
 
 // For 64-bit integers, which a double would round, and the fraction p / 2^q.
 #define ELEMENTWISE_FRACTIONS(row)                                                            \
-    row(SHIFT_BY_FRACTION, y = MATH(add_fraction)(a, ALL(1), p, q))                           \
-    row(SCALE_BY_FRACTION, y = MATH(add_fraction)(ALL(0), a, p, q))                           \
-    row(ADD_FRACTION,  y = MATH(add_fraction)(a, b, p, q))
+    row(SHIFT_BY_FRACTION, y = MATH(add_fraction)(a, ALL(1), p << 7 | q))                           \
+    row(SCALE_BY_FRACTION, y = MATH(add_fraction)(ALL(0), a, p << 7 | q))                           \
+    row(ADD_FRACTION,  y = MATH(add_fraction)(a, b, p << 7 | q))
 
 #define ELEMENTWISE_ENUMERATOR(name, ...) OPERATION_##name,
 #define ELEMENTWISE_ENUMERATE(group)                       \

@@ -17,7 +17,7 @@ typedef struct {
     int64_t output_domains[EXPRESSION_MOST_OUTPUTS];
 
     // The rest is for the interpreter: see instruction.h.
-    int64_t temporaries;      // the most that are alive at once
-    int64_t prepared, length; // the words that expression_prepare runs, and all words
+    int64_t uniforms, temporaries; // the places of each kind that it needs
+    int64_t prepared, length;      // the words that expression_prepare runs, and all words
     int64_t program[EXPRESSION_LONGEST_PROGRAM];
 } ExpressionHandle;

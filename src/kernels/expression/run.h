@@ -14,7 +14,6 @@
 #include "kernels/expression/handle.h"
 #include "kernels/simd/numbers.h"
 
-// KERNEL_EXPRESSIONS is their number in a static kernel, and is not defined if it has none.
 #ifdef KERNEL_IS_STATIC
 #ifndef EXPRESSION_BATCH
 #define EXPRESSION_BATCH 1 // a `lower` function may define it as 2
@@ -31,18 +30,15 @@
 typedef struct {
     Numbers inputs[EXPRESSION_MOST_INPUTS][EXPRESSION_BATCH];
     Numbers outputs[EXPRESSION_MOST_OUTPUTS][EXPRESSION_BATCH];
-    Numbers uniforms[EXPRESSION_MOST_STEPS]; // what expression_prepare leaves for the runs
+    Numbers uniforms[EXPRESSION_MOST_STEPS + 1]; // what expression_prepare leaves for the runs
 } ExpressionFrame;
 
 #ifdef KERNEL_EXPRESSIONS
-// The emitter prints these after the families.
+// A static kernel that has expressions. The emitter prints these after the families.
 KERNEL_INLINE void expression_printed_prepare(int64_t number, ExpressionFrame *frame);
-KERNEL_INLINE void expression_printed_run(int64_t number, ExpressionFrame *frame);
+KERNEL_INLINE void expression_printed_run(int64_t number, ExpressionFrame *frame, int i);
 #elif !defined(KERNEL_IS_STATIC)
-// The library has one interpreter for each width of vector.
-#define EXPRESSION_JOIN(name, bytes) name##bytes
-#define EXPRESSION_NAME(name, bytes) EXPRESSION_JOIN(name, bytes)
-#define expression_interpret EXPRESSION_NAME(expression_interpret_, VECTOR_BYTES)
+// interpreter.h, which the library compiles once for each level, under that level's name.
 void expression_interpret(const ExpressionHandle *handle, int64_t first, int64_t end,
                           ExpressionFrame *frame, int64_t vectors);
 #endif
@@ -63,7 +59,9 @@ KERNEL_INLINE void expression_prepare(const ExpressionHandle *handle, Expression
 KERNEL_INLINE void expression_run(const ExpressionHandle *handle, ExpressionFrame *frame,
                                   int64_t vectors) {
 #ifdef KERNEL_EXPRESSIONS
-    expression_printed_run(handle->number, frame);
+    expression_printed_run(handle->number, frame, 0);
+    if (EXPRESSION_BATCH == 2)
+        expression_printed_run(handle->number, frame, EXPRESSION_BATCH - 1);
 #elif !defined(KERNEL_IS_STATIC)
     expression_interpret(handle, handle->prepared, handle->length, frame, vectors);
 #endif

@@ -46,6 +46,19 @@ KERNEL_INLINE VDouble doubles_logistic(VDouble numerator, VDouble x) {
     return numerator / (1 + doubles_exp(x));
 }
 
+KERNEL_INLINE VDouble doubles_sigmoid(VDouble x) {
+    VDouble decay = doubles_exp(-doubles_abs(x));
+    return SELECT(x < 0, decay, 1 - (VDouble){0}) / (1 + decay);
+}
+
+KERNEL_INLINE VDouble doubles_at_least(VDouble x, VDouble least) {
+    return SELECT(x < least, least, x);
+}
+
+KERNEL_INLINE VDouble doubles_at_most(VDouble x, VDouble most) {
+    return SELECT(x > most, most, x);
+}
+
 KERNEL_INLINE VDouble doubles_divide(VDouble a, VDouble b, int integer_rounding) {
     (void)integer_rounding;
     return a / b;

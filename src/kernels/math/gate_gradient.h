@@ -26,3 +26,9 @@ enum { GATE_SLOPE_DY, GATE_SLOPE_B, GATE_DY, GATE_ARGUMENT, GATE_OPERANDS };
         all[GATE_SLOPE_B] = SELECT(joins, one, b);                                     \
         all[GATE_ARGUMENT] = -SELECT(x > end, end, SELECT(x < -end, -end, x));         \
     }
+
+GATE_DEFINE(vector, VFloat, float, 87, 64, 0x1.969d47321e4ccp-93)
+#if DOMAIN_USED(DOMAIN_DOUBLE)
+#include "kernels/math/doubles.h"
+GATE_DEFINE(doubles, VDouble, double, 700, 512, 0x1.44109edb20931p-739)
+#endif

@@ -1,20 +1,26 @@
 // Functions of integer vectors that wrap and never trap. Lanes are passed as unsigned bits.
 #pragma once
 
+#include "kernels/domain.h"
 #include "kernels/simd/lanes.h"
 
 // No instruction divides integer vectors, but a double holds a 32-bit quotient closely enough.
 #define INTEGERS_QUOTIENT_32(a, b) CONVERT(CONVERT(a, WideDouble) / CONVERT(b, WideDouble), VInt)
 #define INTEGERS_QUOTIENT_64(a, b) ((a) / (b))
 
-// Defines prefix_abs, prefix_divide and prefix_pow. Division by zero gives 0, and so does a
-// negative power of anything but 1 and -1.
+// Division by zero gives 0, and so does a negative power of anything but 1 and -1.
 #define INTEGERS_DEFINE(prefix, Bits, Ordered, quotient_of)                                  \
     KERNEL_INLINE Bits prefix##_negative(Bits x) {                                           \
         return (Bits)((Ordered)x < (Ordered){0});                                            \
     }                                                                                        \
     KERNEL_INLINE Bits prefix##_abs(Bits x) {                                                \
         return SELECT(prefix##_negative(x), -x, x);                                          \
+    }                                                                                        \
+    KERNEL_INLINE Bits prefix##_at_least(Bits x, Bits least) {                               \
+        return SELECT((Ordered)x < (Ordered)least, least, x);                                \
+    }                                                                                        \
+    KERNEL_INLINE Bits prefix##_at_most(Bits x, Bits most) {                                 \
+        return SELECT((Ordered)x > (Ordered)most, most, x);                                  \
     }                                                                                        \
     KERNEL_INLINE Bits prefix##_divide(Bits a, Bits b, int rounding) {                       \
         Bits zero = (Bits)(b == 0), minus_one = prefix##_negative(b) & (Bits)(~b == 0);      \
@@ -33,3 +39,13 @@
         }                                                                                    \
         return power;                                                                        \
     }
+
+#if DOMAIN_USED(DOMAIN_INT32)
+INTEGERS_DEFINE(int32s, VBits, VInt, INTEGERS_QUOTIENT_32)
+#endif
+#if DOMAIN_USED(DOMAIN_INT64)
+INTEGERS_DEFINE(int64s, VLongBits, VLong, INTEGERS_QUOTIENT_64)
+#endif
+#if DOMAIN_USED(DOMAIN_UINT64)
+INTEGERS_DEFINE(uint64s, VLongBits, VLongBits, INTEGERS_QUOTIENT_64)
+#endif

@@ -4,6 +4,7 @@
 // calls the rest. Those leave ordinary lanes alone, so no result depends on its neighbours.
 #pragma once
 
+#include "kernels/domain.h"
 #include "kernels/math/exponential.h"
 #include "kernels/simd/lanes.h"
 
@@ -24,7 +25,7 @@ KERNEL_INLINE VFloat vector_bring_in(VFloat x, VFloat *factor) {
     return x - (biased - ROUNDING_BIAS) * 0x1.62e43p0F;
 }
 
-#if ELEMENTWISE_MAY_USE(DOMAIN_DOUBLE)
+#if DOMAIN_USED(DOMAIN_DOUBLE)
 KERNEL_INLINE int doubles_any_far(VDouble x) {
     return lanes_any_sign((VInt)(x * x > 700 * 700));
 }

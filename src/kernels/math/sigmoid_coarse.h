@@ -1,7 +1,7 @@
 // A sigmoid for results that are rounded to 16 bits.
 #pragma once
 
-#include "kernels/math/exponential.h"
+#include "kernels/math/logistic.h"
 
 // numerator / (1 + e^-x) for |x| <= 87, within 5e-6: a hundredth of float16's rounding error.
 KERNEL_INLINE VFloat vector_sigmoid_coarse(VFloat numerator, VFloat x) {

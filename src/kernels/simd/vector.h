@@ -15,6 +15,15 @@
 #endif
 #define LANES (VECTOR_BYTES / 4)
 
+// The constraint for an operand of assembly.
+#if defined(__AVX2__)
+#define VECTOR_REGISTER "v"
+#elif defined(__x86_64__)
+#define VECTOR_REGISTER "x"
+#else
+#define VECTOR_REGISTER "w"
+#endif
+
 // Given the choice, clang always takes memory, even for a value that it must first spill.
 #ifdef __clang__
 #define REGISTER_OR_MEMORY "v"

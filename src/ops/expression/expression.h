@@ -2,7 +2,8 @@
 // kernels/expression/primitives.h. It is a plain value, and `(Expression){0}` is an empty one.
 //
 // A step's dtype is one that holds its value exactly. Arithmetic is done in a domain (domain.h), so
-// the sum of two bfloat16 inputs is a float, and only a cast rounds it.
+// the sum of two bfloat16 inputs is a float, and only a cast rounds it further. No two steps are
+// contracted into one FMA, so joining expressions changes no result.
 //
 // The builders return a step's number, and share equal steps. One that finds no room sets
 // `overflowed` and returns 0, so a caller checks once, at the end.
@@ -37,7 +38,7 @@ typedef struct {
 // A row of the table of primitives.
 typedef struct {
     const char *name;
-    int arity, traits;
+    int arity, domains, traits;
     const char *header, *statement;
 } PrimitiveRow;
 
@@ -54,8 +55,7 @@ int expression_input(Expression *expression, Dtype dtype);
 // wrapped to the domain, not to the dtype.
 int expression_real(Expression *expression, Dtype dtype, double value);
 int expression_integer(Expression *expression, Dtype dtype, int64_t value);
-// By the rules of Cast. No multiplication before a cast fuses with an addition after it, even if
-// the dtype stays the same.
+// By the rules of Cast. A step that has the dtype already is returned as it is.
 int expression_cast(Expression *expression, int step, Dtype dtype);
 // The step's value in a domain: a cast, unless it is there already.
 int expression_convert(Expression *expression, int step, int64_t domain);
@@ -69,6 +69,10 @@ int expression_output(Expression *expression, int step);
 
 Dtype expression_dtype(const Expression *expression, int step);
 int64_t expression_domain(const Expression *expression, int step);
+// Fills `uses` with the number of steps and outputs that read each step.
+void expression_count_uses(const Expression *expression, int uses[EXPRESSION_MOST_STEPS]);
+// Marks the steps that expression_prepare computes: none, unless an input is uniform.
+void expression_find_uniform(const Expression *expression, bool uniform[EXPRESSION_MOST_STEPS]);
 
 // Inlines `other`, whose input n is the step inputs[n] of `into`; that is cast if it has another
 // dtype. outputs[n] becomes the step for its output n. The outputs of `into` stay as they are.
