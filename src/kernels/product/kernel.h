@@ -6,7 +6,10 @@
 #if !defined(PRODUCT_METHOD) || PRODUCT_METHOD == PRODUCT_PACKED
 #include "kernels/product/packed.h"
 #endif
-#if !defined(PRODUCT_METHOD) || PRODUCT_METHOD != PRODUCT_PACKED
+#if !defined(PRODUCT_METHOD) || PRODUCT_METHOD == PRODUCT_PANELS
+#include "kernels/product/panels.h"
+#endif
+#if !defined(PRODUCT_METHOD) || PRODUCT_METHOD == PRODUCT_STREAM || PRODUCT_METHOD == PRODUCT_DOTS
 #include "kernels/product/skinny.h"
 #endif
 
@@ -65,10 +68,14 @@ KERNEL_INLINE int product_kernel(const ProductTiling *tiling, void *const args[]
 #ifndef PRODUCT_METHOD
         if (tiling->method == PRODUCT_PACKED)
             product_packed(tiling, &item);
+        else if (tiling->method == PRODUCT_PANELS)
+            product_panels(tiling, &item);
         else
             product_skinny(tiling, &item);
 #elif PRODUCT_METHOD == PRODUCT_PACKED
         product_packed(tiling, &item);
+#elif PRODUCT_METHOD == PRODUCT_PANELS
+        product_panels(tiling, &item);
 #else
         product_skinny(tiling, &item);
 #endif

@@ -27,28 +27,27 @@ KERNEL_INLINE void product_packed_prefetch(const ProductTiling *tiling, const ch
 }
 
 KERNEL_INLINE void product_packed_tile(int64_t element, const ProductGroup *group, int64_t row,
-                                       const VFloat *right, int64_t steps, ProductTotals totals) {
-    const ProductTile tile = {PRODUCT_TILE_ROWS, PRODUCT_PACKED_WIDTH};
-    const float *left = group->left + row * group->left_stride;
-    ProductSums sums;
-    product_tile_clear(tile, sums);
-    PRODUCT_UNROLL_BY(PRODUCT_UNROLL)
-    for (const float *end = left + steps; left != end; left++, right += tile.width)
-        product_tile_step(tile, element, sums, left, group->left_stride, right);
-    product_tile_flush(tile, element, sums, totals);
+                                       const VFloat *right, int64_t steps, MicroTotals totals) {
+    const MicroTile tile = {PRODUCT_TILE_ROWS, PRODUCT_PACKED_WIDTH, element, 0};
+    MicroOperands operands;
+    micro_set_rows(tile, &operands, group->left + row * group->left_stride, group->left_stride, 0);
+    micro_set_panel(tile, &operands, right);
+
+    MicroSums sums;
+    micro_clear(tile, sums);
+    micro_accumulate(tile, sums, &operands, steps);
+    micro_flush(tile, sums, totals);
 }
 
 // Multiplies a group by all the panels. Out of line, so that the tile has every register to itself.
 KERNEL_OUTLINE void product_packed_group(const ProductTiling *tiling, const ProductGroup *group,
                                          const ProductPanels *right) {
-    static const VFloat zeros[PRODUCT_PACKED_WIDTH];
     int64_t stride = tiling->sums_in_place ? group->totals_stride : tiling->sums_stride;
-    for (int64_t row = 0; row < group->rows; row += PRODUCT_TILE_ROWS) {
+    for (int64_t row = 0; row < group->lines; row += PRODUCT_TILE_ROWS) {
         const VFloat *panel = (const VFloat *)right->words;
         for (int64_t i = 0; i < right->columns; i += right->width) {
             float *to = group->totals + row * stride + i;
-            ProductTotals totals = {to, group->first ? (const float *)zeros : to, stride,
-                                    group->first ? 0 : stride};
+            MicroTotals totals = micro_totals(to, stride, group->first);
 #ifndef PRODUCT_METHOD
             // The fallback's tiles need not divide a group. Rows of padding would then add to the
             // next group's totals, and 0 times infinity is NaN.

@@ -4,6 +4,14 @@
 
 #include "kernels/product/store.h"
 
+// The shape of a register tile. It must be constant where it is used.
+typedef struct {
+    int rows, width; // the width is in vectors, or for dot products in columns
+} ProductTile;
+
+// The spare row serves dot products of a single row.
+typedef VFloat ProductSums[PRODUCT_TILE_ROWS + 1][PRODUCT_TILE_WIDTH];
+
 // One pass: `left` is packed, and `totals` takes the sums.
 typedef struct {
     float *left;
@@ -18,9 +26,13 @@ KERNEL_INLINE void product_stream_tile(const ProductTiling *tiling, ProductTile 
                                        int64_t steps, float *totals) {
     int64_t step_stride = right.depth_stride * PRODUCT_STEP_DEPTH(element);
     const char *from = right.origin;
-    ProductSums sums;
-    product_tile_clear(tile, sums);
-    PRODUCT_UNROLL_BY(PRODUCT_UNROLL)
+    const MicroTile micro = {tile.rows, tile.width, element, 0};
+    MicroOperands operands;
+    micro_set_rows(micro, &operands, left, tiling->left_stride, 0);
+
+    MicroSums sums;
+    micro_clear(micro, sums);
+    MICRO_UNROLL_BY(MICRO_UNROLL)
     for (int64_t step = 0; step < steps; step++, from += step_stride) {
         VFloat vectors[PRODUCT_TILE_WIDTH];
         UNROLL
@@ -31,10 +43,9 @@ KERNEL_INLINE void product_stream_tile(const ProductTiling *tiling, ProductTile 
             for (int64_t j = 0; j < tile.width * right.element_size * LANES;
                  j += PRODUCT_CACHE_LINE)
                 product_prefetch(from, tiling->prefetch + i * right.depth_stride + j);
-        product_tile_step(tile, element, sums, left + step, tiling->left_stride, vectors);
+        micro_step(micro, sums, operands.rows, step, vectors);
     }
-    int64_t stride = tiling->sums_stride;
-    product_tile_flush(tile, element, sums, (ProductTotals){totals, totals, stride, stride});
+    micro_flush(micro, sums, micro_totals(totals, tiling->sums_stride, 0));
 }
 
 // A last, partial tile moves back to end at the last column, and so never reads past it. The
@@ -65,7 +76,7 @@ KERNEL_INLINE void product_stream_realign(const ProductTiling *tiling, ProductTi
     totals += item->right.lines - rest;
     for (int64_t row = 0; row < item->left.lines; row++, totals += tiling->sums_stride)
         for (int64_t i = 0; i < rest; i += LANES)
-            *(VFloat *)(totals + i) = *(const ProductUnaligned *)(totals + i + width - rest);
+            *(VFloat *)(totals + i) = *(const MicroUnaligned *)(totals + i + width - rest);
 }
 
 KERNEL_INLINE void product_dots_step(ProductTile tile, int64_t element, ProductSums sums,
@@ -75,13 +86,13 @@ KERNEL_INLINE void product_dots_step(ProductTile tile, int64_t element, ProductS
         VFloat words = *(const VFloat *)(left + row * left_stride);
         UNROLL
         for (int i = 0; i < tile.width; i++)
-            sums[row][i] = product_multiply_add(element, sums[row][i], words, right[i]);
+            sums[row][i] = micro_multiply_add(element, sums[row][i], words, right[i]);
     }
 }
 
 KERNEL_INLINE VFloat product_zip_add(int64_t element, VFloat a, VFloat b) {
     product_zip(&a, &b);
-    return product_add(element, a, b);
+    return micro_add(element, a, b);
 }
 
 // Adds up the lanes of each sum, into `totals`: a row's four at once, with zeros for any it lacks.
@@ -99,10 +110,10 @@ KERNEL_INLINE void product_dots_flush(ProductTile tile, int64_t element, Product
             product_zip_add(element, product_zip_add(element, PRODUCT_SUM(0), PRODUCT_SUM(2)),
                             product_zip_add(element, PRODUCT_SUM(1), PRODUCT_SUM(3)));
         if (LANES > 8)
-            x = product_add(element, x, SHUFFLE(x, x, EACH_LANE(LANE_XOR, 8 % LANES)));
+            x = micro_add(element, x, SHUFFLE(x, x, EACH_LANE(LANE_XOR, 8 % LANES)));
         if (LANES > 4)
-            x = product_add(element, x, SHUFFLE(x, x, EACH_LANE(LANE_XOR, 4 % LANES)));
-        x = product_add(element, x, (VFloat){totals[0], totals[1], totals[2], totals[3]});
+            x = micro_add(element, x, SHUFFLE(x, x, EACH_LANE(LANE_XOR, 4 % LANES)));
+        x = micro_add(element, x, (VFloat){totals[0], totals[1], totals[2], totals[3]});
         *(Quad *)totals = (Quad){x[0], x[1], x[2], x[3]};
     }
 }
@@ -133,11 +144,11 @@ KERNEL_INLINE VFloat product_dots_load(int64_t element, const char *from, int ha
     if (half)
         __asm__("vmovups %1, %0\n\tvpand %2, %0, %0"
                 : "=x"(x)
-                : "m"(*(const ProductUnaligned *)from), "m"(mask));
+                : "m"(*(const MicroUnaligned *)from), "m"(mask));
     else
         __asm__("vmovups %1, %0\n\tvpslld $16, %0, %0"
                 : "=x"(x)
-                : "m"(*(const ProductUnaligned *)from));
+                : "m"(*(const MicroUnaligned *)from));
 #else
     __builtin_memcpy(&x, from, sizeof x);
     x = (VFloat)(half ? (VBits)x & 0xffff0000 : (VBits)x << 16);
@@ -158,7 +169,7 @@ KERNEL_INLINE int64_t product_dots_sweep(const ProductTiling *tiling, ProductTil
     int64_t pace =
         divide_up(tile.width * unit * step_size, divide_up(tiling->item_rows, tile.rows));
     int64_t ahead = tiling->prefetch + turn * pace * (steps / unit);
-    PRODUCT_UNROLL_BY(PRODUCT_UNROLL)
+    MICRO_UNROLL_BY(MICRO_UNROLL)
     for (int64_t step = 0; step < steps; step += unit, ahead += pace) {
         UNROLL
         for (int half = 0; half < halves; half++) {
@@ -182,7 +193,13 @@ KERNEL_INLINE void product_dots_tile(const ProductTiling *tiling, ProductTile ti
                                      const float *left, ProductWindow right, float *totals,
                                      int64_t turn) {
     ProductSums sums;
-    product_tile_clear((ProductTile){tile.rows + 1, tile.width}, sums);
+    UNROLL
+    for (int row = 0; row <= tile.rows; row++) {
+        UNROLL
+        for (int i = 0; i < tile.width; i++)
+            sums[row][i] = (VFloat){0};
+    }
+
     int64_t step = product_dots_sweep(tiling, tile, element, sums, left, right, turn);
     for (; PRODUCT_HAS(PRODUCT_RIGHT_GATHER) && step < product_step_count(right); step += LANES) {
         VFloat vectors[PRODUCT_TILE_WIDTH];

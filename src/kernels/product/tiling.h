@@ -11,6 +11,8 @@
 #define PRODUCT_PACKED 0 // both factors are copied into cache-sized panels: any size and layout
 #define PRODUCT_STREAM 1 // few rows; the right factor is read in place, across its columns
 #define PRODUCT_DOTS 2   // few rows; the right factor is read in place, along its depth
+#define PRODUCT_PANELS \
+    3 // any rows; the right factor was packed ahead of time, and is read in place
 
 // What a term does. PRODUCT_MULTIPLY_AGAIN is for a second scale, straight after the first.
 enum { PRODUCT_ADD_INTEGER, PRODUCT_MULTIPLY, PRODUCT_MULTIPLY_AGAIN, PRODUCT_ADD };
@@ -18,9 +20,13 @@ enum { PRODUCT_ADD_INTEGER, PRODUCT_MULTIPLY, PRODUCT_MULTIPLY_AGAIN, PRODUCT_AD
 enum {
     PRODUCT_MOST_TERMS = 4,
     PRODUCT_CACHE_LINE = 64,
+    PRODUCT_PANEL = 16, // columns in a panel of a packed factor
+    MICRO_MOST_ROWS = 12,
+    MICRO_MOST_WIDTH = 8,
+    MICRO_CHAIN = 256, // steps
     // The fallback has register tiles of its own, so scratch has room for the largest of any
     // target.
-    PRODUCT_TALLEST_TILE = 12,
+    PRODUCT_TALLEST_TILE = MICRO_MOST_ROWS,
     PRODUCT_WIDEST_TILE = 64,
 };
 
@@ -38,6 +44,9 @@ enum {
     PRODUCT_BATCH = 1 << 9,
     PRODUCT_FACTOR_STRIPS = 1 << 10,
     PRODUCT_RESULT_STRIPS = 1 << 11,
+    PRODUCT_SHORT_TILES = 1 << 12, // some tiles of panels have one row fewer
+    PRODUCT_WIDENS = 1 << 13,      // 16-bit panels are widened once, for all the rows
+    PRODUCT_PREFETCHES = 1 << 14,  // the next panels are fetched while these are multiplied
 };
 
 // FRACTAL_NZ cuts one axis of a matrix into strips, within which that axis is contiguous. Its
@@ -65,8 +74,8 @@ typedef struct {
     int64_t item_rows, item_columns, items, items_per_block;
     int64_t pass_steps;
     int64_t group_rows;    // packed: how many rows of the left factor are packed at once
-    int64_t left_in_place; // packed: whole groups of the left factor need no packing
-    int64_t sums_in_place; // packed: whole groups are summed in the result
+    int64_t left_in_place; // packed, panels: whole groups of the left factor need no packing
+    int64_t sums_in_place; // packed, panels: whole groups are summed in the result
     int64_t stream_steps;  // stream: how many steps of the right factor are read side by side
     // 0 for none. Skinny: how many bytes ahead the right factor is prefetched. Packed: how many
     // bytes of each row of the next group are, while a panel is multiplied.

@@ -207,6 +207,9 @@ static bool product_finish(Lowering *lowering, const Product *product) {
                             .result_strip = product->result_strips.width,
                             .padded_rows = product->result_strips.padded_rows};
     tiling_describe(&tiling, product);
+    if (product->right.tensor->format == FORMAT_PANELS && !product->right_strips.along_depth &&
+        !is_integer(product) && tiling.depth > 0)
+        tiling.method = PRODUCT_PANELS;
     lowering->operations = 2 * (double)elements * (double)tiling.depth;
     product_plan(lowering, tiling, elements / tiling.rows / tiling.columns);
     return true;

@@ -16,6 +16,7 @@ typedef struct {
     int64_t steps;
     int64_t tile_rows, tile_width, tile_columns;
     int64_t row_unit, column_unit; // items are multiples of these
+    int64_t features;              // those that the method asks for
 } Plan;
 
 // The transpose of a product is the product of the transposes, the other way round.
@@ -165,12 +166,19 @@ static void plan_in_place(Plan *plan) {
     const ProductFactor *left = &tiling->left;
     // Rows that are a multiple of 2 KiB apart would fight over a few sets of the cache.
     bool spread = left->line_stride % 512 != 0;
+    if (tiling->method == PRODUCT_PANELS && tiling->pass_steps >= plan->steps)
+        spread = true; // whole rows fill all the sets
     if (left->operand.element == ELEMENT_FLOAT && left->depth_stride == 1 && !left->strip)
         tiling->left_in_place = lowering_choose(plan->lowering, "left_in_place", spread, 0, 1);
+
+    // The fallback's tiles of panels are up to a panel wide.
+    int64_t whole = MAX(plan->tile_columns, tiling->method == PRODUCT_PANELS ? PRODUCT_PANEL : 1);
+    if (tiling->method == PRODUCT_PANELS && tiling->rows == 1)
+        return;
     const ProductMatrix *result = &tiling->result;
     if (result->operand.element == ELEMENT_FLOAT && result->column_stride == 1 &&
         !tiling->result_strip && !plan->integer && !tiling->term_count &&
-        tiling->columns % plan->tile_columns == 0)
+        tiling->columns % whole == 0)
         tiling->sums_in_place = lowering_choose(plan->lowering, "sums_in_place", 1, 0, 1);
 }
 
@@ -270,6 +278,87 @@ static void plan_skinny(Plan *plan) {
     plan_prefetch(plan);
 }
 
+// Whether tiles of `height` rows and of one fewer add up to exactly `rows`.
+static bool tiles_cover(int64_t rows, int64_t height) {
+    return divide_up(rows, height) * (height - 1) <= rows;
+}
+
+// As few tiles as the registers allow, equally tall, and then as wide as they can be.
+static void plan_panels_tile(Plan *plan) {
+    const Target *target = plan->lowering->target;
+    int64_t registers = target->registers - (target->lanes == 4 ? 2 : 1), rows = plan->tiling.rows;
+    int64_t tallest = MIN(registers / 2 - 1, MICRO_MOST_ROWS);
+    if (target->registers > 16 && rows > tallest)
+        tallest = registers / 4 - 1;
+    tallest =
+        lowering_choose(plan->lowering, "tile_rows", tallest, 2, 3, 4, 5, 6, 8, MICRO_MOST_ROWS);
+    plan->tile_rows = divide_up(rows, divide_up(rows, tallest));
+
+    // A single row multiplies each vector as it loads it.
+    int64_t width = MIN(MICRO_MOST_WIDTH, PRODUCT_WIDEST_TILE / plan->lanes);
+    while (width > 1 && (plan->tile_rows + (plan->tile_rows > 1)) * width > registers)
+        width /= 2;
+    while (width > 1 && width / 2 * plan->lanes >= plan->tiling.columns)
+        width /= 2;
+    plan->tile_width = lowering_choose(plan->lowering, "tile_width", width, 1, 2, 4);
+    plan->tile_columns = plan->tile_width * plan->lanes;
+}
+
+// Every panel sweeps the item's rows, so a pass of those stays in the second-level cache.
+static void plan_panels_rows(Plan *plan) {
+    Lowering *lowering = plan->lowering;
+    ProductTiling *tiling = &plan->tiling;
+    int64_t unit = plan->tile_rows * (tiling->left.along_depth ? 1 : LINE_WORDS);
+    unit = strip_unit(&tiling->left, false, unit);
+    int64_t rows = lowering_choose(lowering, "item_rows", 144, 48, 96, 144, 216, 288);
+    tiling->item_rows = piece_size(tiling->rows, rows, unit);
+    while (!tiles_cover(tiling->rows % tiling->item_rows, plan->tile_rows))
+        tiling->item_rows += unit;
+    tiling->item_rows = tiling->group_rows = MIN(tiling->item_rows, tiling->rows);
+
+    int64_t bytes =
+        lowering_choose(lowering, "left_bytes", 1 << 18, 1 << 17, 1 << 18, 1 << 19, 1 << 20);
+    tiling->pass_steps = pass_size(plan, MAX(bytes / 4 / tiling->item_rows, 1), MICRO_CHAIN);
+    tiling->pass_steps = MIN(tiling->pass_steps, round_up(plan->steps, LINE_WORDS));
+}
+
+// Each item reads its rows anew, so many rows want wide items. Threads want a power of two of them.
+static void plan_panels_columns(Plan *plan) {
+    Lowering *lowering = plan->lowering;
+    ProductTiling *tiling = &plan->tiling;
+    int64_t unit = MAX(plan->tile_columns, PRODUCT_PANEL), units = divide_up(tiling->columns, unit);
+    int64_t most = lowering_choose(lowering, "item_columns", tiling->rows > 16 ? 512 : 256, 128,
+                                   256, 512, 1024);
+    int64_t fewest = lowering_choose(lowering, "fewest_items", 4, 1, 2, 4, 8, 16);
+    double work = lowering->operations / 2 * (1 + LOADING_ROWS / (double)tiling->rows);
+
+    tiling->item_columns = units * unit;
+    for (int64_t pieces = 2; tiling->item_columns > unit; pieces *= 2) {
+        int64_t items = item_count(plan);
+        bool starves = items < fewest || (items % 2 != 0 && items < 4 * fewest);
+        if (tiling->item_columns <= most && (!starves || work < 2.0 * BLOCK_WORK * (double)items))
+            break;
+        tiling->item_columns = divide_up(units, pieces) * unit;
+    }
+}
+
+static void plan_panels(Plan *plan) {
+    Lowering *lowering = plan->lowering;
+    ProductTiling *tiling = &plan->tiling;
+    plan_panels_tile(plan);
+    plan_panels_rows(plan);
+    plan_panels_columns(plan);
+    plan_in_place(plan);
+
+    if (tiling->rows % plan->tile_rows != 0)
+        plan->features |= PRODUCT_SHORT_TILES;
+    if (tiling->right.operand.element != ELEMENT_FLOAT &&
+        lowering_choose(lowering, "widen", tiling->rows > 4 * plan->tile_rows, 0, 1))
+        plan->features |= PRODUCT_WIDENS;
+    if (lowering_choose(lowering, "prefetch", 1, 0, 1))
+        plan->features |= PRODUCT_PREFETCHES;
+}
+
 static void plan_blocks(Plan *plan) {
     ProductTiling *tiling = &plan->tiling;
     tiling->item_rows = MIN(tiling->item_rows, tiling->rows);
@@ -295,6 +384,8 @@ static int64_t plan_scratch(Plan *plan) {
     tiling->sums_stride = scratch_stride(columns);
     tiling->right_start = (tiling->group_rows + LINE_WORDS) * tiling->left_stride;
     tiling->sums_start = tiling->right_start + (packs ? (tiling->pass_steps + 1) * columns : 0);
+    if (tiling->method == PRODUCT_PANELS && tiling->right.operand.element != ELEMENT_FLOAT)
+        tiling->sums_start += (int64_t)MICRO_CHAIN * PRODUCT_WIDEST_TILE;
     int64_t rows = plan->steps > tiling->pass_steps ? tiling->item_rows : tiling->group_rows;
     return 4 * (tiling->sums_start + (rows + PRODUCT_TALLEST_TILE) * tiling->sums_stride);
 }
@@ -314,7 +405,7 @@ static int64_t plan_features(const Plan *plan) {
     int64_t features = (left->along_depth ? PRODUCT_LEFT_COPY : PRODUCT_LEFT_TRANSPOSE) |
                        (right->along_depth ? PRODUCT_RIGHT_TRANSPOSE : PRODUCT_RIGHT_COPY) |
                        (plan->integer ? 0 : PRODUCT_FLOATS) |
-                       (tiling->term_count ? PRODUCT_TERMS : 0);
+                       (tiling->term_count ? PRODUCT_TERMS : 0) | plan->features;
     if (plan->matrices > 1)
         features |= PRODUCT_BATCH;
     if (factor_gathers(plan, left, tiling->rows, left->along_depth ? 1 : plan->lanes))
@@ -340,7 +431,7 @@ static void plan_define(const Plan *plan) {
     // Unrolling gains a few percent, which only a long product repays in time to compile.
     bool unrolls =
         plan->tiling.method == PRODUCT_PACKED && !plan->integer && lowering->operations >= 1e9;
-    lowering_define(lowering, "PRODUCT_UNROLL",
+    lowering_define(lowering, "MICRO_UNROLL",
                     lowering_choose(lowering, "unroll", unrolls ? 4 : 1, 1, 2, 4, 8));
 }
 
@@ -354,12 +445,16 @@ void product_plan(Lowering *lowering, ProductTiling tiling, int64_t matrices) {
                  .lanes = lowering->target->lanes,
                  .integer = integer,
                  .steps = divide_up(tiling.depth, integer ? 2 : 1)};
-    plan_method(&plan);
-    plan_tile(&plan);
-    if (plan.tiling.method == PRODUCT_PACKED)
-        plan_packed(&plan);
-    else
-        plan_skinny(&plan);
+    if (tiling.method == PRODUCT_PANELS) {
+        plan_panels(&plan);
+    } else {
+        plan_method(&plan);
+        plan_tile(&plan);
+        if (plan.tiling.method == PRODUCT_PACKED)
+            plan_packed(&plan);
+        else
+            plan_skinny(&plan);
+    }
     plan_blocks(&plan);
     int64_t scratch_size = plan_scratch(&plan);
     plan_define(&plan);

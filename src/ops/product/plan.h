@@ -5,5 +5,6 @@
 #include "kernels/product/tiling.h"
 #include "ops/lowering.h"
 
-// Takes a tiling with just its sizes, batch and operands, and adds the finished part.
+// Takes a tiling with just its sizes, batch and operands, and adds the finished part. Its method
+// is PRODUCT_PANELS if the right factor suits that, and is otherwise left to the plan.
 void product_plan(Lowering *lowering, ProductTiling tiling, int64_t matrices);

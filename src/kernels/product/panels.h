@@ -1,0 +1,201 @@
+// Products whose right factor was packed ahead of time, and so is read in place. A chunk of it, one
+// tile wide and one chain deep, stays in the first-level cache while all the item's rows sweep over
+// it from the second. Meanwhile the next chunk arrives from memory, at an even pace.
+#pragma once
+
+#include "kernels/product/store.h"
+
+// A chunk, and the rows that it is multiplied by.
+typedef struct {
+    const float *left; // at the chunk's first step
+    int64_t rows, steps;
+    const char *right; // at the chunk's first step and column
+    int64_t columns;   // that are left in the item, from that one on
+    uintptr_t next;    // the same as `right`, for the chunk that follows
+    float *totals;
+    int first;    // whether the totals are not yet set
+    VFloat *wide; // room for the chunk as floats
+} ProductChunk;
+
+KERNEL_INLINE int64_t product_panels_left_stride(const ProductTiling *tiling) {
+    return tiling->left_in_place ? tiling->left.line_stride : tiling->left_stride;
+}
+
+// In bytes, from the start of a panel.
+KERNEL_INLINE int64_t product_panels_offset(const ProductTiling *tiling, int64_t step,
+                                            int64_t column) {
+    int64_t within = column & (PRODUCT_PANEL - 1);
+    return ((column - within) * tiling->right.line_stride + step * PRODUCT_PANEL + within) *
+           tiling->right.operand.element_size;
+}
+
+// Vectors past the item's last column repeat its first, into totals that nobody reads.
+KERNEL_INLINE void product_panels_point(const ProductTiling *tiling, MicroTile tile,
+                                        const ProductChunk *chunk, MicroOperands *operands) {
+    int whole = tiling->columns % ((int64_t)tile.width * LANES) == 0;
+    UNROLL
+    for (int64_t i = 0; i < tile.width; i++) {
+        int inside = whole || i * LANES < chunk->columns;
+        operands->vectors[i] =
+            chunk->right + (inside ? product_panels_offset(tiling, 0, i * LANES) : 0);
+    }
+    operands->step_stride = PRODUCT_PANEL * tiling->right.operand.element_size;
+}
+
+KERNEL_INLINE void product_panels_widen(const ProductTiling *tiling, MicroTile tile,
+                                        const ProductChunk *chunk) {
+    MicroOperands narrow;
+    product_panels_point(tiling, tile, chunk, &narrow);
+    for (int64_t step = 0; step < chunk->steps; step++) {
+        UNROLL
+        for (int i = 0; i < tile.width; i++)
+            chunk->wide[step * tile.width + i] = floats_load(
+                tiling->right.operand.element, narrow.vectors[i] + step * narrow.step_stride);
+    }
+}
+
+// The tile that starts at `row`, and is the `turn`th of its chunk.
+KERNEL_INLINE void product_panels_tile(const ProductTiling *tiling, MicroTile tile,
+                                       const ProductChunk *chunk, int64_t row, int64_t turn,
+                                       int64_t spare_rows) {
+    MicroOperands operands;
+    int64_t stride = product_panels_left_stride(tiling);
+    micro_set_rows(tile, &operands, chunk->left + row * stride, stride, spare_rows);
+    if (tile.element == tiling->right.operand.element)
+        product_panels_point(tiling, tile, chunk, &operands);
+    else
+        micro_set_panel(tile, &operands, chunk->wide);
+
+    // Each turn fetches its share of the next chunk.
+    int64_t turns = divide_up(tiling->item_rows, PRODUCT_TILE_ROWS);
+    operands.pace = divide_up(PRODUCT_PANEL * tiling->right.operand.element_size, turns);
+    UNROLL
+    for (int64_t i = 0; i < tile.streams; i++)
+        operands.ahead[i] =
+            chunk->next + (uintptr_t)(turn * operands.pace * chunk->steps +
+                                      product_panels_offset(tiling, 0, i * PRODUCT_PANEL));
+
+    stride = tiling->sums_in_place ? tiling->result.row_stride : tiling->sums_stride;
+    MicroTotals totals = micro_totals(chunk->totals + row * stride, stride, chunk->first);
+    totals.spare_rows = spare_rows;
+    for (int i = 0; tile.rows > 1 && i < tile.rows; i++)
+        product_prefetch((const char *)totals.to,
+                         (i * stride + (int64_t)tile.width * LANES) * 4 - 1);
+
+    MicroSums sums;
+    micro_clear(tile, sums);
+    micro_accumulate(tile, sums, &operands, chunk->steps);
+    micro_flush(tile, sums, totals);
+}
+
+KERNEL_INLINE MicroTile product_panels_shape(int rows, int width, int64_t element) {
+    int panels = (width * LANES + PRODUCT_PANEL - 1) / PRODUCT_PANEL;
+    return (MicroTile){rows, width, element, PRODUCT_HAS(PRODUCT_PREFETCHES) ? panels : 0};
+}
+
+#ifdef PRODUCT_METHOD
+
+KERNEL_INLINE int64_t product_panels_width(__attribute__((unused)) const ProductTiling *tiling) {
+    return PRODUCT_TILE_WIDTH;
+}
+
+// The last tiles have one row fewer, so that none is left with a few. Out of line, so that they
+// have every register to themselves.
+KERNEL_OUTLINE void product_panels_chunk(const ProductTiling *tiling, const ProductChunk *chunk) {
+    enum { TALL = PRODUCT_TILE_ROWS, WIDTH = PRODUCT_TILE_WIDTH };
+    int64_t element = PRODUCT_HAS(PRODUCT_WIDENS) ? ELEMENT_FLOAT : tiling->right.operand.element;
+    if (PRODUCT_HAS(PRODUCT_WIDENS))
+        product_panels_widen(tiling, product_panels_shape(TALL, WIDTH, element), chunk);
+
+    int64_t turns = divide_up(chunk->rows, TALL), tall = chunk->rows - turns * (TALL - 1);
+    for (int64_t turn = 0; turn < tall; turn++)
+        product_panels_tile(tiling, product_panels_shape(TALL, WIDTH, element), chunk, turn * TALL,
+                            turn, 0);
+    for (int64_t turn = tall; PRODUCT_HAS(PRODUCT_SHORT_TILES) && turn < turns; turn++)
+        product_panels_tile(tiling, product_panels_shape(TALL - 1, WIDTH, element), chunk,
+                            turn * (TALL - 1) + tall, turn, 0);
+}
+
+#else // The fallback has a few tiles of its own. None is wider than a panel, unless for one row.
+
+KERNEL_INLINE int64_t product_panels_width(const ProductTiling *tiling) {
+    if (tiling->rows == 1)
+        return 4;
+    return LANES == PRODUCT_PANEL ? 1 : 2;
+}
+
+KERNEL_OUTLINE void product_panels_chunk(const ProductTiling *tiling, const ProductChunk *chunk) {
+    enum { TALL = PRODUCT_TILE_ROWS, SHORT = 4, WIDTH = LANES == PRODUCT_PANEL ? 1 : 2 };
+    int64_t element = tiling->right.operand.element;
+    if (product_panels_width(tiling) > WIDTH) {
+        if (element == ELEMENT_BFLOAT16)
+            product_panels_tile(tiling, product_panels_shape(1, 4, ELEMENT_BFLOAT16), chunk, 0, 0,
+                                0);
+        else if (element == ELEMENT_FLOAT16)
+            product_panels_tile(tiling, product_panels_shape(1, 4, ELEMENT_FLOAT16), chunk, 0, 0,
+                                0);
+        else
+            product_panels_tile(tiling, product_panels_shape(1, 4, ELEMENT_FLOAT), chunk, 0, 0, 0);
+        return;
+    }
+
+    MicroTile tall = product_panels_shape(TALL, WIDTH, ELEMENT_FLOAT);
+    if (element != ELEMENT_FLOAT)
+        product_panels_widen(tiling, tall, chunk);
+    int64_t row = 0, turn = 0;
+    for (; chunk->rows - row > SHORT; row += TALL)
+        product_panels_tile(tiling, tall, chunk, row, turn++, greater(0, row + TALL - chunk->rows));
+    if (row < chunk->rows)
+        product_panels_tile(tiling, product_panels_shape(SHORT, WIDTH, ELEMENT_FLOAT), chunk, row,
+                            turn, row + SHORT - chunk->rows);
+}
+
+#endif
+
+// Multiplies the steps from `start` to `end`, whose rows are at `left`.
+KERNEL_INLINE void product_panels_pass(const ProductTiling *tiling, const ProductItem *item,
+                                       const float *left, float *totals, int64_t start,
+                                       int64_t end) {
+    int64_t width = product_panels_width(tiling) * LANES, columns = item->right.lines;
+    for (int64_t column = 0; column < columns; column += width) {
+        for (int64_t step = start; step < end; step += MICRO_CHAIN) {
+            // Down the panel, or else the next panel, or the next pass, or the next item.
+            int64_t next = product_panels_offset(tiling, step + MICRO_CHAIN, column);
+            if (step + MICRO_CHAIN >= end && column + width < columns)
+                next = product_panels_offset(tiling, start, column + width);
+            else if (step + MICRO_CHAIN >= end && end < tiling->depth)
+                next = product_panels_offset(tiling, end, 0);
+            else if (step + MICRO_CHAIN >= end)
+                next = product_panels_offset(tiling, 0, column + width);
+
+            ProductChunk chunk = {.left = left + (step - start),
+                                  .rows = item->left.lines,
+                                  .steps = lesser(MICRO_CHAIN, end - step),
+                                  .right = item->right.origin +
+                                           product_panels_offset(tiling, step, column),
+                                  .columns = columns - column,
+                                  .next = (uintptr_t)item->right.origin + (uintptr_t)next,
+                                  .totals = totals + column,
+                                  .first = step == 0,
+                                  .wide = (VFloat *)(item->scratch + tiling->right_start)};
+            product_panels_chunk(tiling, &chunk);
+        }
+    }
+}
+
+KERNEL_INLINE void product_panels(const ProductTiling *tiling, const ProductItem *item) {
+    float *totals = item->scratch + tiling->sums_start;
+    if (tiling->sums_in_place)
+        totals = (float *)product_result_at(tiling, item, item->row, item->column);
+
+    for (int64_t step = 0; step < tiling->depth; step += tiling->pass_steps) {
+        ProductWindow left = product_window_steps(item->left, step, tiling->pass_steps);
+        if (!tiling->left_in_place)
+            product_pack_left(tiling, left, left.lines, item->scratch);
+        product_panels_pass(tiling, item,
+                            tiling->left_in_place ? (const float *)left.origin : item->scratch,
+                            totals, step, step + left.depth);
+    }
+    if (!tiling->sums_in_place)
+        product_store(tiling, item, totals, 0, item->left.lines);
+}
