@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times float32 products against OpenBLAS and oneDNN."""
+"""Times float32 products against OpenBLAS and oneDNN, with plain weights and with packed ones."""
 import argparse
 import ctypes
 import math
@@ -21,6 +21,7 @@ from launches import (Installation, Rival, add_launch_options, describe_threads,
 # Idle threads spin for about a millisecond, so that they are asleep for the next rival's turn.
 PEER_ENVIRONMENT = {"OPENBLAS_THREAD_TIMEOUT": "21", "KMP_BLOCKTIME": "1",
                     "GOMP_SPINCOUNT": "30000"}
+PANEL = 16  # columns; a graph leaves weights that fill only half a panel as they are
 COMPUTE_BOUND_SIDE = 512  # a product at least this long in every dim should scale with threads
 
 
@@ -45,6 +46,28 @@ class Shape(NamedTuple):
                     transpose_x2=self.transpose_right)
 
     @property
+    def packs(self) -> bool:
+        return self.columns > PANEL // 2
+
+    @property
+    def packed_record(self) -> Record:
+        """The call that a graph makes of it, if the right factor is a constant."""
+        if not self.packs:
+            return self.record
+        record = self._replace(transpose_right=False).record
+        panels = tensor("x2", math.ceil(self.columns / PANEL), self.depth, PANEL, dtype="float")
+        record["inputs"][1].update(shape=panels["shape"], stride=panels["stride"],
+                                   format="PANELS_16")
+        return record
+
+    def pack(self, right: Array) -> Array:
+        if not self.packs:
+            return right
+        padded = np.pad(right.T if self.transpose_right else right,
+                        ((0, 0), (0, -self.columns % PANEL)))
+        return aligned(padded.reshape(self.depth, -1, PANEL).swapaxes(0, 1))
+
+    @property
     def cells(self) -> list[str]:
         layouts = ("KM" if self.transpose_left else "MK", "NK" if self.transpose_right else "KN")
         return [*map(str, self[:3]), " x ".join(layouts)]
@@ -62,12 +85,18 @@ SHAPES = [
 class Rates(NamedTuple):
     """In GFLOP/s."""
     ours: float
+    packed: float
     openblas: float
     onednn: float
+    onednn_packed: float
 
     @property
     def ratio(self) -> float:
         return self.ours / max(self.openblas, self.onednn)
+
+    @property
+    def packed_ratio(self) -> float:
+        return self.packed / max(self.openblas, self.onednn)
 
 
 class Peer:
@@ -98,7 +127,8 @@ def load_peers(folder: Path, prefix: Optional[Path]) -> list[Peer]:
     openblas = load_source(HERE / "openblas_peer.c", folder, *flags, "-l:libopenblas.a", "-lm",
                            "-pthread", "-Wl,--exclude-libs,ALL")
     onednn = load_source(HERE / "onednn_peer.c", folder, *flags, "-ldnnl")
-    return [Peer(openblas, "openblas_product"), Peer(onednn, "onednn_sgemm", "onednn_matmul")]
+    return [Peer(openblas, "openblas_product"),
+            Peer(onednn, "onednn_sgemm", "onednn_matmul", "onednn_packed")]
 
 
 def measure(installation: Installation, peers: Sequence[Peer], shape: Shape, threads: int,
@@ -106,16 +136,18 @@ def measure(installation: Installation, peers: Sequence[Peer], shape: Shape, thr
     """Fails unless the results agree."""
     random = np.random.default_rng(1)
     left, right = (aligned(random.standard_normal(dims, np.float32)) for dims in shape.factors)
-    ours, *theirs = (aligned(np.zeros(shape[:2], np.float32)) for _ in range(1 + len(peers)))
-    addresses = [left.ctypes.data, right.ctypes.data, None, ours.ctypes.data]
-    rivals = [installation.rival(shape.record, addresses, threads)]
-    for peer, result in zip(peers, theirs):
+    results = [aligned(np.zeros(shape[:2], np.float32)) for _ in range(2 + len(peers))]
+    weights = [right, shape.pack(right)]
+    rivals = [installation.rival(record, [left.ctypes.data, own.ctypes.data, None,
+                                          result.ctypes.data], threads)
+              for record, own, result in zip((shape.record, shape.packed_record), weights, results)]
+    for peer, result in zip(peers, results[2:]):
         rivals += peer.rivals(shape, [left, right, result], threads)
-    first, second, *rest = (2e-9 * shape.rows * shape.columns * shape.depth / time
-                            for time in race(rivals, threads, seconds))
-    for result in theirs:
-        np.testing.assert_allclose(ours, result, atol=1e-4 * shape.depth ** 0.5)
-    return Rates(first, second, max(rest))
+    ours, packed, openblas, sgemm, matmul, onednn_packed = (
+        2e-9 * math.prod(shape[:3]) / time for time in race(rivals, threads, seconds))
+    for result in results[1:]:
+        np.testing.assert_allclose(results[0], result, atol=1e-4 * shape.depth ** 0.5)
+    return Rates(ours, packed, openblas, max(sgemm, matmul), onednn_packed)
 
 
 def summary(ratios: Sequence[float]) -> str:
@@ -127,10 +159,13 @@ def print_rates(rates: Sequence[Rates], threads: int) -> None:
     ours = [math.prod(shape[:3]) / each.ours for shape, each in zip(SHAPES, rates)]
     summed = sum(time * ratio for time, ratio in zip(ours, ratios)) / sum(ours)
     print(f"\nOn {describe_threads(threads)}, in GFLOP/s: {summed:.2f}x by summed time, "
-          f"median {statistics.median(ratios):.2f}x, {summary(ratios)}.\n")
-    print_table(["M", "N", "K", "layouts", "ours", "OpenBLAS", "oneDNN", "against the better"],
-                [[*shape.cells, *(f"{rate:.1f}" for rate in each), f"{each.ratio:.2f}"]
-                 for shape, each in zip(SHAPES, rates)])
+          f"median {statistics.median(ratios):.2f}x, {summary(ratios)}.\n"
+          f"With packed weights: {summary([each.packed_ratio for each in rates])}; against "
+          f"oneDNN's: {summary([each.packed / each.onednn_packed for each in rates])}.\n")
+    print_table(["M", "N", "K", "layouts", "ours", "ours, packed", "OpenBLAS", "oneDNN",
+                 "oneDNN, packed", "against the better", "packed, against it"],
+                [[*shape.cells, *(f"{rate:.1f}" for rate in each), f"{each.ratio:.2f}",
+                  f"{each.packed_ratio:.2f}"] for shape, each in zip(SHAPES, rates)])
 
 
 def print_scaling(alone: Sequence[Rates], together: Sequence[Rates], threads: int) -> None:
@@ -154,8 +189,8 @@ def main() -> None:
     options = parse_options()
     with tempfile.TemporaryDirectory() as folder:
         peers = load_peers(Path(folder), options.peers)
-        installation = Installation(Path(folder), options.build,
-                                    [shape.record for shape in SHAPES], options.tune)
+        calls = [record for shape in SHAPES for record in (shape.record, shape.packed_record)]
+        installation = Installation(Path(folder), options.build, calls, options.tune)
         rates = {threads: [measure(installation, peers, shape, threads, options.seconds)
                            for shape in SHAPES] for threads in options.threads}
     print(f"{'Tuned' if options.tune else 'Untuned'} kernels, against "

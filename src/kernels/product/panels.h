@@ -32,7 +32,8 @@ KERNEL_INLINE int64_t product_panels_offset(const ProductTiling *tiling, int64_t
 // Vectors past the item's last column repeat its first, into totals that nobody reads.
 KERNEL_INLINE void product_panels_point(const ProductTiling *tiling, MicroTile tile,
                                         const ProductChunk *chunk, MicroOperands *operands) {
-    int whole = tiling->columns % ((int64_t)tile.width * LANES) == 0;
+    int64_t width = (int64_t)tile.width * LANES;
+    int whole = tiling->columns % width == 0 && tiling->item_columns % width == 0;
     UNROLL
     for (int64_t i = 0; i < tile.width; i++) {
         int inside = whole || i * LANES < chunk->columns;
