@@ -1,0 +1,9 @@
+// The fusions that would be slower than their members.
+#pragma once
+
+#include "graph/fuse/stage.h"
+
+// Whether to compute the producer's expression this many times, rather than once for each element.
+bool cost_allows_runs(const Stage *producer, int64_t runs);
+// Whether an anchor can take this prologue or epilogue, which has the shape of its tensor `own`.
+bool cost_allows_layouts(const Stage *stage, const View *own);
