@@ -2,6 +2,12 @@
 
 #include "graph/region.h"
 
+bool call_has_input(const Call *call, size_t slot) {
+    if (slot >= call->input_count || call->slots[slot].count == 0)
+        return false;
+    return call->slots[slot].tensors[0].present;
+}
+
 // An optimiser that has no outputs updates these inputs: weights, moments and amsgrad's maximum.
 static bool updates_input(const Call *call, size_t slot) {
     if (call->output_count > 0)
@@ -11,6 +17,13 @@ static bool updates_input(const Call *call, size_t slot) {
     if (string_equal(call->type, "ApplyAdamWV2"))
         return slot < 3 || slot == 5;
     return false;
+}
+
+// Without x there are no gradients for cos and sin, though the call may list them.
+static bool leaves_output(const Call *call, size_t slot) {
+    if (slot == call->input_count || !string_equal(call->type, "RotaryPositionEmbeddingGrad"))
+        return false;
+    return !call_has_input(call, 3);
 }
 
 // Moves on to the first tensor with a buffer, from where `access` stands.
@@ -24,7 +37,10 @@ static void access_settle(const Node *node, Access *access) {
             if (access->buffer == NO_BUFFER || !access->tensor->present)
                 continue;
             access->reads = access->slot < call->input_count;
-            access->writes = !access->reads || updates_input(call, access->slot);
+            if (access->reads)
+                access->writes = updates_input(call, access->slot);
+            else
+                access->writes = !leaves_output(call, access->slot);
             return;
         }
         access->member = 0;

@@ -22,6 +22,7 @@ void access_advance(const Node *node, Access *access);
 Tensor *node_tensor(const Node *node, int argument);
 // The place in `args` of a slot's first tensor. The outputs' slots are numbered after the inputs'.
 int node_argument(const Node *node, size_t slot);
+bool call_has_input(const Call *call, size_t slot);
 bool node_is(const Node *node, const char *type);
 
 // The number under which to track a buffer's hazards: its own, except that all state buffers share

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-// Joined names end up in the names of files, and a long chain must not cost its length squared.
-enum { LONGEST_JOINED_NAME = 160 };
+// A long chain must not cost its length squared.
+enum { LONGEST_JOINED_NAME = 16384 };
 
 static Integers copy_integers(Arena *arena, Integers integers) {
     if (integers.count == 0)
@@ -101,13 +101,18 @@ void call_add_integers(Arena *arena, Call *call, const char *name, Integers valu
                   (Attribute){name, "list_int", ATTRIBUTE_INTEGER, .nesting = 1, .values = values});
 }
 
+void call_add_real(Arena *arena, Call *call, const char *name, double value) {
+    int64_t bits = real_to_bits(value);
+    add_attribute(arena, call, (Attribute){name, "double", ATTRIBUTE_DOUBLE, .values = {&bits, 1}});
+}
+
 void call_add_string(Arena *arena, Call *call, const char *name, const char *value) {
     add_attribute(arena, call, (Attribute){name, "str", ATTRIBUTE_STRING, .string = value});
 }
 
 // An axis of one element has no stride to speak of, so it gets that of a dense tensor.
 static void normalise_strides(Arena *arena, Tensor *tensor) {
-    if (tensor->stride.count == 0)
+    if (tensor->stride.count == 0 || tensor->dtype == DTYPE_INT4)
         return;
     View view = region_of(tensor);
     if (view_is_dense_from(&view, 0)) {
@@ -181,14 +186,24 @@ int graph_add_temporary(Graph *graph, const View *view, const char *name) {
     return graph_add_buffer(graph, BUFFER_TEMPORARY, region_range(view).end, name);
 }
 
+Node graph_make_step(Graph *graph, const Node *model, const char *type, const Place *inputs,
+                     size_t input_count, const Place *output) {
+    Arena *arena = &graph->arena;
+    Node node = {.call = call_make(arena, &model->call, type, input_count, 1),
+                 .buffers = arena_allocate(arena, input_count + 1, sizeof(int)),
+                 .name = model->name};
+    for (size_t i = 0; i <= input_count; i++) {
+        const Place *place = i < input_count ? &inputs[i] : output;
+        node.call.slots[i].tensors[0] = tensor_of_view(arena, &place->view);
+        node.buffers[i] = place->buffer;
+    }
+    return node;
+}
+
 Node graph_make_copy(Graph *graph, const Node *model, int source, const View *from, int destination,
                      const View *to) {
-    Arena *arena = &graph->arena;
-    Call call = call_make(arena, &model->call, "TensorMove", 1, 1);
-    call.slots[0].tensors[0] = tensor_of_view(arena, from);
-    call.slots[1].tensors[0] = tensor_of_view(arena, to);
-    int buffers[] = {source, destination};
-    return (Node){call, arena_copy(arena, buffers, sizeof buffers), model->name};
+    return graph_make_step(graph, model, "TensorMove", &(Place){source, *from}, 1,
+                           &(Place){destination, *to});
 }
 
 const char *graph_join_names(Graph *graph, const char *a, const char *b) {

@@ -13,6 +13,7 @@ Call call_make(Arena *arena, const Call *model, const char *type, size_t input_c
 void call_add_bool(Arena *arena, Call *call, const char *name, bool value);
 void call_add_integer(Arena *arena, Call *call, const char *name, int64_t value);
 void call_add_integers(Arena *arena, Call *call, const char *name, Integers values);
+void call_add_real(Arena *arena, Call *call, const char *name, double value);
 void call_add_string(Arena *arena, Call *call, const char *name, const char *value);
 // Gives equal calls one spelling: strides only where they say something, slots numbered, and views
 // marked as sk_launch marks them. graph_optimise ends with this, so a pass need not care.
@@ -27,6 +28,15 @@ void tensor_set_view(Arena *arena, Tensor *tensor, const View *view);
 
 // Adds a temporary that just holds the view.
 int graph_add_temporary(Graph *graph, const View *view, const char *name);
+// Some of a buffer.
+typedef struct {
+    int buffer;
+    View view;
+} Place;
+
+// A call from `inputs` to one output, with no attributes, and the name and modes of `model`.
+Node graph_make_step(Graph *graph, const Node *model, const char *type, const Place *inputs,
+                     size_t input_count, const Place *output);
 // A TensorMove between two views of one shape, with the name and modes of `model`.
 Node graph_make_copy(Graph *graph, const Node *model, int source, const View *from, int destination,
                      const View *to);

@@ -82,3 +82,18 @@ bool regions_may_overlap(const View *a, const View *b) {
     }
     return knapsack_may_reach(&knapsack, 0, (second.end - first.first) / unit - 1);
 }
+
+// Two elements that share a place first differ on some axis, and may as well start at 0 there.
+bool region_overlaps_itself(const View *view) {
+    if (region_is_nested(view))
+        return false;
+    for (int axis = 0; axis < view->rank; axis++) {
+        View head = view_axes(view, axis, view->rank), tail = head;
+        head.shape[0] = 1;
+        tail.shape[0]--;
+        tail.offset += tail.stride[0];
+        if (regions_may_overlap(&head, &tail))
+            return true;
+    }
+    return false;
+}

@@ -11,12 +11,23 @@ View region_dense(Dtype dtype, Integers shape) {
     return view;
 }
 
+static void pair_nibbles(View *view) {
+    view->dtype = DTYPE_UINT8;
+    view->offset /= 2;
+    for (int axis = 0; axis < view->rank - 1; axis++)
+        view->stride[axis] /= 2;
+    if (view->rank > 0)
+        view->shape[view->rank - 1] = divide_up(view->shape[view->rank - 1], 2);
+}
+
 View region_of(const Tensor *tensor) {
     View view = region_dense(tensor->dtype, tensor->shape);
     view.tensor = tensor;
     view.offset = tensor->offset;
     for (size_t axis = 0; axis < tensor->stride.count; axis++)
         view.stride[axis] = tensor->stride.items[axis];
+    if (view.dtype == DTYPE_INT4)
+        pair_nibbles(&view);
     return view;
 }
 
@@ -28,6 +39,12 @@ ByteRange region_range(const View *view) {
     for (int axis = 0; axis < view->rank; axis++)
         last += (view->shape[axis] - 1) * view->stride[axis];
     return (ByteRange){view->offset * size, (last + 1) * size};
+}
+
+ByteRange ranges_join(ByteRange a, ByteRange b) {
+    if (a.end == 0 || b.end == 0)
+        return a.end == 0 ? b : a;
+    return (ByteRange){MIN(a.first, b.first), MAX(a.end, b.end)};
 }
 
 // The axes of two views of one shape, in the order of the first one's strides, longest first.

@@ -8,10 +8,13 @@ typedef struct {
     int64_t first, end;
 } ByteRange;
 
+// A tensor of int4, whose rows are whole bytes, is seen as those bytes.
 View region_of(const Tensor *tensor);
 // A view with no gaps, in row-major order, from offset 0.
 View region_dense(Dtype dtype, Integers shape);
 ByteRange region_range(const View *view);
+// The least range that holds both.
+ByteRange ranges_join(ByteRange a, ByteRange b);
 // Whether it holds each byte of its range exactly once, in whatever order.
 bool region_is_solid(const View *view);
 // Whether the strides nest, which proves that no two elements share a place.
@@ -19,6 +22,7 @@ bool region_is_nested(const View *view);
 
 // Exact, but for a rare pair that takes too long to decide, which is taken to overlap.
 bool regions_may_overlap(const View *a, const View *b);
+bool region_overlaps_itself(const View *view);
 // Whether both have the same elements in the same row-major order. Their shapes may differ.
 bool regions_coincide(const View *a, const View *b);
 // True only if every byte of `inner` is in `outer`.

@@ -1,0 +1,175 @@
+// A temporary that is copied, or concatenated, is put where it was to go in the first place.
+#include "graph/passes/table.h"
+
+#include "graph/passes/redirect.h"
+#include "graph/region.h"
+#include "graph/traits.h"
+#include "ops/attribute.h"
+
+enum { MOST_USES = 2 * USES_PATIENCE }; // of a temporary that is moved
+
+// Lists the other uses of what the copy reads. Fails if a later call changes it, or if a call that
+// runs once would then have to run at each launch.
+static bool find_uses(const Uses *uses, const Side *source, UseList *list) {
+    const Node *nodes = uses->graph->nodes.items;
+    size_t copy = source->use->node;
+    int passed = 0;
+    for (Use *use = uses->firsts[source->place.buffer]; use; use = use->next) {
+        if (++passed > MOST_USES)
+            return false;
+        if (use == source->use || !side_may_overlap(source, use))
+            continue;
+        if (use->access.writes && use->node >= copy)
+            return false;
+        if (nodes[use->node].is_constant && !nodes[copy].is_constant)
+            return false;
+        ARRAY_PUSH(list, use);
+    }
+    return list->count > 0;
+}
+
+// Whether no call needs the destination from the node `first` up to the copy. That node itself may
+// read it, if it can work in place.
+static bool is_free_since(const Side *destination, size_t first) {
+    int passed = 0;
+    for (const Use *use = destination->use->previous; use && use->node >= first;
+         use = use->previous) {
+        if (++passed > USES_PATIENCE)
+            return false;
+        if (use->node == destination->use->node || (use->node == first && !use->access.writes))
+            continue;
+        if (side_may_overlap(destination, use))
+            return false;
+    }
+    return true;
+}
+
+static bool absorb(Uses *uses, const Target *target, const Side *source, const Side *destination) {
+    int buffer = source->place.buffer;
+    if (uses->graph->buffers.items[buffer].kind != BUFFER_TEMPORARY)
+        return false;
+    if (buffer == destination->place.buffer)
+        return false;
+
+    UseList list = {0};
+    bool is_absorbed = find_uses(uses, source, &list) &&
+                       is_free_since(destination, list.items[0]->node) &&
+                       side_is_kept_until(destination, list.items[list.count - 1]->node + 1) &&
+                       redirect(uses, target, &list, source, destination);
+    free((void *)list.items);
+    return is_absorbed;
+}
+
+// A ConcatD whose inputs all have buffers, and the rank of its output.
+typedef struct {
+    int inputs; // and so the output's argument
+    int axis;
+} Concat;
+
+static Concat concat_of(const Node *node) {
+    Error error;
+    Lowering reader = node_reader(node, &error);
+    int64_t axis = 0;
+    attribute_integer(&reader, "concat_dim", &axis);
+    int inputs = node_argument(node, node->call.input_count);
+    if (axis < 0)
+        axis += (int64_t)node_tensor(node, inputs)->shape.count;
+    return (Concat){inputs, (int)axis};
+}
+
+// PyTorch lets a tensor of shape [0] join any others.
+static int64_t extent_of(const Tensor *input, int axis) {
+    return (size_t)axis < input->shape.count ? input->shape.items[axis] : 0;
+}
+
+// An input that is absorbed loses its buffer. Returns whether any is.
+static bool absorb_inputs(Uses *uses, const Target *target, size_t index) {
+    Node *node = &uses->graph->nodes.items[index];
+    Concat concat = concat_of(node);
+    Use *own = &uses->items[uses->starts[index]];
+    if (uses->starts[index + 1] - uses->starts[index] != (size_t)concat.inputs + 1)
+        return false;
+
+    Use *output = &own[concat.inputs];
+    Side destination = {{output->access.buffer, region_of(output->access.tensor)}, output};
+    View *slice = &destination.place.view;
+    bool is_cut = false;
+    for (int i = 0; i < concat.inputs; i++) {
+        Side source = {{own[i].access.buffer, region_of(own[i].access.tensor)}, &own[i]};
+        slice->shape[concat.axis] = extent_of(own[i].access.tensor, concat.axis);
+        if (view_element_count(slice) > 0 && absorb(uses, target, &source, &destination)) {
+            uses_unlink(uses, &own[i]);
+            node->buffers[i] = NO_BUFFER;
+            is_cut = true;
+        }
+        slice->offset += slice->shape[concat.axis] * slice->stride[concat.axis];
+    }
+    return is_cut;
+}
+
+typedef ARRAY(Place) Places;
+
+static void add_run(Graph *graph, const Node *model, const Places *run, const Place *output,
+                    int axis, Nodes *nodes) {
+    if (run->count == 0)
+        return;
+    const char *type = run->count == 1 ? "TensorMove" : "ConcatD";
+    Node node = graph_make_step(graph, model, type, run->items, run->count, output);
+    if (run->count > 1) {
+        // The tensors of the slots follow each other, so the inputs become one list.
+        node.call.slots[0] = (Slot){node.call.slots[0].tensors, run->count, true};
+        node.call.slots[1] = node.call.slots[run->count];
+        node.call.input_count = 1;
+        call_add_integer(&graph->arena, &node.call, "concat_dim", axis);
+    }
+    ARRAY_PUSH(nodes, node);
+}
+
+// Adds a call for each run of inputs that are still to be copied.
+static void add_remains(Graph *graph, const Node *node, Nodes *nodes) {
+    Concat concat = concat_of(node);
+    Place output = {node->buffers[concat.inputs], region_of(node_tensor(node, concat.inputs))};
+    int64_t *filled = &output.view.shape[concat.axis];
+    *filled = 0;
+
+    Places run = {0};
+    for (int i = 0; i < concat.inputs; i++) {
+        const Tensor *input = node_tensor(node, i);
+        int64_t extent = extent_of(input, concat.axis);
+        if (node->buffers[i] == NO_BUFFER) {
+            add_run(graph, node, &run, &output, concat.axis, nodes);
+            output.view.offset += (*filled + extent) * output.view.stride[concat.axis];
+            run.count = 0;
+            *filled = 0;
+        } else if (extent > 0) {
+            ARRAY_PUSH(&run, (Place){node->buffers[i], region_of(input)});
+            *filled += extent;
+        }
+    }
+    add_run(graph, node, &run, &output, concat.axis, nodes);
+    free(run.items);
+}
+
+void pass_destinations(Graph *graph, const Target *target) {
+    Uses uses = uses_find(graph);
+    bool *are_cut = memory_allocate(graph->nodes.count + 1, sizeof *are_cut);
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        Side source, destination;
+        if (node_is(&graph->nodes.items[i], "ConcatD"))
+            are_cut[i] = absorb_inputs(&uses, target, i);
+        else if (sides_find(&uses, i, target, &source, &destination))
+            if (absorb(&uses, target, &source, &destination))
+                uses_remove_node(&uses, i);
+    }
+    uses_free(&uses);
+
+    Nodes nodes = {0};
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        if (are_cut[i])
+            add_remains(graph, &graph->nodes.items[i], &nodes);
+        else
+            ARRAY_PUSH(&nodes, graph->nodes.items[i]);
+    }
+    graph_replace_nodes(graph, nodes);
+    free(are_cut);
+}

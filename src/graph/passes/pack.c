@@ -1,0 +1,61 @@
+// A product's constant right factor is packed once, into the layout that its micro-kernel reads.
+#include "graph/passes/table.h"
+
+#include "base/map.h"
+#include "graph/constants.h"
+#include "graph/traits.h"
+#include "ops/product/packing.h"
+
+// The buffer of the packed factor, or NO_BUFFER. `packs` has those that are made already.
+static int pack_once(Graph *graph, const Node *product, const ProductPacking *packing, Map *packs,
+                     Nodes *nodes) {
+    int weights = product->buffers[packing->argument];
+    Node pack = {.call = packing->pack, .buffers = (int[]){weights, weights}};
+    if (constants_would_swell(&pack))
+        return NO_BUFFER;
+
+    Text text = {0};
+    node_add_identity(&pack, &text);
+    text_append(&text, &weights, sizeof weights);
+    void **place = map_place(packs, text.bytes, text.size);
+    if (!*place) {
+        text_truncate(&text, 0);
+        text_format(&text, "%s.packed", graph->buffers.items[weights].name);
+        pack.buffers[1] = graph_add_buffer(graph, BUFFER_TEMPORARY, packing->bytes, text.bytes);
+        pack = graph_make_node(graph, &pack.call, pack.buffers, text.bytes);
+        ARRAY_PUSH(nodes, pack);
+        *place = &pack.buffers[1];
+    }
+    text_free(&text);
+    return *(const int *)*place;
+}
+
+static void pack_factor(Graph *graph, Node *node, const Target *target, Map *packs, Nodes *nodes) {
+    if (node->is_constant || !node_is_product(node))
+        return;
+    int weights = node->buffers[node_argument(node, 1)];
+    if (weights == NO_BUFFER || !graph->buffers.items[weights].is_constant)
+        return;
+
+    Arena scratch = {0};
+    ProductPacking packing;
+    if (product_packing_find(&node->call, target, &scratch, &packing)) {
+        int packed = pack_once(graph, node, &packing, packs, nodes);
+        if (packed != NO_BUFFER) {
+            node->call = call_copy_into(&graph->arena, &packing.product);
+            node->buffers[packing.argument] = packed;
+        }
+    }
+    arena_free(&scratch);
+}
+
+void pass_pack(Graph *graph, const Target *target) {
+    Map packs = {0};
+    Nodes nodes = {0};
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        pack_factor(graph, &graph->nodes.items[i], target, &packs, &nodes);
+        ARRAY_PUSH(&nodes, graph->nodes.items[i]);
+    }
+    graph_replace_nodes(graph, nodes);
+    map_free(&packs);
+}

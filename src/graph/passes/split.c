@@ -1,0 +1,88 @@
+#include "graph/passes/split.h"
+
+#include "graph/region.h"
+#include "graph/traits.h"
+
+#include <assert.h>
+
+Cut cut_choose(int64_t extent, int64_t most) {
+    assert(most >= 1 && most <= extent);
+    for (int64_t pieces = most; pieces > most / 2; pieces--)
+        if (extent % pieces == 0)
+            return (Cut){pieces, extent / pieces, 0};
+
+    int64_t length = divide_up(extent, most);
+    return (Cut){extent / length, length, extent % length};
+}
+
+Place cut_place(const Place *whole, int axis, Cut cut, bool rest) {
+    assert(whole->view.rank < CALL_HIGHEST_RANK);
+    Place place = *whole;
+    View *view = &place.view;
+    for (int i = view->rank++; i > 0; i--) {
+        view->shape[i] = view->shape[i - 1];
+        view->stride[i] = view->stride[i - 1];
+    }
+
+    view->stride[0] = cut.length * whole->view.stride[axis];
+    view->shape[0] = rest ? 1 : cut.pieces;
+    view->shape[axis + 1] = rest ? cut.rest : cut.length;
+    if (rest)
+        view->offset += cut.pieces * view->stride[0];
+    return place;
+}
+
+Place cut_add_partials(Graph *graph, const Node *node, Cut cut, Dtype dtype, Integers result) {
+    int64_t shape[CALL_HIGHEST_RANK] = {cut.pieces + (cut.rest > 0)};
+    for (size_t axis = 0; axis < result.count; axis++)
+        shape[axis + 1] = result.items[axis];
+
+    Place partials = {.view = region_dense(dtype, (Integers){shape, result.count + 1})};
+    char *name = string_format("%s.partial", node->name);
+    partials.buffer = graph_add_temporary(graph, &partials.view, name);
+    free(name);
+    return partials;
+}
+
+Place cut_partials(const Place *partials, Cut cut, bool rest) {
+    Place place = *partials;
+    place.view.shape[0] = rest ? 1 : cut.pieces;
+    if (rest)
+        place.view.offset = cut.pieces * place.view.stride[0];
+    return place;
+}
+
+Node split_make_reduction(Graph *graph, const Node *model, const char *type, const Place *x,
+                          Integers axes, const Place *y) {
+    Node node = graph_make_step(graph, model, type, (Place[]){*x, {NO_BUFFER}}, 2, y);
+    node.call.slots[1].tensors[0] = tensor_of_values(&graph->arena, axes);
+    call_add_bool(&graph->arena, &node.call, "keep_dims", x->view.rank == y->view.rank);
+    return node;
+}
+
+// The last call gives the user's result, and keeps the user's name.
+static void name_stages(Graph *graph, Node *stages, size_t count) {
+    for (size_t i = 0; i + 1 < count; i++) {
+        char *name = string_format("%s.part%zu", stages[i].name, i);
+        stages[i].name = arena_string(&graph->arena, name);
+        free(name);
+    }
+}
+
+void split_each(Graph *graph, const Target *target, Splitter *splitter) {
+    Nodes nodes = {0};
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const Node *node = &graph->nodes.items[i];
+        size_t first = nodes.count;
+        if (!node->is_constant)
+            splitter(graph, node, target, &nodes);
+        for (size_t stage = first; stage < nodes.count; stage++)
+            if (node_block_count(&nodes.items[stage], target) == 0)
+                nodes.count = first;
+
+        if (nodes.count == first)
+            ARRAY_PUSH(&nodes, *node);
+        name_stages(graph, &nodes.items[first], nodes.count - first);
+    }
+    graph_replace_nodes(graph, nodes);
+}

@@ -1,0 +1,38 @@
+// The passes, in the order in which they run.
+//
+// A pass gets a graph that has passed graph_check, with its calls normalised and, unless folding is
+// off, its constants marked. It leaves one that computes the same. It takes time in proportion to
+// the graph's size, and decides by shapes and the target alone.
+#pragma once
+
+#include "graph/graph.h"
+#include "ops/target.h"
+
+#define PASS_CONSTANT_FOLDING "ConstantFolding"
+
+// As in fusion_switch.json.
+typedef enum {
+    GROUP_GRAPH_FUSION, // replaces calls by others
+    GROUP_UB_FUSION,    // merges neighbours into one kernel
+} PassGroup;
+
+typedef struct {
+    const char *name; // for its switch; a pass that runs twice has two rows
+    PassGroup group;
+    void (*run)(Graph *graph, const Target *target);
+} Pass;
+
+extern const Pass passes[];
+extern const size_t pass_count;
+
+// A bit for each row of this name.
+uint64_t passes_named(const char *name);
+
+void pass_rename(Graph *graph, const Target *target);
+void pass_dead_calls(Graph *graph, const Target *target);
+void pass_views(Graph *graph, const Target *target);
+void pass_common_calls(Graph *graph, const Target *target);
+void pass_destinations(Graph *graph, const Target *target);
+void pass_split_reductions(Graph *graph, const Target *target);
+void pass_split_products(Graph *graph, const Target *target);
+void pass_pack(Graph *graph, const Target *target);

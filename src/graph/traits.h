@@ -1,0 +1,24 @@
+// What the passes know about operators.
+#pragma once
+
+#include "graph/access.h"
+#include "graph/edit.h"
+
+bool node_is_elementwise(const Node *node);
+bool node_is_product(const Node *node);
+// One that reduces any set of axes to a value: a sum, a mean, an extreme or a norm.
+bool node_is_reduction(const Node *node);
+// Whether its output is a view of one input, or a concatenation.
+bool node_only_moves(const Node *node);
+
+// Whether the call is right if these two tensors start at the same buffer.
+bool node_works_in_place(const Node *node, const Access *input, const Access *output);
+// If the node copies one view to another: both, with one shape, which need not be the call's own.
+bool node_as_copy(const Node *node, const Target *target, Place *from, Place *to);
+
+// The number of blocks, or 0 if the call does not lower.
+uint32_t node_block_count(const Node *node, const Target *target);
+// For the getters of ops/attribute.h, on a call that is known to lower. It needs no freeing.
+Lowering node_reader(const Node *node, Error *error);
+// Adds bytes that are equal only for calls that compute the same from the same arguments.
+void node_add_identity(const Node *node, Text *identity);
