@@ -55,8 +55,9 @@ KERNEL_INLINE void product_item(const ProductTiling *tiling, void *const args[],
         product_piece(product_window(&tiling->right, right, tiling->columns, tiling->depth),
                       item->column, tiling->item_columns);
     item->result = product_origin(tiling, &tiling->result.operand, args, matrix);
-    for (int64_t i = 0; PRODUCT_HAS(PRODUCT_TERMS) && i < tiling->term_count; i++)
-        item->terms[i] = product_origin(tiling, &tiling->terms[i].operand, args, matrix);
+#if PRODUCT_MAY_HAVE_EPILOGUE
+    epilogue_locate(&tiling->epilogue, &tiling->batch, args, matrix, &item->epilogue);
+#endif
 }
 
 KERNEL_INLINE int product_kernel(const ProductTiling *tiling, void *const args[], void *scratch,

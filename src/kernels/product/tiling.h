@@ -1,11 +1,11 @@
 // Matrix products: result[row, column] is the sum over the depth of left[row, :] * right[column,
-// :], with terms such as a bias or a scale applied afterwards.
+// :], and an epilogue applies a bias, a scale or a fusion to it.
 //
 // Kernels multiply 32-bit words. A word is one float, or two int8 of consecutive depths widened to
 // 16 bits each; a step is the depth of one word. So floats and integers share every loop.
 #pragma once
 
-#include "kernels/operand.h"
+#include "kernels/expression/epilogue_plan.h"
 
 // The methods.
 #define PRODUCT_PACKED 0 // both factors are copied into cache-sized panels: any size and layout
@@ -14,11 +14,7 @@
 #define PRODUCT_PANELS \
     3 // any rows; the right factor was packed ahead of time, and is read in place
 
-// What a term does. PRODUCT_MULTIPLY_AGAIN is for a second scale, straight after the first.
-enum { PRODUCT_ADD_INTEGER, PRODUCT_MULTIPLY, PRODUCT_MULTIPLY_AGAIN, PRODUCT_ADD };
-
 enum {
-    PRODUCT_MOST_TERMS = 4,
     PRODUCT_CACHE_LINE = 64,
     PRODUCT_PANEL = 16, // columns in a panel of a packed factor
     MICRO_MOST_ROWS = 12,
@@ -33,20 +29,19 @@ enum {
 // The code that a static kernel needs: the bits of its macro PRODUCT_FEATURES.
 enum {
     PRODUCT_FLOATS = 1 << 0,
-    PRODUCT_TERMS = 1 << 1,
-    PRODUCT_LEFT_COPY = 1 << 2,
-    PRODUCT_LEFT_TRANSPOSE = 1 << 3,
-    PRODUCT_RIGHT_COPY = 1 << 4,
-    PRODUCT_RIGHT_TRANSPOSE = 1 << 5,
-    PRODUCT_LEFT_GATHER = 1 << 6, // some vectors are partial or strided
-    PRODUCT_RIGHT_GATHER = 1 << 7,
-    PRODUCT_RESULT_SCATTER = 1 << 8,
-    PRODUCT_BATCH = 1 << 9,
-    PRODUCT_FACTOR_STRIPS = 1 << 10,
-    PRODUCT_RESULT_STRIPS = 1 << 11,
-    PRODUCT_SHORT_TILES = 1 << 12, // some tiles of panels have one row fewer
-    PRODUCT_WIDENS = 1 << 13,      // 16-bit panels are widened once, for all the rows
-    PRODUCT_PREFETCHES = 1 << 14,  // the next panels are fetched while these are multiplied
+    PRODUCT_LEFT_COPY = 1 << 1,
+    PRODUCT_LEFT_TRANSPOSE = 1 << 2,
+    PRODUCT_RIGHT_COPY = 1 << 3,
+    PRODUCT_RIGHT_TRANSPOSE = 1 << 4,
+    PRODUCT_LEFT_GATHER = 1 << 5, // some vectors are partial or strided
+    PRODUCT_RIGHT_GATHER = 1 << 6,
+    PRODUCT_RESULT_SCATTER = 1 << 7,
+    PRODUCT_BATCH = 1 << 8,
+    PRODUCT_FACTOR_STRIPS = 1 << 9,
+    PRODUCT_RESULT_STRIPS = 1 << 10,
+    PRODUCT_SHORT_TILES = 1 << 11, // some tiles of panels have one row fewer
+    PRODUCT_WIDENS = 1 << 12,      // 16-bit panels are widened once, for all the rows
+    PRODUCT_PREFETCHES = 1 << 13,  // the next panels are fetched while these are multiplied
 };
 
 // FRACTAL_NZ cuts one axis of a matrix into strips, within which that axis is contiguous. Its
@@ -60,12 +55,6 @@ typedef struct {
     int64_t along_depth; // whether vectors are loaded along the depth, or else across the lines
     int64_t strip;       // the width of the strips that cut that same axis, or 0
 } ProductFactor;
-
-typedef struct {
-    Operand operand; // strided over the batch
-    int64_t row_stride, column_stride;
-    int64_t operation; // of a term
-} ProductMatrix;
 
 // An item is one rectangle of one matrix of the result. It is summed in passes over the depth.
 typedef struct {
@@ -82,9 +71,9 @@ typedef struct {
     int64_t prefetch;
     // Scratch, in words: the packed left factor, then the packed right one, then the sums.
     int64_t left_stride, right_start, sums_start, sums_stride;
-    int64_t term_count;
     int64_t result_strip, padded_rows; // of a result whose columns are cut into strips, or 0
     Nest batch;
     ProductFactor left, right;
-    ProductMatrix result, terms[PRODUCT_MOST_TERMS];
+    EpilogueMatrix result;
+    Epilogue epilogue; // all zeros if the sums are stored as they are
 } ProductTiling;

@@ -3,9 +3,12 @@
 #include "ops/attribute.h"
 #include "ops/axes.h"
 #include "ops/blocks.h"
+#include "ops/expression/compose.h"
+#include "ops/expression/epilogue.h"
 #include "ops/product/plan.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum { MATRIX, BATCH };
 enum { WIDEST_STRIP = 64 };
@@ -20,9 +23,7 @@ typedef struct {
     View left, right; // [..., rows, depth] and [..., columns, depth]
     View result;      // [..., rows, columns]
     Strips left_strips, right_strips, result_strips;
-    View terms[PRODUCT_MOST_TERMS];
-    int64_t operations[PRODUCT_MOST_TERMS];
-    size_t term_count;
+    ExpressedCall epilogue; // it has no output if the sums are stored as they are
 } Product;
 
 // 1 for the last axis, and so on. Axes before the first have an extent of 1.
@@ -108,7 +109,6 @@ static bool product_check_shapes(Lowering *lowering, Product *product) {
 
 static bool product_read(Lowering *lowering, Product *product) {
     bool batch = lowering->operator_row->variant == BATCH;
-    product->term_count = 0;
     return factor_read(lowering, 0, batch ? "adj_x1" : "transpose_x1", &product->left,
                        &product->left_strips) &&
            factor_read(lowering, 1, batch ? "adj_x2" : "transpose_x2", &product->right,
@@ -132,81 +132,86 @@ static bool refuse_dtypes(Lowering *lowering, const Product *product) {
                                 dtype_name(product->result.dtype));
 }
 
-// Does nothing for an absent term.
-static bool product_add_term(Lowering *lowering, Product *product, View term, int64_t operation) {
-    if (!term.tensor)
+// Checks a bias, a scale or an offset, if it is present, and broadcasts it to the result.
+static bool term_check(Lowering *lowering, const Product *product, View *term, bool is_integer) {
+    if (!term->tensor)
         return true;
-    if (operation != PRODUCT_ADD_INTEGER && !is_float(&term))
+    if (!is_integer && !is_float(term))
         return lowering_unsupported(lowering, "%s is %s, not float, float16 or bfloat16",
-                                    term.label, dtype_name(term.dtype));
-    product->operations[product->term_count] = operation;
-    product->terms[product->term_count] = term;
-    return view_broadcast(lowering, &product->terms[product->term_count++],
-                          view_shape(&product->result));
+                                    term->label, dtype_name(term->dtype));
+    return view_broadcast(lowering, term, view_shape(&product->result));
 }
 
-// The operands' axes but the last, merged. The right factor is the same for every row, so if
-// matrices share it and follow each other, their rows merge into those of one tall matrix.
-typedef struct {
-    View left, right, result, terms[PRODUCT_MOST_TERMS];
-    bool has_rows; // as the last axis; there is none for a single row
-} Rows;
+// Returns the step of the sum, which is a float unless the term is absent or int32.
+static int term_add(ExpressedCall *epilogue, int value, const View *term) {
+    if (!term->tensor)
+        return value;
+    if (term->dtype != DTYPE_INT32)
+        value = expression_convert(&epilogue->expression, value, DOMAIN_FLOAT);
+    int operand = epilogue_read(epilogue, term);
+    return expression_apply(&epilogue->expression, PRIMITIVE_ADD, value, operand);
+}
 
-static void rows_merge(Rows *rows, const Product *product) {
+// Merges the views' axes but the last, and leaves each as [batch..., rows, last]. The right factor
+// is the same for every row, so if matrices share it and follow each other, their rows merge into
+// those of one tall matrix.
+static void rows_merge(Product *product) {
+    View *all[3 + EPILOGUE_MOST_VIEWS] = {&product->left, &product->right, &product->result};
+    size_t count = 3 + epilogue_views(&product->epilogue, all + 3);
     int rank = product->result.rank - 1;
-    *rows = (Rows){.left = view_axes(&product->left, 0, rank),
-                   .right = view_axes(&product->right, 0, rank),
-                   .result = view_axes(&product->result, 0, rank)};
-    rows->right.shape[rank - 1] = rows->left.shape[rank - 1];
-    rows->right.stride[rank - 1] = 0;
-    View *all[3 + PRODUCT_MOST_TERMS] = {&rows->left, &rows->right, &rows->result};
-    for (size_t i = 0; i < product->term_count; i++) {
-        rows->terms[i] = view_axes(&product->terms[i], 0, rank);
-        all[3 + i] = &rows->terms[i];
-    }
+    product->right.shape[rank - 1] = product->left.shape[rank - 1];
+    product->right.stride[rank - 1] = 0;
     // Strips end with their matrix, so then the rows stay an axis of their own.
-    if (!product->left_strips.width && !product->result_strips.width)
-        views_merge_axes(all, 3 + product->term_count);
-    rows->has_rows = rows->right.rank > 0 && rows->right.stride[rows->right.rank - 1] == 0;
+    if (product->left_strips.width || product->result_strips.width)
+        return;
+
+    int64_t extents[COUNT_OF(all)], strides[COUNT_OF(all)];
+    for (size_t i = 0; i < count; i++) {
+        extents[i] = all[i]->shape[rank];
+        strides[i] = all[i]->stride[rank];
+        all[i]->rank = rank;
+    }
+    views_merge_axes(all, count);
+
+    const View *right = &product->right;
+    bool has_rows = right->rank > 0 && right->stride[right->rank - 1] == 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!has_rows)
+            axes_append(all[i], 1, 0);
+        axes_append(all[i], extents[i], strides[i]);
+    }
 }
 
-static ProductMatrix matrix_of(const View *whole, const View *rows, bool has_rows) {
-    View batch = view_axes(rows, 0, rows->rank - has_rows);
-    return (ProductMatrix){.operand = operand_of(&batch),
-                           .row_stride = has_rows ? rows->stride[batch.rank] : 0,
-                           .column_stride = whole->stride[whole->rank - 1]};
-}
-
-static void tiling_describe(ProductTiling *tiling, const Product *product) {
-    Rows rows;
-    rows_merge(&rows, product);
-    View batch = view_axes(&rows.result, 0, rows.result.rank - rows.has_rows);
-    tiling->batch = nest_of(&batch);
-    tiling->rows = rows.has_rows ? rows.result.shape[batch.rank] : 1;
-    ProductMatrix left = matrix_of(&product->left, &rows.left, rows.has_rows);
-    ProductMatrix right = matrix_of(&product->right, &rows.right, rows.has_rows);
+static void tiling_describe(Lowering *lowering, ProductTiling *tiling, Product *product) {
     int64_t column_stride = product->right.stride[product->right.rank - 2];
+    rows_merge(product);
+    View batch = view_axes(&product->result, 0, product->result.rank - 2);
+    tiling->batch = nest_of(&batch);
+    tiling->rows = extent_from_end(&product->result, 2);
+
+    EpilogueMatrix left = epilogue_matrix(&product->left), right = epilogue_matrix(&product->right);
     tiling->left = (ProductFactor){left.operand, left.row_stride, left.column_stride,
                                    product->left_strips.along_depth, product->left_strips.width};
     tiling->right = (ProductFactor){right.operand, column_stride, right.column_stride,
                                     product->right_strips.along_depth, product->right_strips.width};
-    tiling->result = matrix_of(&product->result, &rows.result, rows.has_rows);
-    for (size_t i = 0; i < product->term_count; i++) {
-        tiling->terms[i] = matrix_of(&product->terms[i], &rows.terms[i], rows.has_rows);
-        tiling->terms[i].operation = product->operations[i];
+    tiling->result = epilogue_matrix(&product->result);
+
+    if (product->epilogue.expression.output_count > 0) {
+        epilogue_lower(lowering, &product->epilogue, &tiling->epilogue);
+        if (tiling->result_strip) // a run of the epilogue stays within one
+            tiling->epilogue.outputs[0].column_stride = 1;
     }
 }
 
-static bool product_finish(Lowering *lowering, const Product *product) {
+static bool product_finish(Lowering *lowering, Product *product) {
     int64_t elements = view_element_count(&product->result);
     if (elements == 0)
         return true;
     ProductTiling tiling = {.columns = extent_from_end(&product->result, 1),
                             .depth = extent_from_end(&product->left, 1),
-                            .term_count = (int64_t)product->term_count,
                             .result_strip = product->result_strips.width,
                             .padded_rows = product->result_strips.padded_rows};
-    tiling_describe(&tiling, product);
+    tiling_describe(lowering, &tiling, product);
     if (product->right.tensor->format == FORMAT_PANELS && !product->right_strips.along_depth &&
         !is_integer(product) && tiling.depth > 0)
         tiling.method = PRODUCT_PANELS;
@@ -225,22 +230,43 @@ static bool refuse_offsets(Lowering *lowering) {
            lowering_unsupported(lowering, "it has an offset_w or an offset_x");
 }
 
+static bool plain_check(Lowering *lowering, const Product *product, View *bias) {
+    bool integer = is_integer(product),
+         floating = is_float(&product->left) && is_float(&product->right);
+    if (lowering->epilogue) {
+        if (!floating || product->result_strips.width)
+            return lowering_unsupported(lowering,
+                                        "an epilogue needs floating factors and a plain result");
+        return term_check(lowering, product, bias, false);
+    }
+
+    bool exact = integer && product->result.dtype == DTYPE_INT32;
+    if (!(integer || floating) || !(exact || is_float(&product->result)))
+        return refuse_dtypes(lowering, product);
+    if (integer && !refuse_offsets(lowering))
+        return false;
+    if (exact && bias->tensor && !view_expect_dtype(lowering, bias, DTYPE_INT32))
+        return false;
+    return term_check(lowering, product, bias, integer && bias->dtype == DTYPE_INT32);
+}
+
 static bool lower_plain(Lowering *lowering) {
     Product product;
     View bias;
     if (!product_read(lowering, &product) || !view_input(lowering, 2, VIEW_OPTIONAL, &bias))
         return false;
-    bool integer = is_integer(&product), exact = integer && product.result.dtype == DTYPE_INT32;
-    if (!(integer || (is_float(&product.left) && is_float(&product.right))) ||
-        !(exact || is_float(&product.result)))
-        return refuse_dtypes(lowering, &product);
-    if ((integer && !refuse_offsets(lowering)) ||
-        (exact && bias.tensor && !view_expect_dtype(lowering, &bias, DTYPE_INT32)))
+    if (!plain_check(lowering, &product, &bias))
         return false;
-    bool integer_bias = integer && bias.dtype == DTYPE_INT32;
-    return product_add_term(lowering, &product, bias,
-                            integer_bias ? PRODUCT_ADD_INTEGER : PRODUCT_ADD) &&
-           product_finish(lowering, &product);
+
+    bool integer = is_integer(&product);
+    int value = epilogue_begin(&product.epilogue, integer ? DTYPE_INT32 : DTYPE_FLOAT);
+    value = term_add(&product.epilogue, value, &bias);
+    bool converts = integer && product.result.dtype != DTYPE_INT32;
+    if (bias.tensor || converts || lowering->epilogue) {
+        if (!epilogue_end(lowering, &product.epilogue, value, &product.result))
+            return false;
+    }
+    return product_finish(lowering, &product);
 }
 
 // A scale for each row: [rows], [..., rows], or the rows of every matrix in one list.
@@ -272,6 +298,26 @@ static bool quantised_check(Lowering *lowering, const Product *product) {
            refuse_dtypes(lowering, product);
 }
 
+static int scales_apply(ExpressedCall *epilogue, int sums, const View *scale,
+                        const View *token_scale) {
+    Expression *expression = &epilogue->expression;
+    int x = expression_convert(expression, sums, DOMAIN_FLOAT);
+    int first = epilogue_read(epilogue, scale);
+    int scaled = expression_apply(expression, PRIMITIVE_MULTIPLY, x, first);
+    if (!token_scale->tensor)
+        return scaled;
+
+    // Where the first scale overflows, the second goes first.
+    int second = epilogue_read(epilogue, token_scale);
+    int usual = expression_apply(expression, PRIMITIVE_MULTIPLY, scaled, second);
+    int swapped = expression_apply(expression, PRIMITIVE_MULTIPLY, x, second);
+    swapped = expression_apply(expression, PRIMITIVE_MULTIPLY, swapped, first);
+    int size = expression_apply(expression, PRIMITIVE_ABS, scaled);
+    int infinity = expression_real(expression, DTYPE_FLOAT, INFINITY);
+    int finite = expression_apply(expression, PRIMITIVE_LESS, size, infinity);
+    return expression_apply(expression, PRIMITIVE_SELECT, usual, swapped, finite);
+}
+
 static bool lower_quantised(Lowering *lowering) {
     Product product;
     View scale, offset, bias, token_scale;
@@ -283,20 +329,35 @@ static bool lower_quantised(Lowering *lowering) {
         return false;
     token_scale_shape(&token_scale, &product.result);
     bool early_bias = bias.dtype == DTYPE_INT32;
-    return (!early_bias || product_add_term(lowering, &product, bias, PRODUCT_ADD_INTEGER)) &&
-           product_add_term(lowering, &product, scale, PRODUCT_MULTIPLY) &&
-           product_add_term(lowering, &product, token_scale, PRODUCT_MULTIPLY_AGAIN) &&
-           (early_bias || product_add_term(lowering, &product, bias, PRODUCT_ADD)) &&
-           product_add_term(lowering, &product, offset, PRODUCT_ADD) &&
+    if (!term_check(lowering, &product, &scale, false) ||
+        !term_check(lowering, &product, &token_scale, false) ||
+        !term_check(lowering, &product, &bias, early_bias) ||
+        !term_check(lowering, &product, &offset, false))
+        return false;
+
+    ExpressedCall *epilogue = &product.epilogue;
+    int value = epilogue_begin(epilogue, DTYPE_INT32);
+    if (early_bias)
+        value = term_add(epilogue, value, &bias);
+    value = scales_apply(epilogue, value, &scale, &token_scale);
+    if (!early_bias)
+        value = term_add(epilogue, value, &bias);
+    value = term_add(epilogue, value, &offset);
+    if (product.result.dtype == DTYPE_INT8) {
+        value = compose_clamp(&epilogue->expression, value, INT8_MIN, INT8_MAX);
+        value = expression_apply(&epilogue->expression, PRIMITIVE_ROUND, value);
+    }
+    return epilogue_end(lowering, epilogue, value, &product.result) &&
            product_finish(lowering, &product);
 }
 
 const Operator product_operators[] = {
-    {"MatMul", lower_plain, "transpose_x1 transpose_x2", MATRIX},
-    {"MatMulV2", lower_plain, "transpose_x1 transpose_x2 offset_x", MATRIX},
-    {"MatMulV3", lower_plain, "transpose_x1 transpose_x2 offset_x enable_hf32|opImplMode", MATRIX},
-    {"BatchMatMul", lower_plain, "adj_x1 adj_x2", BATCH},
-    {"BatchMatMulV2", lower_plain, "adj_x1 adj_x2 offset_x", BATCH},
+    {"MatMul", lower_plain, "transpose_x1 transpose_x2", MATRIX, FUSES_EPILOGUE},
+    {"MatMulV2", lower_plain, "transpose_x1 transpose_x2 offset_x", MATRIX, FUSES_EPILOGUE},
+    {"MatMulV3", lower_plain, "transpose_x1 transpose_x2 offset_x enable_hf32|opImplMode", MATRIX,
+     FUSES_EPILOGUE},
+    {"BatchMatMul", lower_plain, "adj_x1 adj_x2", BATCH, FUSES_EPILOGUE},
+    {"BatchMatMulV2", lower_plain, "adj_x1 adj_x2 offset_x", BATCH, FUSES_EPILOGUE},
     {"QuantBatchMatmulV3", lower_quantised, "dtype transpose_x1 transpose_x2 group_size", MATRIX},
     {0},
 };

@@ -1,5 +1,7 @@
 #include "ops/product/plan.h"
 
+#include "ops/expression/epilogue.h"
+
 enum {
     MOST_BLOCKS = 4096,
     BLOCK_WORK = 1 << 17, // multiply-adds that are worth a thread's while
@@ -19,6 +21,10 @@ typedef struct {
     int64_t features;              // those that the method asks for
 } Plan;
 
+static bool has_epilogue(const ProductTiling *tiling) {
+    return tiling->epilogue.expression.output_count > 0;
+}
+
 // The transpose of a product is the product of the transposes, the other way round.
 static void tiling_transpose(ProductTiling *tiling) {
     ProductFactor left = tiling->left;
@@ -26,8 +32,7 @@ static void tiling_transpose(ProductTiling *tiling) {
     tiling->right = left;
     SWAP(tiling->rows, tiling->columns);
     SWAP(tiling->result.row_stride, tiling->result.column_stride);
-    for (ProductMatrix *term = tiling->terms; term < tiling->terms + tiling->term_count; term++)
-        SWAP(term->row_stride, term->column_stride);
+    epilogue_transpose(&tiling->epilogue);
 }
 
 static void factor_orient(ProductFactor *factor, int64_t lines) {
@@ -175,9 +180,9 @@ static void plan_in_place(Plan *plan) {
     int64_t whole = MAX(plan->tile_columns, tiling->method == PRODUCT_PANELS ? PRODUCT_PANEL : 1);
     if (tiling->method == PRODUCT_PANELS && tiling->rows == 1)
         return;
-    const ProductMatrix *result = &tiling->result;
+    const EpilogueMatrix *result = &tiling->result;
     if (result->operand.element == ELEMENT_FLOAT && result->column_stride == 1 &&
-        !tiling->result_strip && !plan->integer && !tiling->term_count &&
+        !tiling->result_strip && !plan->integer && !has_epilogue(tiling) &&
         tiling->columns % whole == 0)
         tiling->sums_in_place = lowering_choose(plan->lowering, "sums_in_place", 1, 0, 1);
 }
@@ -404,8 +409,7 @@ static int64_t plan_features(const Plan *plan) {
     const ProductFactor *left = &tiling->left, *right = &tiling->right;
     int64_t features = (left->along_depth ? PRODUCT_LEFT_COPY : PRODUCT_LEFT_TRANSPOSE) |
                        (right->along_depth ? PRODUCT_RIGHT_TRANSPOSE : PRODUCT_RIGHT_COPY) |
-                       (plan->integer ? 0 : PRODUCT_FLOATS) |
-                       (tiling->term_count ? PRODUCT_TERMS : 0) | plan->features;
+                       (plan->integer ? 0 : PRODUCT_FLOATS) | plan->features;
     if (plan->matrices > 1)
         features |= PRODUCT_BATCH;
     if (factor_gathers(plan, left, tiling->rows, left->along_depth ? 1 : plan->lanes))
@@ -428,6 +432,13 @@ static void plan_define(const Plan *plan) {
     lowering_define(lowering, "PRODUCT_FEATURES", plan_features(plan));
     lowering_define(lowering, "PRODUCT_TILE_ROWS", plan->tile_rows);
     lowering_define(lowering, "PRODUCT_TILE_WIDTH", plan->tile_width);
+    if (has_epilogue(&plan->tiling)) {
+        // Runs end with an item, a strip or the row, so these share any power of two that they do.
+        const ProductTiling *tiling = &plan->tiling;
+        int64_t ends = tiling->columns | tiling->item_columns | tiling->result_strip;
+        epilogue_define(lowering, &tiling->epilogue, ends & -ends);
+    }
+
     // Unrolling gains a few percent, which only a long product repays in time to compile.
     bool unrolls =
         plan->tiling.method == PRODUCT_PACKED && !plan->integer && lowering->operations >= 1e9;
