@@ -1,5 +1,6 @@
 #include "ops/attribute.h"
 
+#include "ops/fusion.h"
 #include "ops/operators.h"
 
 #include <string.h>
@@ -31,12 +32,23 @@ static int place_of(const Operator *row, const Call *call, size_t index) {
     return index < prototype_length(row->attributes) ? (int)index : -1;
 }
 
-void attributes_describe_moves(const Call *call, Text *text) {
-    const Operator *row = operator_find(call->type);
-    for (size_t i = 0; row && i < call->attribute_count; i++) {
+static void describe_moves(const Operator *row, const Call *call, size_t count, Text *text) {
+    for (size_t i = 0; i < count; i++) {
         int place = place_of(row, call, i);
         if (place != (int)i)
             text_format(text, "attribute %d at %zu;", place, i);
+    }
+}
+
+void attributes_describe_moves(const Call *call, Text *text) {
+    const Operator *row = operator_find(call->type);
+    if (row) {
+        describe_moves(row, call, call->attribute_count, text);
+    } else if ((row = fusion_find_anchor(call->type))) {
+        Call anchor = fusion_anchor_attributes(call);
+        describe_moves(&(Operator){.attributes = "prologue epilogue"}, call,
+                       call->attribute_count - anchor.attribute_count, text);
+        describe_moves(row, &anchor, anchor.attribute_count, text);
     }
 }
 

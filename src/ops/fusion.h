@@ -28,7 +28,7 @@ typedef struct ExpressedCall {
 
 // For graphs.
 
-// An element-wise call, FusedElementwise too, as an expression whose outputs end in a cast to their
+// An element-wise call, FusedElementwise too, as an expression whose outputs are rounded to their
 // dtypes. The views borrow the call's tensors, and several may have one `argument`, as the halves
 // of SwiGlu's input do. False for any other call, for an invalid one, and for one that needs more
 // than strided views: blocked layouts, bits, counters, or neighbouring elements.
@@ -48,10 +48,19 @@ void fusion_build_elementwise(Call *fused, const ExpressedCall *expressed);
 void fusion_build_anchored(Call *fused, const Call *anchor, const ExpressedCall *prologue,
                            const ExpressedCall *epilogue);
 
-// For lowering.
+// For lowering. Whatever returns false has set the lowering's error.
+
+// The expression and the views of a FusedElementwise, which may be blocked and are not broadcast.
+bool fusion_read_elementwise(Lowering *lowering, ExpressedCall *fused);
+// Checks that the expression's views have its dtypes, and that its outputs have the shape of
+// `leader`, to which it broadcasts the inputs.
+bool fusion_fit(Lowering *lowering, View inputs[], View outputs[], const Expression *expression,
+                const View *leader);
 
 // The row of T if `type` is Fused<T> and T takes a prologue or an epilogue; otherwise NULL.
 const Operator *fusion_find_anchor(const char *type);
+// A Fused<T> with T's type and attributes, but still its own slots. It borrows from `fused`.
+Call fusion_anchor_attributes(const Call *fused);
 // Checks a Fused<T>, sets the lowering's prologue and epilogue, and makes its call T's own. That
 // call's first input and output are the real tensors, whose dtypes are those of the prologue's
 // input 0 and the epilogue's output 0.

@@ -2,6 +2,7 @@
 
 #include "ops/attribute.h"
 #include "ops/expression/program.h"
+#include "ops/fusion.h"
 #include "ops/operators.h"
 #include "ops/view.h"
 
@@ -14,12 +15,16 @@ bool lowering_run(Lowering *lowering, const Call *call, const Target *target,
                            .operator_row = operator_find(call->type),
                            .choices = choices,
                            .error = error};
+    bool is_anchored = !lowering->operator_row;
+    if (is_anchored)
+        lowering->operator_row = fusion_find_anchor(call->type);
     if (!lowering->operator_row)
         return lowering_unsupported(lowering, "the host backend has no kernel for %s", call->type);
-    if (!attributes_check(lowering))
+    if (!views_check(lowering) || (is_anchored && !fusion_unwrap(lowering)))
         return false;
-    if (!views_check(lowering) || !lowering->operator_row->lower(lowering))
+    if (!attributes_check(lowering) || !lowering->operator_row->lower(lowering))
         return false;
+
     int64_t blocks = 0;
     for (size_t i = 0; i < lowering->parts.count; i++)
         blocks += lowering->parts.items[i].blocks;

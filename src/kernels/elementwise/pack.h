@@ -9,15 +9,14 @@
 #define ELEMENTWISE_ACCESSES 0x7f
 #endif
 #define ELEMENTWISE_ACCESS_IS(n, kind) \
-    ((ELEMENTWISE_ACCESSES >> (kind)&1) && tiling->access[n] == (kind))
+    ((ELEMENTWISE_ACCESSES >> (kind)&1) && tiling->operands[n].access == (kind))
 
 typedef struct {
     void *const *args;
     char *scratch;
     int64_t first, count; // points of the nest
     char *starts[ELEMENTWISE_MOST_OPERANDS];
-    const void *factors;
-    int64_t panel_ends[ELEMENTWISE_MOST_INPUTS]; // the first point that each panel lacks
+    int64_t panel_ends[EXPRESSION_MOST_INPUTS]; // the first point that each panel lacks
 } ElementwiseSpan;
 
 KERNEL_INLINE void elementwise_copy(char *to, const char *from, int64_t size) {
@@ -56,7 +55,7 @@ KERNEL_INLINE void elementwise_pack_row(char *buffer, char *start, int64_t strid
 // Copies the span's elements of an input to `buffer`, or those of an output from it.
 KERNEL_INLINE void elementwise_pack(const ElementwiseTiling *tiling, const ElementwiseSpan *span,
                                     int64_t n, char *buffer) {
-    const Operand *operand = &tiling->operands[n];
+    const Operand *operand = &tiling->operands[n].place;
     int64_t last = tiling->nest.rank - 1, above = greater(last - 1, 0);
     int64_t size = operand->element_size, row = tiling->nest.extent[last];
     int64_t stride = operand->stride[last] * size, plane = row * tiling->nest.extent[above];
@@ -79,7 +78,7 @@ KERNEL_INLINE void elementwise_pack(const ElementwiseTiling *tiling, const Eleme
 KERNEL_INLINE void elementwise_pack_cycles(const ElementwiseTiling *tiling, ElementwiseSpan span,
                                            int64_t n) {
     span.first = 0;
-    span.count = lesser(tiling->points, ELEMENTWISE_PACKED_SPAN + tiling->cycle[n]);
+    span.count = lesser(tiling->points, ELEMENTWISE_PACKED_SPAN + tiling->operands[n].cycle);
     elementwise_pack(tiling, &span, n, span.scratch + n * ELEMENTWISE_BUFFER_BYTES);
 }
 #endif
@@ -104,10 +103,10 @@ KERNEL_INLINE void elementwise_turn(char *to, const char *from, int64_t stride, 
 // Where the span is in input n's panel, which moves on first if it must. Elements are 2 or 4 bytes.
 KERNEL_INLINE char *elementwise_open_panel(const ElementwiseTiling *tiling, ElementwiseSpan *span,
                                            int64_t n) {
-    const Operand *operand = &tiling->operands[n];
+    const Operand *operand = &tiling->operands[n].place;
     int64_t last = tiling->nest.rank - 1, columns = tiling->nest.extent[last];
     int64_t size = operand->element_size, rows = ELEMENTWISE_PANEL_BYTES / size;
-    char *panel = span->scratch + tiling->panel[n];
+    char *panel = span->scratch + tiling->operands[n].panel;
     if (span->first >= span->panel_ends[n]) {
         int64_t line = span->first / columns, height = tiling->nest.extent[last - 1];
         // The last panel of a plane overlaps the one before.
@@ -167,7 +166,7 @@ KERNEL_INLINE void elementwise_count(char *to, int64_t size, uint64_t first, uin
 // Makes the span's elements of an input with ACCESS_BITS or ACCESS_COUNTED.
 KERNEL_INLINE void elementwise_generate(const ElementwiseTiling *tiling,
                                         const ElementwiseSpan *span, int64_t n, char *buffer) {
-    const Operand *operand = &tiling->operands[n];
+    const Operand *operand = &tiling->operands[n].place;
     int64_t row = tiling->nest.extent[tiling->nest.rank - 1];
     uint64_t stride = (uint64_t)operand->stride[tiling->nest.rank - 1];
     for (int64_t index = span->first, end = index + span->count; index < end;) {

@@ -32,25 +32,32 @@ static bool gate_halve(Lowering *lowering, View views[2]) {
 bool lower_swi_glu(Lowering *lowering) {
     ElementwisePlan plan;
     if (!elementwise_read(lowering, 1, VIEW_REQUIRED, &plan) ||
-        !gate_halve(lowering, plan.inputs) || !elementwise_promote(lowering, &plan))
+        !gate_halve(lowering, plan.inputs) || !elementwise_promote(lowering, &plan, RESULT_REAL))
         return false;
     plan.input_count = 2;
-    if (dtype_size(plan.outputs[0].dtype) == 2)
-        plan.operation = OPERATION_SWI_GLU_COARSE;
-    return elementwise_finish(lowering, &plan);
+
+    Loaded in = elementwise_load(&plan);
+    bool is_coarse = plan.domain == DOMAIN_FLOAT && dtype_size(plan.outputs[0].dtype) == 2;
+    Primitive gate = is_coarse ? PRIMITIVE_SWI_GLU_COARSE : PRIMITIVE_SWI_GLU;
+    return elementwise_finish(lowering, &plan, expression_apply_to(&plan.expression, gate, in.x));
 }
 
 bool lower_swi_glu_grad(Lowering *lowering) {
     ElementwisePlan plan;
     View *dy = &plan.inputs[0], *x = &plan.inputs[1];
     if (!elementwise_read(lowering, 2, VIEW_REQUIRED, &plan) ||
-        !elementwise_promote(lowering, &plan) ||
+        !elementwise_promote(lowering, &plan, RESULT_REAL) ||
         !view_expect_shape(lowering, plan.outputs, view_shape(x)) || !gate_halve(lowering, x) ||
         !gate_halve(lowering, plan.outputs) || !view_expect_shape(lowering, dy, view_shape(x)))
         return false;
     plan.input_count = 3;
     plan.output_count = 2;
-    return elementwise_finish(lowering, &plan);
+
+    Loaded in = elementwise_load(&plan);
+    int slopes = expression_apply_to(&plan.expression, PRIMITIVE_SWI_GLU_GRAD, in.x);
+    elementwise_give(&plan, slopes);
+    return elementwise_finish(lowering, &plan,
+                              expression_apply(&plan.expression, PRIMITIVE_SECOND, slopes));
 }
 
 // Which elements of the last axis rotate together. In the last mode they are neighbours in x, and
@@ -101,17 +108,44 @@ static bool rotary_read(Lowering *lowering, ElementwisePlan *plan, int64_t *mode
         return lowering_unsupported(lowering, "it has the mode %" PRId64, *mode);
     return view_resolve_axis(lowering, &x, &axis) &&
            expect_multiple(lowering, &x, axis, *mode == ROTARY_QUARTERS ? 4 : 2) &&
-           elementwise_promote(lowering, plan) &&
+           elementwise_promote(lowering, plan, RESULT_REAL) &&
            view_expect_shape(lowering, &plan->outputs[0], view_shape(&x)) &&
            elementwise_stretch(lowering, plan, view_shape(&x));
 }
 
+static void rotary_turn_neighbours(ElementwisePlan *plan, bool back) {
+    Expression *expression = &plan->expression;
+    plan->mixes_neighbours = true;
+    Loaded in = elementwise_load(plan);
+    if (back)
+        elementwise_give(plan, compose_rotate_pairs_back(expression, in.x[0], in.x[1], in.x[2]));
+    else
+        elementwise_give(plan, compose_rotate_pairs(expression, in.x[0], in.x[1], in.x[2]));
+}
+
+static void rotary_turn_sides(ElementwisePlan *plan, bool back) {
+    Expression *expression = &plan->expression;
+    Loaded in = elementwise_load(plan);
+    const int *x = &in.x[0], *cosine = &in.x[2], *sine = &in.x[4];
+    int first, second;
+    if (back) {
+        first = compose_sum_of_products(expression, x[0], cosine[0], x[1], sine[1]);
+        second = compose_difference_of_products(expression, x[1], cosine[1], x[0], sine[0]);
+    } else {
+        first = compose_difference_of_products(expression, x[0], cosine[0], x[1], sine[0]);
+        second = compose_sum_of_products(expression, x[1], cosine[1], x[0], sine[1]);
+    }
+    elementwise_give(plan, first);
+    elementwise_give(plan, second);
+}
+
 static void rotary_add_part(Lowering *lowering, ElementwisePlan *plan, int64_t mode, bool back) {
-    plan->mixes_neighbours = mode == ROTARY_NEIGHBOURS;
-    if (mode != ROTARY_NEIGHBOURS) {
-        plan->operation = back ? OPERATION_ROTATE_BACK : OPERATION_ROTATE;
+    if (mode == ROTARY_NEIGHBOURS) {
+        rotary_turn_neighbours(plan, back);
+    } else {
         rotary_split(plan->inputs, &plan->input_count, mode, !back);
         rotary_split(plan->outputs, &plan->output_count, mode, back);
+        rotary_turn_sides(plan, back);
     }
     elementwise_add_part(lowering, plan);
 }
@@ -206,6 +240,8 @@ bool lower_rotary_grad(Lowering *lowering) {
     int64_t mode;
     if (!rotary_read(lowering, &plan, &mode) || !view_input(lowering, 3, VIEW_OPTIONAL, &x))
         return false;
+    if (x.tensor && lowering->expressed)
+        return lowering_unsupported(lowering, "its sums are not element-wise");
     rotary_add_part(lowering, &plan, mode, true);
     return !x.tensor || lower_rotary_sums(lowering, mode);
 }

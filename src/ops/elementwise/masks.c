@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-// OPERATION_CHOOSE takes its inputs in this order.
+// PRIMITIVE_SELECT takes its operands in this order.
 static bool choice_arrange(Lowering *lowering, ElementwisePlan *plan, View chosen, View otherwise,
                            View mask) {
     plan->inputs[0] = chosen;
@@ -13,19 +13,24 @@ static bool choice_arrange(Lowering *lowering, ElementwisePlan *plan, View chose
 }
 
 // The mask, which is the third input, has no say in the result's dtype.
-static bool masked_finish(Lowering *lowering, ElementwisePlan *plan) {
+static bool masked_promote(Lowering *lowering, ElementwisePlan *plan, ResultKind kind) {
     plan->input_count = 2;
-    if (!elementwise_promote(lowering, plan))
-        return false;
+    bool ok = elementwise_promote(lowering, plan, kind);
     plan->input_count = 3;
-    return elementwise_finish(lowering, plan);
+    return ok;
+}
+
+static bool choice_finish(Lowering *lowering, ElementwisePlan *plan) {
+    Loaded in = elementwise_load(plan);
+    return elementwise_finish(lowering, plan,
+                              expression_apply_to(&plan->expression, PRIMITIVE_SELECT, in.x));
 }
 
 bool lower_select(Lowering *lowering) {
     ElementwisePlan plan;
     return elementwise_read(lowering, 3, VIEW_BLOCKED, &plan) &&
            choice_arrange(lowering, &plan, plan.inputs[1], plan.inputs[2], plan.inputs[0]) &&
-           masked_finish(lowering, &plan);
+           masked_promote(lowering, &plan, RESULT_PROMOTED) && choice_finish(lowering, &plan);
 }
 
 bool lower_masked_fill(Lowering *lowering) {
@@ -35,7 +40,7 @@ bool lower_masked_fill(Lowering *lowering) {
         return false;
     plan.domain = domain_of(plan.outputs[0].dtype);
     return choice_arrange(lowering, &plan, plan.inputs[2], plan.inputs[0], plan.inputs[1]) &&
-           elementwise_finish(lowering, &plan);
+           choice_finish(lowering, &plan);
 }
 
 // Turns a view of bytes into one of their bits, in the shape of x.
@@ -66,9 +71,14 @@ bool lower_drop_out(Lowering *lowering) {
     plan.inputs[1] = plan.inputs[2];
     plan.inputs[2] = mask;
     plan.generated[2] = ACCESS_BITS;
-    return elementwise_make_scalar(lowering, &plan.inputs[1]) &&
-           mask_to_bits(lowering, &plan.inputs[2], &plan.inputs[0]) &&
-           masked_finish(lowering, &plan);
+    if (!elementwise_make_scalar(lowering, &plan.inputs[1]) ||
+        !mask_to_bits(lowering, &plan.inputs[2], &plan.inputs[0]) ||
+        !masked_promote(lowering, &plan, RESULT_REAL))
+        return false;
+
+    Loaded in = elementwise_load(&plan);
+    return elementwise_finish(lowering, &plan,
+                              compose_drop_out(&plan.expression, in.x[0], in.x[1], in.x[2]));
 }
 
 // Counts diagonal + 1 + row - column, which is positive where an element is kept.
@@ -95,5 +105,8 @@ bool lower_tril(Lowering *lowering) {
     plan.domain = x->dtype == DTYPE_UINT64 ? DOMAIN_INT64 : domain_of(x->dtype);
     plan.inputs[plan.input_count++] = triangle_of(*x, diagonal);
     plan.generated[1] = ACCESS_COUNTED;
-    return elementwise_finish(lowering, &plan);
+
+    Loaded in = elementwise_load(&plan);
+    return elementwise_finish(lowering, &plan,
+                              compose_keep_above_zero(&plan.expression, in.x[0], in.x[1]));
 }

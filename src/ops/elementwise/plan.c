@@ -1,7 +1,10 @@
 #include "ops/elementwise/plan.h"
 
 #include "ops/axes.h"
+#include "ops/elementwise/sharing.h"
+#include "ops/fusion.h"
 
+#include <assert.h>
 #include <string.h>
 
 // Blocks begin at multiples of this: whole vectors on any target, and whole cache lines.
@@ -40,32 +43,6 @@ static bool view_is_one_row(const View *view) {
     return true;
 }
 
-static bool has_one_output_of(const ElementwisePlan *plan, Dtype dtype) {
-    return plan->output_count == 1 && plan->outputs[0].dtype == dtype &&
-           plan->domain == DOMAIN_FLOAT;
-}
-
-static bool suits_pairs(const Lowering *lowering, const ElementwisePlan *plan) {
-    // The members of a list may differ in dtype.
-    return !plan->mixes_neighbours && plan->domain == DOMAIN_FLOAT &&
-           (lowering->elements == 1U << DTYPE_BFLOAT16 ||
-            (has_one_output_of(plan, DTYPE_BFLOAT16) && !plan->has_siblings));
-}
-
-static int64_t choose_sharing(Lowering *lowering, const ElementwisePlan *plan, int64_t row) {
-    int64_t lanes = lowering->target->lanes, most = SHARING_NONE;
-    if (suits_pairs(lowering, plan))
-        most = SHARING_PAIRS;
-    else if (operation_group(plan->operation) == GROUP_LOGIC)
-        most = SHARING_BOOLS;
-    else
-        return most;
-    bool adds_tails =
-        !plan->has_siblings && row % lanes == 0 && row % (most * lanes) != 0 && row < 16 * lanes;
-    return lowering_choose(lowering, "lane_sharing", adds_tails ? SHARING_NONE : most, SHARING_NONE,
-                           most);
-}
-
 // The number of points after which the view repeats itself.
 static int64_t view_cycle(const View *view) {
     int64_t cycle = 1;
@@ -100,12 +77,15 @@ static int64_t choose_spans(const Views *views, int64_t grain, ElementwiseTiling
     tiling->period = tiling->longest_span = tiling->points;
     for (int64_t i = 0; i < tiling->operand_count; i++) {
         const View *view = views->items[i];
-        int64_t *access = &tiling->access[i];
+        ElementwiseOperand *operand = &tiling->operands[i];
+        int64_t *access = &operand->access;
         *access = *access ? *access : choose_access(view, i < tiling->input_count, grain);
+        if (*access == ACCESS_REPEATED)
+            tiling->reloads |= !view_is_one_row(view);
         if (*access == ACCESS_CYCLIC)
-            tiling->cycle[i] = view_cycle(view);
+            operand->cycle = view_cycle(view);
         if (*access == ACCESS_TRANSPOSED) {
-            tiling->panel[i] = scratch;
+            operand->panel = scratch;
             scratch += row * ELEMENTWISE_PANEL_BYTES + ELEMENTWISE_BUFFER_BYTES;
         }
         if (*access != ACCESS_DIRECT && *access != ACCESS_REPEATED && *access != ACCESS_TRANSPOSED)
@@ -119,43 +99,45 @@ static int64_t choose_spans(const Views *views, int64_t grain, ElementwiseTiling
 static bool choose_streaming(Lowering *lowering, const ElementwisePlan *plan,
                              const ElementwiseTiling *tiling) {
     int64_t bytes = tiling->points * (int64_t)sizeof(float);
-    if (!has_one_output_of(plan, DTYPE_FLOAT) || plan->has_siblings ||
-        bytes < STREAMING_BYTES / 8 || tiling->period < tiling->points ||
-        tiling->access[tiling->input_count] != ACCESS_DIRECT)
+    if (!outputs_are_floats_of(plan, DTYPE_FLOAT) || plan->has_siblings)
         return false;
-    return lowering_choose(lowering, "streaming_stores", bytes >= STREAMING_BYTES, false, true);
+    if (bytes < STREAMING_BYTES / 8 || tiling->period < tiling->points)
+        return false;
+    for (int64_t i = tiling->input_count; i < tiling->operand_count; i++)
+        if (tiling->operands[i].access != ACCESS_DIRECT)
+            return false;
+
+    // Several outputs are most often updates in place, whose lines are in the cache already.
+    bool usual = bytes >= STREAMING_BYTES && plan->output_count == 1;
+    return lowering_choose(lowering, "streaming_stores", usual, false, true);
 }
 
-static void define_macros(Lowering *lowering, const ElementwiseTiling *tiling) {
-    int group = operation_group((Operation)tiling->operation);
-    lowering->needs_libm |= group >= GROUP_FUNCTIONS && tiling->domain == DOMAIN_DOUBLE;
+static void define_macros(Lowering *lowering, const ElementwiseTiling *tiling, int64_t grain) {
     lowering_define(lowering, "ELEMENTWISE_INPUTS", tiling->input_count);
     lowering_define(lowering, "ELEMENTWISE_OPERANDS", tiling->operand_count);
-    lowering_define(lowering, "ELEMENTWISE_OPERATION", tiling->operation);
-    lowering_define(lowering, "ELEMENTWISE_DOMAIN", tiling->domain);
-    lowering_define(lowering, "ELEMENTWISE_OPTIMISES",
-                    operation_is_adam((Operation)tiling->operation));
-    lowering_define(lowering, "KERNEL_DOMAINS", 1 << tiling->domain);
     for (int64_t i = 0; i < tiling->operand_count; i++) {
-        lowering_define(lowering, "KERNEL_DOMAINS", 1 << domain_of(tiling->operands[i].element));
-        lowering_define(lowering, "ELEMENTWISE_ACCESSES", 1 << tiling->access[i]);
+        const ElementwiseOperand *operand = &tiling->operands[i];
+        lowering_define(lowering, "KERNEL_DOMAINS", 1 << domain_of(operand->place.element));
+        lowering_define(lowering, "ELEMENTWISE_ACCESSES", 1 << operand->access);
     }
+
+    bool has_tails = tiling->period % grain != 0;
+    bool blocks_cut_rows =
+        tiling->block_points < tiling->points && tiling->block_points % tiling->period != 0;
+    lowering_define(lowering, "ELEMENTWISE_TAILS", has_tails);
+    lowering_define(lowering, "ELEMENTWISE_CUTS_ROWS",
+                    has_tails || tiling->longest_span < tiling->period || blocks_cut_rows);
 }
 
 static ElementwiseTiling tiling_of(const ElementwisePlan *plan, const Views *views) {
-    ElementwiseTiling tiling = {.operation = plan->operation,
-                                .domain = plan->domain,
-                                .input_count = (int64_t)plan->input_count,
+    ElementwiseTiling tiling = {.input_count = (int64_t)plan->input_count,
                                 .operand_count = (int64_t)views->count,
                                 .points = view_element_count(&plan->outputs[0]),
                                 .nest = nest_of(&plan->outputs[0])};
-    bool is_real = plan->domain == DOMAIN_FLOAT || plan->domain == DOMAIN_DOUBLE;
-    for (int i = 0; i < ELEMENTWISE_CONSTANTS; i++)
-        tiling.constants[i] = is_real ? real_to_bits(plan->constants[i]) : plan->wholes[i];
     for (size_t i = 0; i < views->count; i++)
-        tiling.operands[i] = operand_of(views->items[i]);
-    memcpy(tiling.access, plan->generated, sizeof plan->generated);
-    memcpy(tiling.adam, plan->adam, sizeof plan->adam);
+        tiling.operands[i].place = operand_of(views->items[i]);
+    for (size_t i = 0; i < plan->input_count; i++)
+        tiling.operands[i].access = plan->generated[i];
     return tiling;
 }
 
@@ -164,39 +146,75 @@ static int64_t choose_block_points(Lowering *lowering, const ElementwiseTiling *
     if (tiling->period % BLOCK_GRAIN == 0 && tiling->period <= LONGEST_WHOLE_ROW)
         grain = tiling->period;
     for (int64_t i = 0; i < tiling->operand_count; i++) {
-        point_bytes += tiling->operands[i].element_size;
-        if (tiling->access[i] == ACCESS_TRANSPOSED) // whole panels, and still a multiple of 64
+        point_bytes += tiling->operands[i].place.element_size;
+        if (tiling->operands[i].access == ACCESS_TRANSPOSED) // whole panels, in multiples of 64
             grain = BLOCK_GRAIN * tiling->nest.extent[tiling->nest.rank - 1];
     }
     return grain * lowering_items_per_block(lowering, divide_up(tiling->points, grain),
                                             grain * point_bytes);
 }
 
-void elementwise_add_part(Lowering *lowering, ElementwisePlan *plan) {
-    if (view_element_count(&plan->outputs[0]) == 0)
+// Drops the inputs that no output depends on, which are then never read.
+static void plan_prune(ElementwisePlan *plan) {
+    int kept[EXPRESSION_MOST_INPUTS];
+    expression_prune(&plan->expression, kept);
+    plan->input_count = (size_t)plan->expression.input_count;
+    for (size_t i = 0; i < plan->input_count; i++) {
+        plan->inputs[i] = plan->inputs[kept[i]];
+        plan->generated[i] = plan->generated[kept[i]];
+    }
+}
+
+// Leaves the expression empty unless this plan is the whole call, and is plain.
+static void plan_express(const ElementwisePlan *plan, ExpressedCall *expressed) {
+    if (plan->mixes_neighbours || plan->has_siblings)
         return;
-    Views views = elementwise_views(plan);
-    // Generated inputs have dtypes that the call may lack.
     for (size_t i = 0; i < plan->input_count; i++)
-        lowering->elements |= 1U << plan->inputs[i].dtype;
+        if (plan->generated[i])
+            return;
+
+    expressed->expression = plan->expression;
+    memcpy(expressed->inputs, plan->inputs, plan->input_count * sizeof *plan->inputs);
+    memcpy(expressed->outputs, plan->outputs, plan->output_count * sizeof *plan->outputs);
+}
+
+static void plan_tile(Lowering *lowering, ElementwisePlan *plan) {
+    Views views = elementwise_views(plan);
     if (!plan->mixes_neighbours) // tensors that are permuted alike become contiguous
         axes_sort(&plan->outputs[0], views.items, views.count);
     views_simplify(&views);
+
     ElementwiseTiling tiling = tiling_of(plan, &views);
-    int64_t sharing = choose_sharing(lowering, plan, tiling.nest.extent[tiling.nest.rank - 1]);
-    int64_t grain = lowering->target->lanes * sharing;
+    int64_t grain = lowering->target->lanes * sharing_choose(lowering, plan);
     int64_t scratch = choose_spans(&views, grain, &tiling);
     tiling.block_points = choose_block_points(lowering, &tiling);
-    define_macros(lowering, &tiling);
+    define_macros(lowering, &tiling, grain);
     lowering_define(lowering, "ELEMENTWISE_STREAMS", choose_streaming(lowering, plan, &tiling));
-    lowering_define(lowering, "ELEMENTWISE_SHARING", sharing);
-    bool has_tails = tiling.period % grain != 0;
-    lowering_define(lowering, "ELEMENTWISE_TAILS", has_tails);
-    lowering_define(
-        lowering, "ELEMENTWISE_CUTS_ROWS",
-        has_tails || tiling.longest_span < tiling.period ||
-            (tiling.block_points < tiling.points && tiling.block_points % tiling.period != 0));
+
+    for (size_t i = 0; i < plan->input_count; i++) {
+        lowering->elements |= 1U << plan->inputs[i].dtype; // the call may lack a generated one's
+        if (tiling.operands[i].access == ACCESS_REPEATED)
+            plan->expression.uniform_inputs |= 1U << i;
+    }
+    tiling.expression = lowering_add_expression(lowering, &plan->expression);
     lowering->operations += (double)tiling.points * (double)plan->output_count;
     lowering_add_part(lowering, "elementwise", &tiling, sizeof tiling,
                       divide_up(tiling.points, tiling.block_points), scratch);
+}
+
+void elementwise_add_part(Lowering *lowering, ElementwisePlan *plan) {
+    assert(!plan->expression.overflowed);
+    assert(plan->expression.output_count == (int)plan->output_count);
+    plan_prune(plan);
+    if (lowering->expressed) {
+        plan_express(plan, lowering->expressed);
+        return;
+    }
+    if (view_element_count(&plan->outputs[0]) == 0)
+        return;
+
+    for (size_t i = 0; i < plan->output_count; i++)
+        expression_leave_cast_to_store(&plan->expression, (int)i, plan->outputs[i].dtype);
+    expression_prune(&plan->expression, NULL);
+    plan_tile(lowering, plan);
 }

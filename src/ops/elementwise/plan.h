@@ -1,20 +1,17 @@
-// From an operation on views of one shape to a part of the element-wise family.
+// From an expression over views of one shape to a part of the element-wise family.
 #pragma once
 
 #include "kernels/elementwise/tiling.h"
 #include "ops/view.h"
 
 typedef struct {
-    Operation operation;
-    int64_t domain;
-    double constants[ELEMENTWISE_CONSTANTS]; // in a real domain
-    int64_t wholes[ELEMENTWISE_CONSTANTS];   // the constants in an integer domain
-    bool mixes_neighbours;                   // along the last axis, which must then stay last
-    bool has_siblings;                       // other parts of this family, which share its macros
-    int64_t generated[ELEMENTWISE_MOST_INPUTS]; // ACCESS_BITS, ACCESS_COUNTED, or 0
-    AdamSetting adam[ADAM_SETTINGS];
+    int64_t domain;        // that the inputs are converted to, for the expression's first steps
+    Expression expression; // with the views' inputs and outputs, by the time a part is added
+    bool mixes_neighbours; // along the last axis, which must then stay last
+    bool has_siblings;     // other parts of this family, which share its macros
+    int64_t generated[EXPRESSION_MOST_INPUTS]; // ACCESS_BITS, ACCESS_COUNTED, or 0
     size_t input_count, output_count;
-    View inputs[ELEMENTWISE_MOST_INPUTS], outputs[ELEMENTWISE_MOST_OUTPUTS];
+    View inputs[EXPRESSION_MOST_INPUTS], outputs[EXPRESSION_MOST_OUTPUTS];
 } ElementwisePlan;
 
 typedef struct {
@@ -23,5 +20,6 @@ typedef struct {
 } Views;
 
 Views elementwise_views(ElementwisePlan *plan);
-// Rearranges the plan's views.
+// Rearranges the plan's views and steps. If the lowering asks to be `expressed`, it does that
+// instead.
 void elementwise_add_part(Lowering *lowering, ElementwisePlan *plan);

@@ -83,10 +83,15 @@ bool lower_range(Lowering *lowering) {
     counter->stride[0] = exact ? range.wholes[RANGE_DELTA] : 1;
     plan.input_count = 1;
     plan.generated[0] = ACCESS_COUNTED;
-    plan.operation = exact ? OPERATION_COPY : OPERATION_LINE;
     plan.domain = exact ? DOMAIN_INT64 : DOMAIN_DOUBLE;
-    plan.constants[0] = exact ? 0 : range.reals[RANGE_START];
-    plan.constants[1] = exact ? 0 : range.reals[RANGE_DELTA];
+
+    int value = elementwise_load(&plan).x[0];
+    if (!exact) {
+        int start = compose_constant(&plan.expression, value, range.reals[RANGE_START]);
+        int delta = compose_constant(&plan.expression, value, range.reals[RANGE_DELTA]);
+        value = expression_apply(&plan.expression, PRIMITIVE_MULTIPLY_ADD, delta, value, start);
+    }
+    elementwise_give(&plan, value);
     elementwise_add_part(lowering, &plan);
     return true;
 }

@@ -2,14 +2,13 @@
 
 #include "ops/elementwise/blocked.h"
 
+#include <assert.h>
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
 bool elementwise_read(Lowering *lowering, size_t input_count, int flags, ElementwisePlan *plan) {
-    *plan = (ElementwisePlan){.operation = (Operation)lowering->operator_row->variant,
-                              .input_count = input_count,
-                              .output_count = 1};
+    *plan = (ElementwisePlan){.input_count = input_count, .output_count = 1};
     for (size_t i = 0; i < input_count; i++)
         if (!view_input(lowering, i, flags, &plan->inputs[i]))
             return false;
@@ -65,32 +64,41 @@ bool elementwise_broadcast(Lowering *lowering, ElementwisePlan *plan) {
            elementwise_stretch(lowering, plan, view_shape(&plan->outputs[0]));
 }
 
-// An attribute may be a double that float would turn into 0 or infinity.
-static bool constants_fit_float(const ElementwisePlan *plan) {
-    for (int i = 0; i < ELEMENTWISE_CONSTANTS; i++) {
-        double size = fabs(plan->constants[i]);
-        if (isfinite(size) && size > FLT_MAX)
-            return false;
-        if (size < FLT_MIN && (float)size != size)
-            return false;
-    }
-    return true;
-}
-
-bool elementwise_finish(Lowering *lowering, ElementwisePlan *plan) {
-    if (plan->domain == DOMAIN_FLOAT && !constants_fit_float(plan))
-        plan->domain = DOMAIN_DOUBLE;
-    return elementwise_broadcast(lowering, plan) && blocked_add_parts(lowering, plan);
-}
-
-bool elementwise_promote(Lowering *lowering, ElementwisePlan *plan) {
-    Operation operation = plan->operation;
-    bool needs_reals = operation_group(operation) >= GROUP_REAL_FUNCTIONS;
-    bool divides = operation == OPERATION_DIVIDE || operation == OPERATION_DIVIDE_DOWN;
-    if (!promotion_for_result(lowering, plan, needs_reals || divides))
+bool elementwise_promote(Lowering *lowering, ElementwisePlan *plan, ResultKind kind) {
+    if (!promotion_for_result(lowering, plan, kind != RESULT_PROMOTED))
         return false;
     Dtype result = plan->outputs[0].dtype;
-    return !needs_reals || dtype_is_float(result) ||
+    return kind != RESULT_REAL || dtype_is_float(result) ||
            lowering_unsupported(lowering, "output 0 is %s, not a floating type",
                                 dtype_name(result));
+}
+
+void elementwise_make_room(ElementwisePlan *plan, double constant) {
+    double size = fabs(constant);
+    bool overflows = isfinite(size) && size > FLT_MAX;
+    bool underflows = size < FLT_MIN && (float)size != size;
+    if (plan->domain == DOMAIN_FLOAT && (overflows || underflows))
+        plan->domain = DOMAIN_DOUBLE;
+}
+
+Loaded elementwise_load(ElementwisePlan *plan) {
+    Expression *expression = &plan->expression;
+    assert(expression->step_count == 0);
+    Loaded loaded = {0};
+    for (size_t i = 0; i < plan->input_count; i++) {
+        int input = expression_input(expression, plan->inputs[i].dtype);
+        loaded.x[i] = expression_convert(expression, input, plan->domain);
+    }
+    return loaded;
+}
+
+void elementwise_give(ElementwisePlan *plan, int step) {
+    Expression *expression = &plan->expression;
+    Dtype dtype = plan->outputs[expression->output_count].dtype;
+    expression_output(expression, expression_cast(expression, step, dtype));
+}
+
+bool elementwise_finish(Lowering *lowering, ElementwisePlan *plan, int step) {
+    elementwise_give(plan, step);
+    return elementwise_broadcast(lowering, plan) && blocked_add_parts(lowering, plan);
 }

@@ -4,8 +4,21 @@
 
 #include "ops/attribute.h"
 #include "ops/elementwise/promotion.h"
+#include "ops/expression/compose.h"
 
-// Takes the first inputs and the output, for the operation of the operator's row.
+// The dtypes that an operator's result may have.
+typedef enum {
+    RESULT_PROMOTED, // that of its inputs
+    RESULT_QUOTIENT, // also any floating one, for integer inputs
+    RESULT_REAL,     // only a floating one
+} ResultKind;
+
+// The step for each input.
+typedef struct {
+    int x[EXPRESSION_MOST_INPUTS];
+} Loaded;
+
+// Starts a plan with the first inputs and the output.
 bool elementwise_read(Lowering *lowering, size_t input_count, int flags, ElementwisePlan *plan);
 // Checks the dtypes of the plan's views, and gives blocked ones their logical shapes.
 bool elementwise_accept(Lowering *lowering, ElementwisePlan *plan);
@@ -13,13 +26,30 @@ bool elementwise_expect_scalar(Lowering *lowering, const View *view);
 // Also drops its axes, so that it broadcasts to any shape.
 bool elementwise_make_scalar(Lowering *lowering, View *view);
 // Checks the output's dtype, and sets the domain.
-bool elementwise_promote(Lowering *lowering, ElementwisePlan *plan);
+bool elementwise_promote(Lowering *lowering, ElementwisePlan *plan, ResultKind kind);
+// Moves a plan from float to double if float would turn the constant into 0 or infinity.
+void elementwise_make_room(ElementwisePlan *plan, double constant);
+// Starts the expression with the inputs, converted to the plan's domain.
+Loaded elementwise_load(ElementwisePlan *plan);
+// Makes the step the next output, cast to that output's dtype.
+void elementwise_give(ElementwisePlan *plan, int step);
 // Broadcasts each input to `shape`.
 bool elementwise_stretch(Lowering *lowering, ElementwisePlan *plan, Integers shape);
 // Broadcasts the inputs to one shape, which the first output must have.
 bool elementwise_broadcast(Lowering *lowering, ElementwisePlan *plan);
-// Broadcasts, and adds the parts.
-bool elementwise_finish(Lowering *lowering, ElementwisePlan *plan);
+// Gives the last output, broadcasts, and adds the parts.
+bool elementwise_finish(Lowering *lowering, ElementwisePlan *plan, int step);
+
+// functions.c
+bool lower_exp(Lowering *lowering);
+bool lower_log(Lowering *lowering);
+bool lower_swish(Lowering *lowering);
+bool lower_fast_gelu(Lowering *lowering);
+bool lower_gelu_v2(Lowering *lowering);
+bool lower_norm_update(Lowering *lowering);
+
+// fused.c
+bool lower_fused_elementwise(Lowering *lowering);
 
 // halves.c
 bool lower_swi_glu(Lowering *lowering);
@@ -32,6 +62,9 @@ bool lower_select(Lowering *lowering);
 bool lower_masked_fill(Lowering *lowering);
 bool lower_drop_out(Lowering *lowering);
 bool lower_tril(Lowering *lowering);
+
+// quantise.c
+bool lower_quantise(Lowering *lowering);
 
 // range.c
 bool lower_range(Lowering *lowering);

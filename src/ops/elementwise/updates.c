@@ -2,8 +2,13 @@
 #include "ops/elementwise/steps.h"
 
 static bool scaled_sum_finish(Lowering *lowering, ElementwisePlan *plan) {
-    return elementwise_make_scalar(lowering, &plan->inputs[2]) &&
-           elementwise_promote(lowering, plan) && elementwise_finish(lowering, plan);
+    if (!elementwise_make_scalar(lowering, &plan->inputs[2]) ||
+        !elementwise_promote(lowering, plan, RESULT_PROMOTED))
+        return false;
+    Loaded in = elementwise_load(plan);
+    int sum =
+        expression_apply(&plan->expression, PRIMITIVE_MULTIPLY_ADD, in.x[2], in.x[1], in.x[0]);
+    return elementwise_finish(lowering, plan, sum);
 }
 
 bool lower_axpy_v2(Lowering *lowering) {
@@ -12,10 +17,7 @@ bool lower_axpy_v2(Lowering *lowering) {
 }
 
 static bool foreach_read(Lowering *lowering, size_t member, ElementwisePlan *plan) {
-    *plan = (ElementwisePlan){.operation = OPERATION_ADD_PRODUCT,
-                              .has_siblings = true,
-                              .input_count = 3,
-                              .output_count = 1};
+    *plan = (ElementwisePlan){.has_siblings = true, .input_count = 3, .output_count = 1};
     return view_member(lowering, 0, member, VIEW_BLOCKED, &plan->inputs[0]) &&
            view_member(lowering, 1, member, VIEW_BLOCKED, &plan->inputs[1]) &&
            view_input(lowering, 2, VIEW_REQUIRED, &plan->inputs[2]) &&
@@ -41,37 +43,50 @@ bool lower_foreach_add(Lowering *lowering) {
     return true;
 }
 
-// The inputs of OPERATION_ADAM_AMSGRAD. All but the gradient have an output, in the same order.
+// The first inputs of the plan. All but the gradient have an output, in the same order.
 enum { ADAM_WEIGHT, ADAM_FIRST, ADAM_SECOND, ADAM_GRADIENT, ADAM_LARGEST, ADAM_TENSORS };
 
-static AdamSetting setting_of(double constant) {
-    return (AdamSetting){.argument = -1, .value = real_to_bits(constant)};
+// Adds an input of one element, and gives its step.
+static bool setting_read(Lowering *lowering, size_t slot, ElementwisePlan *plan, int *step) {
+    View *view = &plan->inputs[plan->input_count++];
+    if (!view_input(lowering, slot, VIEW_REQUIRED, view) ||
+        !elementwise_make_scalar(lowering, view))
+        return false;
+    if (!dtype_is_float(view->dtype) && view->dtype != DTYPE_INT32 && view->dtype != DTYPE_INT64)
+        return lowering_unsupported(lowering, "%s is %s", view->label, dtype_name(view->dtype));
+    *step = expression_input(&plan->expression, view->dtype);
+    return true;
 }
 
-static bool setting_read(Lowering *lowering, size_t slot, AdamSetting *setting) {
-    View view;
-    if (!view_input(lowering, slot, VIEW_REQUIRED, &view) ||
-        !elementwise_expect_scalar(lowering, &view))
+static bool setting_of(Lowering *lowering, const char *name, ElementwisePlan *plan, int *step) {
+    double value = 0.1F;
+    if (!attribute_real(lowering, name, &value))
         return false;
-    if (!dtype_is_float(view.dtype) && view.dtype != DTYPE_INT32 && view.dtype != DTYPE_INT64)
-        return lowering_unsupported(lowering, "%s is %s", view.label, dtype_name(view.dtype));
-    *setting = (AdamSetting){view.argument, view.dtype, view.offset * dtype_size(view.dtype)};
+    *step = expression_real(&plan->expression, DTYPE_DOUBLE, value);
     return true;
 }
 
 static bool adam_read_inputs(Lowering *lowering, const size_t slots[ADAM_TENSORS],
-                             ElementwisePlan *plan) {
+                             ElementwisePlan *plan, AdamOperands *adam) {
     bool amsgrad = false, maximizes = false;
     if (!attribute_bool(lowering, "amsgrad", &amsgrad) ||
         !attribute_bool(lowering, "maximize", &maximizes))
         return false;
-    plan->operation = amsgrad ? OPERATION_ADAM_AMSGRAD : OPERATION_ADAM;
-    plan->domain = DOMAIN_FLOAT;
-    plan->constants[0] = maximizes ? -1 : 1;
-    plan->input_count = amsgrad ? ADAM_TENSORS : ADAM_LARGEST;
+
+    *plan = (ElementwisePlan){.domain = DOMAIN_FLOAT,
+                              .input_count = amsgrad ? ADAM_TENSORS : ADAM_LARGEST};
     for (size_t i = 0; i < plan->input_count; i++)
         if (!view_input(lowering, slots[i], VIEW_BLOCKED | VIEW_FLOATS, &plan->inputs[i]))
             return false;
+
+    Loaded in = elementwise_load(plan);
+    *adam = (AdamOperands){.weight = in.x[ADAM_WEIGHT],
+                           .first = in.x[ADAM_FIRST],
+                           .second = in.x[ADAM_SECOND],
+                           .gradient = in.x[ADAM_GRADIENT],
+                           .largest = amsgrad ? in.x[ADAM_LARGEST] : -1,
+                           .steps = -1,
+                           .maximizes = maximizes};
     return true;
 }
 
@@ -92,9 +107,9 @@ static bool adam_read_outputs(Lowering *lowering, ElementwisePlan *plan) {
     return true;
 }
 
-static bool adam_finish(Lowering *lowering, const size_t slots[ADAM_TENSORS],
-                        ElementwisePlan *plan) {
-    if (!adam_read_inputs(lowering, slots, plan) || !adam_read_outputs(lowering, plan) ||
+static bool adam_start(Lowering *lowering, const size_t slots[ADAM_TENSORS], ElementwisePlan *plan,
+                       AdamOperands *adam) {
+    if (!adam_read_inputs(lowering, slots, plan, adam) || !adam_read_outputs(lowering, plan) ||
         !elementwise_accept(lowering, plan))
         return false;
     Views views = elementwise_views(plan);
@@ -103,31 +118,43 @@ static bool adam_finish(Lowering *lowering, const size_t slots[ADAM_TENSORS],
         if (!view_expect_shape(lowering, views.items[i], view_shape(&weight)) ||
             !view_broadcast(lowering, views.items[i], view_shape(&weight)))
             return false;
-    return elementwise_finish(lowering, plan);
+    return true;
+}
+
+static bool adam_finish(Lowering *lowering, ElementwisePlan *plan, const AdamOperands *adam) {
+    AdamResults results = compose_adam(&plan->expression, adam);
+    const int steps[] = {results.weight, results.first, results.second, results.largest};
+    size_t last = plan->output_count - 1;
+    for (size_t i = 0; i < last; i++)
+        elementwise_give(plan, steps[i]);
+    return elementwise_finish(lowering, plan, steps[last]);
 }
 
 bool lower_adam(Lowering *lowering) {
-    ElementwisePlan plan = {.adam[ADAM_STEPS] = setting_of(0)};
-    for (size_t i = ADAM_POWER_1; i <= ADAM_EPSILON; i++)
-        if (!setting_read(lowering, 3 + i, &plan.adam[i]))
+    ElementwisePlan plan;
+    AdamOperands adam;
+    if (!adam_start(lowering, (const size_t[]){0, 1, 2, 10, 11}, &plan, &adam))
+        return false;
+
+    int *const settings[] = {&adam.power_1, &adam.power_2, &adam.rate,   &adam.decay,
+                             &adam.beta_1,  &adam.beta_2,  &adam.epsilon};
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (!setting_read(lowering, 3 + i, &plan, settings[i]))
             return false;
-    return adam_finish(lowering, (const size_t[]){0, 1, 2, 10, 11}, &plan);
+    return adam_finish(lowering, &plan, &adam);
 }
 
 bool lower_adam_v2(Lowering *lowering) {
-    static const char *const names[] = {[ADAM_RATE] = "lr",
-                                        [ADAM_DECAY] = "weight_decay",
-                                        [ADAM_BETA_1] = "beta1",
-                                        [ADAM_BETA_2] = "beta2",
-                                        [ADAM_EPSILON] = "eps"};
-    ElementwisePlan plan = {
-        .adam = {[ADAM_POWER_1] = setting_of(1), [ADAM_POWER_2] = setting_of(1)}};
-    for (size_t i = ADAM_RATE; i <= ADAM_EPSILON; i++) {
-        double value = 0.1F;
-        if (!attribute_real(lowering, names[i], &value))
-            return false;
-        plan.adam[i] = setting_of(value);
-    }
-    return setting_read(lowering, 4, &plan.adam[ADAM_STEPS]) &&
-           adam_finish(lowering, (const size_t[]){0, 1, 2, 3, 5}, &plan);
+    ElementwisePlan plan;
+    AdamOperands adam;
+    if (!adam_start(lowering, (const size_t[]){0, 1, 2, 3, 5}, &plan, &adam))
+        return false;
+
+    adam.power_1 = adam.power_2 = expression_real(&plan.expression, DTYPE_DOUBLE, 1);
+    return setting_of(lowering, "lr", &plan, &adam.rate) &&
+           setting_of(lowering, "weight_decay", &plan, &adam.decay) &&
+           setting_of(lowering, "beta1", &plan, &adam.beta_1) &&
+           setting_of(lowering, "beta2", &plan, &adam.beta_2) &&
+           setting_of(lowering, "eps", &plan, &adam.epsilon) &&
+           setting_read(lowering, 4, &plan, &adam.steps) && adam_finish(lowering, &plan, &adam);
 }
