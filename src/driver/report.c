@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "formats/junit.h"
+#include "ops/describe.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -38,7 +39,7 @@ static void write_item(JsonWriter *writer, const Item *item) {
     const ScanCall *source = item->source;
     const Job *job = item->job;
     Text call = {0};
-    call_describe(&source->call, &call);
+    operator_describe(&source->call, &call);
     json_open_object(writer, NULL);
     json_write_string(writer, "op_type", source->call.type);
     json_write_string(writer, "call", call.bytes);
@@ -114,7 +115,7 @@ static void add_test(Junit *junit, const Item *item) {
     const ScanCall *source = item->source;
     Outcome outcome = item_outcome(item);
     Text name = {0}, output = {0};
-    call_describe(&source->call, &name);
+    operator_describe(&source->call, &name);
     text_format(&name, " %.8s_d%d", digest_hex(&source->identity).text,
                 item->request.deterministic);
     text_format(&output, "%s; peak memory %" PRIu64 " bytes; from", outcome_name(outcome),

@@ -8,6 +8,7 @@
 #include "formats/dump/dump.h"
 #include "jobs/resources.h"
 #include "jobs/scratch.h"
+#include "ops/describe.h"
 #include "ops/lowering.h"
 #include "package/contents.h"
 #include "timing/race.h"
@@ -114,7 +115,7 @@ static bool measure(Session *session, const IndexEntry *entry, BenchResult *resu
         return error_set(error, ERROR_INVALID, "the package lacks its %s", call ? "file" : "dump");
     Lowering lowering;
     Text described = {0};
-    call_describe(call, &described);
+    operator_describe(call, &described);
     bool ok = lowering_run(&lowering, call, session->level, NULL, error);
     result->call = arena_string(&session->bench->arena, described.bytes);
     result->operations = lowering.operations;

@@ -5,6 +5,7 @@
 #include "call/key.h"
 #include "call/key_fields.h"
 #include "ops/abi.h"
+#include "ops/describe.h"
 
 #include <string.h>
 
@@ -156,7 +157,7 @@ static void settle(Matcher *matcher, DriftCall *found) {
     }
 
     Text details = {0};
-    call_describe(&found->source->call, &details);
+    operator_describe(&found->source->call, &details);
     found->details = text_release(&details);
     found->cause = string_copy(fault);
     found->cold = entry->kind == ENTRY_COLD;
@@ -200,7 +201,7 @@ static void explain(void *context, size_t index) {
     if (found->kernel) {
         found->dim = difference_describe(call, found->key, found->kernel, &details, &cause);
     } else {
-        call_describe(call, &details);
+        operator_describe(call, &details);
         text_add(&cause, "no kernel of the type");
     }
     found->details = text_release(&details);

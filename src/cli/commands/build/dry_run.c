@@ -3,11 +3,12 @@
 #include "base/units.h"
 #include "cli/table.h"
 #include "driver/report.h"
+#include "ops/describe.h"
 
 static void add_row(Table *table, const Item *item) {
     Outcome outcome = item_outcome(item);
     Text call = {0};
-    call_describe(&item->source->call, &call);
+    operator_describe(&item->source->call, &call);
     table_cell(table, "%s", outcome == OUTCOME_PLANNED ? "compile" : outcome_name(outcome));
     table_cell(table, "%s", item->job ? item->job->recipe.name : "-");
     table_cell(table, "%s", item->request.origin);

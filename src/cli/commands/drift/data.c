@@ -1,5 +1,6 @@
 #include "cli/commands/drift/report.h"
 #include "formats/junit.h"
+#include "ops/describe.h"
 
 enum { DRIFT_REPORT_VERSION = 1 };
 
@@ -18,7 +19,7 @@ static void write_kernel(JsonWriter *writer, const char *name, const BaselineEnt
 
 static void write_call(JsonWriter *writer, const DriftCall *call, bool weighed) {
     Text described = {0};
-    call_describe(&call->source->call, &described);
+    operator_describe(&call->source->call, &described);
     json_open_object(writer, NULL);
     json_write_string(writer, "op_type", call->source->call.type);
     json_write_string(writer, "call", described.bytes);
@@ -82,7 +83,7 @@ static JunitVerdict grade(const DriftVerdict *verdict, const DriftCall *call) {
 
 static void add_test(Junit *junit, const DriftVerdict *verdict, const DriftCall *call) {
     Text name = {0}, message = {0};
-    call_describe(&call->source->call, &name);
+    operator_describe(&call->source->call, &name);
     text_format(&name, " %.8s", digest_hex(&call->source->identity).text);
     if (call->cause)
         text_format(&message, "%s: ", call->cause);

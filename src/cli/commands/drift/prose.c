@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/commands/drift/report.h"
 #include "cli/table.h"
+#include "ops/describe.h"
 
 #include <assert.h>
 #include <math.h>
@@ -119,7 +120,7 @@ static void add_ran_dynamic(const Page *page, const Drift *drift) {
         if (!drift->calls.items[i].ran_dynamic)
             continue;
         Text call = {0};
-        call_describe(&source->call, &call);
+        operator_describe(&source->call, &call);
         table_fact(&table, call.bytes, "%s", source->paths[0]);
         text_free(&call);
     }
