@@ -42,8 +42,13 @@ static void emit_tiling_type(const char *family, Text *source) {
 }
 
 static void emit_words(const Part *part, Text *source) {
+    // C fills in the zeros at the end.
+    size_t count = part->tiling_words;
+    while (count > 1 && part->tiling[count - 1] == 0)
+        count--;
+
     text_add(source, "{");
-    for (size_t i = 0; i < part->tiling_words; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (part->tiling[i] == 0)
             text_add(source, "0,");
         else if (part->tiling[i] == INT64_MIN)
