@@ -5,6 +5,13 @@
 // With less than this left, a disk counts as full.
 enum { LEAST_FREE_BYTES = 256 << 10, LEAST_FREE_FILES = 8 };
 
+void backend_print_call(const Backend *backend, const Call *call, Text *text) {
+    if (backend->print_call)
+        backend->print_call(call, text);
+    else
+        call_describe(call, text);
+}
+
 void backend_close(Backend *backend) {
     if (backend)
         backend->close(backend);

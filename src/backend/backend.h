@@ -105,6 +105,8 @@ struct Backend {
     // Called from many threads at once.
     bool (*compile)(const Backend *backend, const Request *request, const Recipe *recipe,
                     Attempt *attempt, Error *error);
+    // For people, if the backend can say more than call_describe does. May be NULL.
+    void (*print_call)(const Call *call, Text *text);
     void (*close)(Backend *backend);
 };
 
@@ -121,6 +123,8 @@ typedef struct {
     VariableChoice variables;         // --key-env and --ignore-env
 } BackendOptions;
 
+// Adds a call, for people.
+void backend_print_call(const Backend *backend, const Call *call, Text *text);
 // Takes NULL.
 void backend_close(Backend *backend);
 void kernel_files_free(KernelFiles *files);

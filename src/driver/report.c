@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "formats/junit.h"
-#include "ops/describe.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -35,11 +34,11 @@ void report_log(const Plan *plan, Outcome first, Outcome last) {
     }
 }
 
-static void write_item(JsonWriter *writer, const Item *item) {
+static void write_item(JsonWriter *writer, const Plan *plan, const Item *item) {
     const ScanCall *source = item->source;
     const Job *job = item->job;
     Text call = {0};
-    operator_describe(&source->call, &call);
+    backend_print_call(plan->backend, &source->call, &call);
     json_open_object(writer, NULL);
     json_write_string(writer, "op_type", source->call.type);
     json_write_string(writer, "call", call.bytes);
@@ -105,17 +104,17 @@ void report_write_json(const Plan *plan, Ending ending, Text *text) {
     write_gains(&writer, plan);
     json_open_array(&writer, "kernels");
     for (size_t i = 0; i < plan->items.count; i++)
-        write_item(&writer, &plan->items.items[i]);
+        write_item(&writer, plan, &plan->items.items[i]);
     json_close_array(&writer);
     json_write_strings(&writer, "unreadable", &plan->scan->problems);
     json_close_object(&writer);
 }
 
-static void add_test(Junit *junit, const Item *item) {
+static void add_test(Junit *junit, const Plan *plan, const Item *item) {
     const ScanCall *source = item->source;
     Outcome outcome = item_outcome(item);
     Text name = {0}, output = {0};
-    operator_describe(&source->call, &name);
+    backend_print_call(plan->backend, &source->call, &name);
     text_format(&name, " %.8s_d%d", digest_hex(&source->identity).text,
                 item->request.deterministic);
     text_format(&output, "%s; peak memory %" PRIu64 " bytes; from", outcome_name(outcome),
@@ -141,7 +140,7 @@ static void add_test(Junit *junit, const Item *item) {
 static void write_junit(const Plan *plan, const char *failure, Text *text) {
     Junit junit = {0};
     for (size_t i = 0; i < plan->items.count; i++)
-        add_test(&junit, &plan->items.items[i]);
+        add_test(&junit, plan, &plan->items.items[i]);
     for (size_t i = 0; i < plan->scan->problems.count; i++) {
         const char *problem = plan->scan->problems.items[i];
         junit_add(&junit, &(JunitCase){"unreadable", problem, JUNIT_FAILED, problem});

@@ -145,6 +145,10 @@ static const char *fault_of(Matcher *matcher, const BaselineEntry *entry, const 
     return "its key's kernel is for other origin shapes or attributes";
 }
 
+void drift_describe(const DriftCall *call, Text *text) {
+    operator_describe(&call->source->call, text);
+}
+
 // Decides a call that has an entry.
 static void settle(Matcher *matcher, DriftCall *found) {
     const BaselineEntry *entry = found->kernel;
@@ -157,7 +161,7 @@ static void settle(Matcher *matcher, DriftCall *found) {
     }
 
     Text details = {0};
-    operator_describe(&found->source->call, &details);
+    drift_describe(found, &details);
     found->details = text_release(&details);
     found->cause = string_copy(fault);
     found->cold = entry->kind == ENTRY_COLD;
@@ -201,7 +205,7 @@ static void explain(void *context, size_t index) {
     if (found->kernel) {
         found->dim = difference_describe(call, found->key, found->kernel, &details, &cause);
     } else {
-        operator_describe(call, &details);
+        drift_describe(found, &details);
         text_add(&cause, "no kernel of the type");
     }
     found->details = text_release(&details);

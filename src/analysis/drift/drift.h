@@ -45,4 +45,6 @@ typedef struct {
 
 void drift_find(Drift *drift, const Scan *scan, const Baseline *baseline,
                 const DriftOptions *options);
+// Adds the call, for people.
+void drift_describe(const DriftCall *call, Text *text);
 void drift_free(Drift *drift);

@@ -3,6 +3,7 @@
 #include "backend/host/tune/tuner.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "ops/describe.h"
 
 #include <strings.h>
 
@@ -122,6 +123,7 @@ Backend *host_open(const BackendOptions *options, Error *error) {
         .prepare = host_prepare,
         .tune = tunes ? host_tune : NULL,
         .compile = host_compile,
+        .print_call = operator_describe,
         .close = host_close,
     };
     return &host->backend;

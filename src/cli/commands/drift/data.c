@@ -1,6 +1,5 @@
 #include "cli/commands/drift/report.h"
 #include "formats/junit.h"
-#include "ops/describe.h"
 
 enum { DRIFT_REPORT_VERSION = 1 };
 
@@ -19,7 +18,7 @@ static void write_kernel(JsonWriter *writer, const char *name, const BaselineEnt
 
 static void write_call(JsonWriter *writer, const DriftCall *call, bool weighed) {
     Text described = {0};
-    operator_describe(&call->source->call, &described);
+    drift_describe(call, &described);
     json_open_object(writer, NULL);
     json_write_string(writer, "op_type", call->source->call.type);
     json_write_string(writer, "call", described.bytes);
@@ -83,7 +82,7 @@ static JunitVerdict grade(const DriftVerdict *verdict, const DriftCall *call) {
 
 static void add_test(Junit *junit, const DriftVerdict *verdict, const DriftCall *call) {
     Text name = {0}, message = {0};
-    operator_describe(&call->source->call, &name);
+    drift_describe(call, &name);
     text_format(&name, " %.8s", digest_hex(&call->source->identity).text);
     if (call->cause)
         text_format(&message, "%s: ", call->cause);

@@ -3,7 +3,6 @@
 #include "base/units.h"
 #include "cli/commands/drift/report.h"
 #include "cli/table.h"
-#include "ops/describe.h"
 
 #include <assert.h>
 #include <math.h>
@@ -120,7 +119,7 @@ static void add_ran_dynamic(const Page *page, const Drift *drift) {
         if (!drift->calls.items[i].ran_dynamic)
             continue;
         Text call = {0};
-        operator_describe(&source->call, &call);
+        drift_describe(&drift->calls.items[i], &call);
         table_fact(&table, call.bytes, "%s", source->paths[0]);
         text_free(&call);
     }
