@@ -223,7 +223,7 @@ TEST(a_fusion_prints_its_formulas) {
     assert_call_reads("FusedMatMul",
                       "\"inputs\": [], \"attrs\": [{\"name\": \"epilogue\", \"dtype\": "
                       "\"list_int\", \"value\": [1, 0, 255]}]",
-                      "FusedMatMul() {epilogue: y0 = x0}");
+                      "FusedMatMul() epilogue {y0 = x0}");
 }
 
 int main(void) {

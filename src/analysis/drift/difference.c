@@ -3,6 +3,7 @@
 #include "analysis/drift/key_prose.h"
 #include "base/map.h"
 #include "call/key.h"
+#include "ops/describe.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -147,6 +148,16 @@ static void as_attribute(Span field, const void *context, Text *text) {
         if (key_next_number(&(Span){field.bytes + end - 2, 2}, &number) && number != 0)
             text_append(text, &(char){(char)number}, 1);
     text_add(text, "\"");
+}
+
+static void as_expression(Span field, const void *context, Text *text) {
+    ARRAY(int64_t) words = {0};
+    Span rest = field;
+    for (uint64_t number; key_next_number(&rest, &number);)
+        ARRAY_PUSH(&words, (int64_t)number);
+    if (!operator_describe_expression((Integers){words.items, words.count}, text))
+        as_attribute(field, context, text);
+    free(words.items);
 }
 
 // Dims that scale alike have one cause, as a batch size and its product with a number of heads do.
@@ -294,7 +305,8 @@ static void compare_keys(Difference *difference, const char *key, const Baseline
                     (Aspect){.what = *attribute->name ? attribute->name : "attribute",
                              .cost = COST_VALUE,
                              .vague_cause = false,
-                             .describe = as_attribute,
+                             .describe = operator_expression_role(call, number) ? as_expression
+                                                                                : as_attribute,
                              .context = attribute});
         else
             compare(difference, old, new, (Aspect){"parameters", COST_STRUCTURE, true, as_text});
