@@ -37,8 +37,9 @@ endmacro()
 
 # All families share a level's interpreter of expressions.
 foreach(level IN LISTS OP_COMPILER_FALLBACK_LEVELS)
-    configure_file(cmake/fallback_interpreter.c.in "${folder}/interpreter_${level}.c" COPYONLY)
-    add_fallback_source("${folder}/interpreter_${level}.c" ${level})
+    string(MAKE_C_IDENTIFIER "fallback_interpreter_${level}" name)
+    configure_file(cmake/fallback_interpreter.c.in "${folder}/${name}.c" COPYONLY)
+    add_fallback_source("${folder}/${name}.c" ${level})
 endforeach()
 
 foreach(tiling IN LISTS tilings)
