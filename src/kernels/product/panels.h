@@ -100,21 +100,30 @@ KERNEL_INLINE int64_t product_panels_width(__attribute__((unused)) const Product
     return PRODUCT_TILE_WIDTH;
 }
 
-// The last tiles have one row fewer, so that none is left with a few. Out of line, so that they
-// have every register to themselves.
-KERNEL_OUTLINE void product_panels_chunk(const ProductTiling *tiling, const ProductChunk *chunk) {
-    enum { TALL = PRODUCT_TILE_ROWS, WIDTH = PRODUCT_TILE_WIDTH };
+// The last tiles have one row fewer, so that none is left with a few.
+KERNEL_INLINE void product_panels_sweep(const ProductTiling *tiling, const ProductChunk *chunk,
+                                        int width) {
+    enum { TALL = PRODUCT_TILE_ROWS };
     int64_t element = PRODUCT_HAS(PRODUCT_WIDENS) ? ELEMENT_FLOAT : tiling->right.operand.element;
     if (PRODUCT_HAS(PRODUCT_WIDENS))
-        product_panels_widen(tiling, product_panels_shape(TALL, WIDTH, element), chunk);
+        product_panels_widen(tiling, product_panels_shape(TALL, width, element), chunk);
 
     int64_t turns = divide_up(chunk->rows, TALL), tall = chunk->rows - turns * (TALL - 1);
     for (int64_t turn = 0; turn < tall; turn++)
-        product_panels_tile(tiling, product_panels_shape(TALL, WIDTH, element), chunk, turn * TALL,
+        product_panels_tile(tiling, product_panels_shape(TALL, width, element), chunk, turn * TALL,
                             turn, 0);
     for (int64_t turn = tall; PRODUCT_HAS(PRODUCT_SHORT_TILES) && turn < turns; turn++)
-        product_panels_tile(tiling, product_panels_shape(TALL - 1, WIDTH, element), chunk,
+        product_panels_tile(tiling, product_panels_shape(TALL - 1, width, element), chunk,
                             turn * (TALL - 1) + tall, turn, 0);
+}
+
+// Out of line, so that the tiles have every register to themselves.
+KERNEL_OUTLINE void product_panels_chunk(const ProductTiling *tiling, const ProductChunk *chunk) {
+    enum { HALF = PRODUCT_TILE_WIDTH / 2 };
+    if (PRODUCT_HAS(PRODUCT_NARROW_END) && chunk->columns <= (int64_t)HALF * LANES)
+        product_panels_sweep(tiling, chunk, HALF);
+    else
+        product_panels_sweep(tiling, chunk, PRODUCT_TILE_WIDTH);
 }
 
 #else // The fallback has a few tiles of its own. None is wider than a panel, unless for one row.
@@ -130,13 +139,11 @@ KERNEL_OUTLINE void product_panels_chunk(const ProductTiling *tiling, const Prod
     int64_t element = tiling->right.operand.element;
     if (product_panels_width(tiling) > WIDTH) {
         if (element == ELEMENT_BFLOAT16)
-            product_panels_tile(tiling, product_panels_shape(1, 4, ELEMENT_BFLOAT16), chunk, 0, 0,
-                                0);
+            product_panels_tile(tiling, (MicroTile){1, 4, ELEMENT_BFLOAT16, 0}, chunk, 0, 0, 0);
         else if (element == ELEMENT_FLOAT16)
-            product_panels_tile(tiling, product_panels_shape(1, 4, ELEMENT_FLOAT16), chunk, 0, 0,
-                                0);
+            product_panels_tile(tiling, (MicroTile){1, 4, ELEMENT_FLOAT16, 0}, chunk, 0, 0, 0);
         else
-            product_panels_tile(tiling, product_panels_shape(1, 4, ELEMENT_FLOAT), chunk, 0, 0, 0);
+            product_panels_tile(tiling, (MicroTile){1, 4, ELEMENT_FLOAT, 0}, chunk, 0, 0, 0);
         return;
     }
 

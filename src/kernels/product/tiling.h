@@ -42,6 +42,7 @@ enum {
     PRODUCT_SHORT_TILES = 1 << 11, // some tiles of panels have one row fewer
     PRODUCT_WIDENS = 1 << 12,      // 16-bit panels are widened once, for all the rows
     PRODUCT_PREFETCHES = 1 << 13,  // the next panels are fetched while these are multiplied
+    PRODUCT_NARROW_END = 1 << 14,  // the last columns of panels take tiles of half the width
 };
 
 // FRACTAL_NZ cuts one axis of a matrix into strips, within which that axis is contiguous. Its

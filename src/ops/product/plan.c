@@ -360,7 +360,14 @@ static void plan_panels(Plan *plan) {
     if (tiling->right.operand.element != ELEMENT_FLOAT &&
         lowering_choose(lowering, "widen", tiling->rows > 4 * plan->tile_rows, 0, 1))
         plan->features |= PRODUCT_WIDENS;
-    if (lowering_choose(lowering, "prefetch", 1, 0, 1))
+
+    // A second size of tile takes time to compile, which only a short row repays.
+    int64_t rest = tiling->columns % plan->tile_columns;
+    if (plan->tile_width > 1 && rest > 0 && 2 * rest <= plan->tile_columns &&
+        tiling->columns < 16 * plan->tile_columns)
+        plan->features |= PRODUCT_NARROW_END;
+    // A row or two read several panels side by side with no pause, which processors foresee.
+    if (lowering_choose(lowering, "prefetch", tiling->rows > 2, 0, 1))
         plan->features |= PRODUCT_PREFETCHES;
 }
 
@@ -442,6 +449,8 @@ static void plan_define(const Plan *plan) {
     // Unrolling gains a few percent, which only a long product repays in time to compile.
     bool unrolls =
         plan->tiling.method == PRODUCT_PACKED && !plan->integer && lowering->operations >= 1e9;
+    if (plan->tiling.method == PRODUCT_PANELS)
+        unrolls = plan->tiling.rows > 16 && lowering->operations >= 1e8;
     lowering_define(lowering, "MICRO_UNROLL",
                     lowering_choose(lowering, "unroll", unrolls ? 4 : 1, 1, 2, 4, 8));
 }
