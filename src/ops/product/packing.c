@@ -93,7 +93,9 @@ static Call pack_call(Arena *arena, Tensor plain, Tensor packed) {
     return (Call){.type = "TransData",
                   .slots = arena_copy(arena, slots, sizeof slots),
                   .input_count = 1,
-                  .output_count = 1};
+                  .output_count = 1,
+                  .has_attributes = true,
+                  .impl_mode = ""};
 }
 
 // The packed factor is never transposed.
