@@ -6,7 +6,8 @@
 enum { NOT_LINKED = -1 };
 
 typedef struct {
-    Stage *producer, *consumer;        // copies, whose shapes change
+    const Stage *producer;
+    Stage *consumer;                   // a copy, whose axes are split
     int links[EXPRESSION_MOST_INPUTS]; // for each input of the consumer, the output that it reads
     int first_link;                    // such an input
 
@@ -42,8 +43,6 @@ static const View *written_view(const Composer *composer, int link) {
 }
 
 static void find_common_shape(Composer *composer) {
-    stage_simplify(composer->producer);
-    stage_simplify(composer->consumer);
     for (int i = 0; i < composer->consumer->expression.input_count; i++)
         if (composer->links[i] != NOT_LINKED)
             stage_split_axes(composer->consumer, i, written_view(composer, i));
@@ -183,14 +182,26 @@ static Stage *compose(Composer *composer, const Graph *graph, const bool kept[])
     Port inputs[EXPRESSION_MOST_INPUTS];
     for (int i = 0; i < composer->expression.input_count; i++)
         inputs[i] = composer->inputs[former[i]];
-    return stage_create(&composer->expression, inputs, composer->outputs);
+    Stage *stage = stage_create(&composer->expression, inputs, composer->outputs);
+    stage_simplify(stage);
+    return stage;
 }
 
 Stage *stage_compose(const Graph *graph, const Stage *producer, const Stage *consumer,
                      const bool kept[]) {
-    Composer composer = {stage_copy(producer), stage_copy(consumer)};
+    Stage *first = stage_copy(producer), *second = stage_copy(consumer);
+    stage_simplify(first);
+    stage_simplify(second);
+
+    Composer composer = {first, stage_copy(second)};
     Stage *stage = compose(&composer, graph, kept);
-    free(composer.producer);
+    if (stage && !cost_allows_shape(stage, first, second)) {
+        free(stage);
+        stage = NULL;
+    }
+
+    free(first);
+    free(second);
     free(composer.consumer);
     return stage;
 }

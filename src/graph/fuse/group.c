@@ -1,6 +1,7 @@
 #include "graph/fuse/group.h"
 
 #include "graph/access.h"
+#include "graph/fuse/cost.h"
 #include "graph/region.h"
 #include "ops/fusion.h"
 
@@ -33,6 +34,27 @@ static Stage *elementwise_stage(const Node *node, const Origin *origins) {
     return NULL;
 }
 
+// A copy that could not become a view can still be an extra result, or the last store.
+static Stage *copy_stage(const Node *node, const Origin *origins) {
+    Port from = port_of_argument(node, origins, 0, false);
+    Port to = port_of_argument(node, origins, 1, true);
+    if (from.buffer == NO_BUFFER || !expression_takes_dtype(from.view.dtype))
+        return NULL;
+    if (!format_is_plain(from.view.tensor->format) || !format_is_plain(to.view.tensor->format))
+        return NULL;
+    if (!integers_equal(view_shape(&from.view), view_shape(&to.view)))
+        return NULL;
+
+    Expression expression = {0};
+    expression_output(&expression, expression_input(&expression, from.view.dtype));
+    Stage *stage = stage_create(&expression, &from, &to);
+    stage_simplify(stage);
+    if (stage_element_count(stage) > 0 && cost_allows_copy(stage))
+        return stage;
+    free(stage);
+    return NULL;
+}
+
 // The prologue that only loads, or the epilogue that only stores. The latter still rounds, so what
 // follows it sees the same values whether or not it is fused.
 static Stage *plain_stage(const Node *node, const Origin *origins, int argument, bool writes) {
@@ -59,6 +81,11 @@ static Stage *plain_stage(const Node *node, const Origin *origins, int argument,
 
 Group group_of_node(const Node *node, const Origin *origins) {
     Group group = {.origins = origins, .name = node->name};
+    if (node_is(node, "TensorMove")) {
+        group.stages[BODY] = copy_stage(node, origins);
+        return group;
+    }
+
     int accepts = fusion_accepts(node->call.type);
     if (!accepts) {
         group.stages[BODY] = elementwise_stage(node, origins);
