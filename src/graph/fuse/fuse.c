@@ -108,17 +108,20 @@ static bool is_read_elsewhere(Fuser *fuser, const Merger *merger) {
 }
 
 // A kernel works through its indices in any order, so it must not touch what it writes, except that
-// an element-wise one may load an element just before it stores there.
+// its body may load an element just before it stores there.
 static bool has_hazard(Fuser *fuser, const Group *group) {
-    group_list_ports(group, NULL, &fuser->ports);
-    const Port *ports = fuser->ports.items, *end = ports + fuser->ports.count;
-    for (const Port *write = ports; write < end; write++) {
-        if (!write->writes)
-            continue;
-        for (const Port *other = ports; other < end; other++) {
-            if (other == write || !ports_may_overlap(fuser->graph, write, other))
+    const Stage *body = group_works_in_place(group) ? group->stages[BODY] : NULL;
+    group_list_ports(group, body, &fuser->ports);
+    size_t first_of_body = fuser->ports.count;
+    for (int i = 0; body && i < stage_port_count(body); i++)
+        ARRAY_PUSH(&fuser->ports, body->ports[i]);
+
+    for (size_t i = 0; i < fuser->ports.count; i++) {
+        for (size_t j = i + 1; j < fuser->ports.count; j++) {
+            const Port *a = &fuser->ports.items[i], *b = &fuser->ports.items[j];
+            if ((!a->writes && !b->writes) || !ports_may_overlap(fuser->graph, a, b))
                 continue;
-            if (group->anchor || other->writes || !ports_agree(write, other))
+            if (i < first_of_body || a->writes == b->writes || !ports_agree(a, b))
                 return true;
         }
     }

@@ -108,6 +108,12 @@ void group_free(Group *group) {
     }
 }
 
+// A product stores each result once. Reductions and norms, the anchors that take a prologue, may go
+// over a result again if it is out of range.
+bool group_works_in_place(const Group *group) {
+    return !group->anchor || !(fusion_accepts(group->anchor->call.type) & FUSES_PROLOGUE);
+}
+
 static bool is_replaced_by_stage(const Group *group, const Access *access) {
     if (access->slot == 0)
         return group->stages[PROLOGUE];

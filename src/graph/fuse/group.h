@@ -20,6 +20,8 @@ typedef ARRAY(Port) Ports;
 // A group of one node, which has no stage if the node cannot fuse.
 Group group_of_node(const Node *node, const Origin *origins);
 void group_free(Group *group);
+// Whether an output of its body may be one of the body's inputs.
+bool group_works_in_place(const Group *group);
 // Replaces `ports` with all that the group reads and writes. Those of a stage are left out if it is
 // `except`, which may be NULL.
 void group_list_ports(const Group *group, const Stage *except, Ports *ports);
