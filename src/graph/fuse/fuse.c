@@ -48,8 +48,8 @@ static Group *group_of(Fuser *fuser, int leader) {
         return group;
 
     // From now on its ports count, of which a tensor may have two, or none.
-    NODE_EACH_ACCESS(node, access)
-    fuser->order.lives.items[origins[access.argument].life].reads -= access.reads;
+    NODE_EACH_ACCESS (node, access)
+        fuser->order.lives.items[origins[access.argument].life].reads -= access.reads;
     count_reads(fuser, group, 1);
     return group;
 }

@@ -133,8 +133,8 @@ void group_list_ports(const Group *group, const Stage *except, Ports *ports) {
 
     if (!group->anchor)
         return;
-    NODE_EACH_ACCESS(group->anchor, access)
-    if (!is_replaced_by_stage(group, &access))
-        ARRAY_PUSH(ports,
-                   port_of_argument(group->anchor, group->origins, access.argument, access.writes));
+    NODE_EACH_ACCESS (group->anchor, access)
+        if (!is_replaced_by_stage(group, &access))
+            ARRAY_PUSH(ports, port_of_argument(group->anchor, group->origins, access.argument,
+                                               access.writes));
 }

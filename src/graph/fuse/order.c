@@ -108,9 +108,9 @@ void order_build(Order *order, const Graph *graph) {
         Origin *origins =
             arena_allocate(&order->arena, call_tensor_count(&node->call), sizeof *origins);
         order->vertices[number] = (Vertex){number, origins, number};
-        NODE_EACH_ACCESS(node, access)
-        track_access(order, graph, &tracks[graph_hazard_class(graph, access.buffer)],
-                     &(Touch){number, access});
+        NODE_EACH_ACCESS (node, access)
+            track_access(order, graph, &tracks[graph_hazard_class(graph, access.buffer)],
+                         &(Touch){number, access});
     }
 
     for (size_t i = 0; i <= states; i++) {

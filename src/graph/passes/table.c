@@ -1,6 +1,7 @@
 #include "graph/passes/table.h"
 
 #include "graph/constants.h"
+#include "graph/fuse/fuse.h"
 
 static void pass_fold(Graph *graph, const Target *target) {
     (void)target;
@@ -16,6 +17,7 @@ const Pass passes[] = {
     {"SplitReductions", GROUP_GRAPH_FUSION, pass_split_reductions},
     {"SplitProducts", GROUP_GRAPH_FUSION, pass_split_products},
     {"PackWeights", GROUP_GRAPH_FUSION, pass_pack},
+    {"FuseNeighbours", GROUP_UB_FUSION, pass_fuse},
     {PASS_CONSTANT_FOLDING, GROUP_GRAPH_FUSION, pass_fold}, // always last
 };
 
