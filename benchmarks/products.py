@@ -2,6 +2,7 @@
 """Times float32 products against OpenBLAS and oneDNN, with plain weights and with packed ones."""
 import argparse
 import ctypes
+import itertools
 import math
 import os
 import statistics
@@ -82,6 +83,21 @@ SHAPES = [
 ]
 
 
+LAYERS = [Shape(128, 3072, 768), Shape(128, 768, 3072)]  # those that are also timed fused
+GELU_AND_RESIDUAL = [1, 0, 0, 40, 5 | 2 << 16 | 1 << 24, 255 | 3 << 16]  # y0 = gelu(x0) + x1
+
+
+def fused_record(shape: Shape) -> Record:
+    """The packed product with a bias, GELU and a residual."""
+    left, right, _ = shape.packed_record["inputs"]
+    residual, result = (tensor(name, *shape[:2], dtype="float") for name in ("residual", "y"))
+    record = call("FusedMatMul", [residual, left, right, tensor("bias", shape.columns,
+                                                                dtype="float")],
+                  [None, result], prologue=[], epilogue=GELU_AND_RESIDUAL)
+    record["inputs"][0], record["outputs"][0] = [record["inputs"][0]], []
+    return record
+
+
 class Rates(NamedTuple):
     """In GFLOP/s."""
     ours: float
@@ -150,6 +166,25 @@ def measure(installation: Installation, peers: Sequence[Peer], shape: Shape, thr
     return Rates(ours, packed, openblas, max(sgemm, matmul), onednn_packed)
 
 
+def print_fused(installation: Installation, shape: Shape, threads: int, seconds: float) -> None:
+    random = np.random.default_rng(1)
+    left, right, bias, residual, bare, fused = (
+        aligned(random.standard_normal(dims, np.float32))
+        for dims in (*shape.factors, shape.columns, shape[:2], shape[:2], shape[:2]))
+    weights = shape.pack(right / np.float32(shape.depth ** 0.5))
+    factors = [left.ctypes.data, weights.ctypes.data]
+    addresses = [residual.ctypes.data, *factors, bias.ctypes.data, fused.ctypes.data]
+    rivals = [installation.rival(shape.packed_record, [*factors, None, bare.ctypes.data], threads),
+              installation.rival(fused_record(shape), addresses, threads)]
+    alone, together = race(rivals, threads, seconds)
+
+    x = bare + bias
+    gelu = x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x ** 3)))
+    np.testing.assert_allclose(fused, gelu + residual, atol=1e-4)
+    print(f"M, N, K = {', '.join(shape.cells[:3])} on {describe_threads(threads)}: with a bias, "
+          f"GELU and a residual, {together / alone:.2f}x the time of the bare product.")
+
+
 def summary(ratios: Sequence[float]) -> str:
     return f"geometric mean {statistics.geometric_mean(ratios):.2f}x, lowest {min(ratios):.2f}x"
 
@@ -190,9 +225,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         peers = load_peers(Path(folder), options.peers)
         calls = [record for shape in SHAPES for record in (shape.record, shape.packed_record)]
+        calls += [record for shape in LAYERS
+                  for record in (shape.packed_record, fused_record(shape))]
         installation = Installation(Path(folder), options.build, calls, options.tune)
         rates = {threads: [measure(installation, peers, shape, threads, options.seconds)
                            for shape in SHAPES] for threads in options.threads}
+        for threads, shape in itertools.product(options.threads, LAYERS):
+            print_fused(installation, shape, threads, options.seconds)
     print(f"{'Tuned' if options.tune else 'Untuned'} kernels, against "
           f"{' and '.join(peer.version for peer in peers)}.")
     for threads, each in rates.items():
