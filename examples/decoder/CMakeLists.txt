@@ -6,5 +6,5 @@ if(NOT TARGET static_kernel::static_kernel)
     find_package(static_kernel REQUIRED)
 endif()
 
-add_executable(decoder main.c graph.c model.c)
+add_executable(decoder main.c model.c)
 target_link_libraries(decoder PRIVATE static_kernel::static_kernel m)

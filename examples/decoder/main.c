@@ -60,10 +60,14 @@ static double milliseconds_now(void) {
 }
 
 // Returns a digest of all the tokens. When the cache is full, a sequence starts anew from its last.
-static uint64_t decode(const Graph *graph, const int32_t *tokens, const Options *options) {
+static uint64_t decode(SkGraph *graph, Model *model, const Options *options) {
+    const int32_t *tokens = model_tokens(model);
     uint64_t digest = FNV_BASIS;
     for (int step = 0; step < options->steps; step++) {
-        graph_step(graph, (size_t)step % MODEL_CONTEXT);
+        SkError error;
+        void *const *buffers = model_buffers(model, (size_t)step % MODEL_CONTEXT);
+        if (sk_graph_launch(graph, buffers, &error) != SK_OK)
+            errx(EXIT_FAILURE, "%s", error.message);
         for (int i = 0; i < options->batch; i++)
             digest = (digest ^ (uint64_t)tokens[i]) * FNV_PRIME;
     }
@@ -73,20 +77,30 @@ static uint64_t decode(const Graph *graph, const int32_t *tokens, const Options 
 int main(int argc, char **argv) {
     Options options = parse_options(argc, argv);
     SkError error;
-    Graph graph = {sk_open(&options.runtime, &error)};
+    SkRuntime *runtime = sk_open(&options.runtime, &error);
+    if (!runtime)
+        errx(EXIT_FAILURE, "%s", error.message);
     if (error.status != SK_OK)
         warnx("%s", error.message);
-    const int32_t *tokens = model_build(&graph, options.batch);
+
+    SkGraph *graph = sk_graph_create(runtime);
+    Model *model = model_build(graph, options.batch);
+    if (sk_graph_prepare(graph, &error) != SK_OK)
+        errx(EXIT_FAILURE, "%s", error.message);
+    if (error.status != SK_OK)
+        warnx("a call uses the fallback: %s", error.message);
+    if (sk_graph_compute_constants(graph, &error) != SK_OK)
+        errx(EXIT_FAILURE, "%s", error.message);
 
     double start = milliseconds_now();
-    uint64_t digest = decode(&graph, tokens, &options);
+    uint64_t digest = decode(graph, model, &options);
     double elapsed = milliseconds_now() - start;
 
-    SkCounts counts = sk_counts(graph.runtime);
+    SkCounts counts = sk_counts(runtime);
     printf("tokens    %d x %d, digest %016" PRIx64 "\n", options.batch, options.steps, digest);
     printf("time      %.3f ms a step\n", elapsed / options.steps);
     printf("launches  %" PRIu64 " hits, %" PRIu64 " misses\n", counts.hits, counts.misses);
-    graph_free(&graph);
-    sk_close(graph.runtime);
+    sk_close(runtime);
+    model_free(model);
     return EXIT_SUCCESS;
 }

@@ -46,7 +46,7 @@ SK_API void sk_graph_release(SkGraph *graph);
 
 // Each returns the buffer's number, which counts from 0, or SK_NO_BUFFER after a fault.
 SK_API int sk_graph_buffer(SkGraph *graph, SkBufferKind kind, size_t bytes, const char *name);
-// `data` must last as long as the graph, and is first read by the first launch.
+// `data` must last as long as the graph, and is not read while it is described or prepared.
 SK_API int sk_graph_constant(SkGraph *graph, const void *data, size_t bytes, const char *name);
 // `buffers` has a number for each tensor, inputs first. A tensor is a view of its buffer, by its
 // shape, stride and offset, and a buffer may be written many times and in parts.
@@ -67,6 +67,9 @@ SK_API SkStatus sk_graph_prepare(SkGraph *graph, SkError *error);
 // the outputs are written, and allocates nothing once the constants are computed. SK_BAD_DATA
 // names the call that met it; no later call has run.
 SK_API SkStatus sk_graph_launch(SkGraph *graph, void *const buffers[], SkError *error);
+// Runs the calls that depend only on constants, such as the packing of weights, unless their
+// results are up to date. A launch does so too; this keeps the time out of the first one.
+SK_API SkStatus sk_graph_compute_constants(SkGraph *graph, SkError *error);
 // Says that a constant has changed, or moved to `data`. The next launch computes again all that
 // depends on constants.
 SK_API SkStatus sk_graph_update_constant(SkGraph *graph, int buffer, const void *data,

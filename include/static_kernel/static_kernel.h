@@ -142,7 +142,7 @@ typedef struct {
 SK_API SkRuntime *sk_open(const SkOptions *options, SkError *error);
 // Reads the installed index again, and moves every prepared kernel to what it now holds.
 SK_API SkStatus sk_reload(SkRuntime *runtime, SkError *error);
-// Also releases its kernels, and stops its argument dump. Takes NULL.
+// Also releases its kernels and graphs, and stops its argument dump. Takes NULL.
 SK_API void sk_close(SkRuntime *runtime);
 
 // NULL if the call cannot run at all. If only its installed kernel cannot be loaded, `error` says
@@ -158,7 +158,7 @@ SK_API bool sk_is_static(const SkKernel *kernel);
 // Takes NULL.
 SK_API void sk_release(SkKernel *kernel);
 
-// Launches since sk_open.
+// Launches since sk_open. Each call that a graph runs is one.
 typedef struct {
     uint64_t hits;   // of static kernels
     uint64_t misses; // of the fallback

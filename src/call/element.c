@@ -1,5 +1,7 @@
 #include "call/element.h"
 
+#include "call/call.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -48,5 +50,30 @@ double element_real(Dtype dtype, const void *element) {
     case DTYPE_DOUBLE: memcpy(&real, element, sizeof real); return real;
     case DTYPE_UINT64: return (double)load_bits(element, 8);
     default: return (double)element_integer(dtype, element);
+    }
+}
+
+// The bits of a float of 16 bits, of which `fraction_bits` follow the sign and the exponent.
+static uint16_t narrow(double real, int fraction_bits) {
+    int bias = (1 << (14 - fraction_bits)) - 1, infinity = (2 * bias + 1) << fraction_bits;
+    int sign = signbit(real) ? 0x8000 : 0;
+    if (isnan(real))
+        return (uint16_t)(sign | infinity | 1 << (fraction_bits - 1));
+    if (fabs(real) >= ldexp(2, bias))
+        return (uint16_t)(sign | infinity);
+
+    // The leading 1 adds one to the exponent's field, and so does a fraction that rounds up to 2.
+    int exponent = fabs(real) < ldexp(1, 1 - bias) ? 1 - bias : ilogb(real);
+    int significand = (int)nearbyint(ldexp(fabs(real), fraction_bits - exponent));
+    return (uint16_t)(sign | (((exponent + bias - 1) << fraction_bits) + significand));
+}
+
+void element_store_constant(Dtype dtype, int64_t constant, void *element) {
+    double real = real_from_bits(constant);
+    switch (dtype) {
+    case DTYPE_FLOAT: memcpy(element, &(float){(float)real}, 4); break;
+    case DTYPE_BFLOAT16: memcpy(element, &(uint16_t){narrow(real, 7)}, 2); break;
+    case DTYPE_FLOAT16: memcpy(element, &(uint16_t){narrow(real, 10)}, 2); break;
+    default: memcpy(element, &constant, (size_t)dtype_size(dtype)); break;
     }
 }

@@ -2,8 +2,6 @@
 #include "runtime/public_call.h"
 #include "runtime/runtime.h"
 
-#include <string.h>
-
 static int run_static(const void *route, void *const args[], void *scratch, uint32_t block) {
     return ((const Route *)route)->loaded.function(args, scratch, block);
 }
@@ -94,18 +92,17 @@ static void kernel_free(SkKernel *kernel) {
 typedef struct {
     SkRuntime *runtime;
     const SkCall *call;
-    const char *json; // instead of `call`
-    SkKernel *kernel; // as far as it is made
+    const char *json;     // instead of `call`
+    const Call *borrowed; // instead of both
+    SkKernel *kernel;     // as far as it is made
 } Preparation;
 
 static bool read_call(const Preparation *preparation, Call *call, Error *error) {
-    if (!preparation->json)
-        return call_from_public(call, preparation->call, error);
-    size_t size = strnlen(preparation->json, DUMP_LARGEST + 1);
-    if (size > DUMP_LARGEST)
-        return error_set(error, ERROR_INVALID, "the JSON is larger than the limit of %d MiB",
-                         DUMP_LARGEST >> 20);
-    return dump_parse(preparation->json, size, call, NULL, error);
+    if (!preparation->borrowed)
+        return call_from_either(call, preparation->call, preparation->json, error);
+    *call = *preparation->borrowed;
+    call->arena = (Arena){0};
+    return true;
 }
 
 // The fallback is prepared even for a hit: that checks the call, and an uninstall may bring it in.
@@ -136,23 +133,35 @@ static bool enlist(void *context, Error *error) {
     return true;
 }
 
-static SkKernel *prepare(Preparation *preparation, SkError *answer) {
-    Error fault;
-    bool usable = guest_run(make_kernel, preparation, &fault), routed = false;
+static SkKernel *make_and_route(Preparation *preparation, bool *routed, Error *error) {
+    *routed = false;
+    bool usable = guest_run(make_kernel, preparation, error);
     SkKernel *kernel = preparation->kernel;
     if (usable) {
         pthread_mutex_lock(&kernel->runtime->mutex);
-        routed = kernel_route(kernel, &fault);
-        usable = kernel->route && memory_attempt(enlist, kernel, &fault);
+        *routed = kernel_route(kernel, error);
+        usable = kernel->route && memory_attempt(enlist, kernel, error);
         pthread_mutex_unlock(&kernel->runtime->mutex);
     }
 
-    runtime_answer(usable && routed, &fault, answer);
     if (usable)
         return kernel;
+    *routed = false;
     if (kernel)
         kernel_free(kernel);
     return NULL;
+}
+
+SkKernel *kernel_prepare(SkRuntime *runtime, const Call *call, bool *routed, Error *error) {
+    return make_and_route(&(Preparation){runtime, .borrowed = call}, routed, error);
+}
+
+static SkKernel *prepare(Preparation *preparation, SkError *answer) {
+    Error fault;
+    bool routed;
+    SkKernel *kernel = make_and_route(preparation, &routed, &fault);
+    runtime_answer(routed, &fault, answer);
+    return kernel;
 }
 
 SkKernel *sk_prepare(SkRuntime *runtime, const SkCall *call, SkError *error) {
@@ -187,6 +196,14 @@ static bool has_storage(const Call *call, void *const args[]) {
     return true;
 }
 
+Launch kernel_launch_of(const SkKernel *kernel, const Route *route, void *const args[]) {
+    return (Launch){.call = &kernel->call,
+                    .name = kernel->name && *kernel->name ? kernel->name : kernel->call.type,
+                    .args = args,
+                    .block_count = route->work.block_count,
+                    .is_static = route->loaded.function};
+}
+
 __attribute__((cold, noinline)) static SkStatus run_watched(SkKernel *kernel, Route *route,
                                                             void *const args[]) {
     SkRuntime *runtime = kernel->runtime;
@@ -199,11 +216,7 @@ __attribute__((cold, noinline)) static SkStatus run_watched(SkKernel *kernel, Ro
     if (!runtime->observer)
         return run_work(&runtime->team, &route->work, args);
 
-    Launch launch = {.call = &kernel->call,
-                     .name = kernel->name && *kernel->name ? kernel->name : kernel->call.type,
-                     .args = args,
-                     .block_count = route->work.block_count,
-                     .is_static = route->loaded.function};
+    Launch launch = kernel_launch_of(kernel, route, args);
     observer_before(runtime->observer, &launch);
     SkStatus status = run_work(&runtime->team, &route->work, args);
     observer_after(runtime->observer, &launch);

@@ -1,6 +1,6 @@
 #include "runtime/lifetime.h"
 
-#include "runtime/runtime.h"
+#include "runtime/graph/handle.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, SkRuntime) runtimes;
@@ -17,10 +17,13 @@ void lifetime_leave(SkRuntime *runtime) {
     pthread_mutex_unlock(&mutex);
 }
 
-// The team comes last, since those who hold the other two wait for it.
+// In the order of runtime.h. With every graph at rest, nobody has `observed_graph`.
 static void before_fork(void) {
     pthread_mutex_lock(&mutex);
     for (SkRuntime *each = LIST_FIRST(&runtimes); each; each = LIST_NEXT(each, among_open)) {
+        pthread_mutex_lock(&each->graphs_mutex);
+        for (SkGraph *graph = LIST_FIRST(&each->graphs); graph; graph = LIST_NEXT(graph, siblings))
+            turn_take(&graph->turn);
         pthread_mutex_lock(&each->mutex);
         observer_before_fork(each->observer);
         team_before_fork(&each->team);
@@ -32,6 +35,9 @@ static void after_fork(bool in_child) {
         team_after_fork(&each->team, in_child);
         observer_after_fork(each->observer, in_child);
         pthread_mutex_unlock(&each->mutex);
+        for (SkGraph *graph = LIST_FIRST(&each->graphs); graph; graph = LIST_NEXT(graph, siblings))
+            turn_end_after_fork(&graph->turn, in_child);
+        pthread_mutex_unlock(&each->graphs_mutex);
     }
     pthread_mutex_unlock(&mutex);
 }

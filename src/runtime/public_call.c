@@ -3,6 +3,8 @@
 #include "call/element.h"
 #include "formats/dump/dump.h"
 
+#include <string.h>
+
 #define invalid(error, ...) error_set(error, ERROR_INVALID, __VA_ARGS__)
 
 // No more fit in a key.
@@ -168,4 +170,13 @@ bool call_from_public(Call *call, const SkCall *described, Error *error) {
         return error_at(error, "%s", call->type);
     mark_views(call);
     return true;
+}
+
+bool call_from_either(Call *call, const SkCall *described, const char *json, Error *error) {
+    if (!json)
+        return call_from_public(call, described, error);
+    size_t size = strnlen(json, DUMP_LARGEST + 1);
+    if (size > DUMP_LARGEST)
+        return invalid(error, "the JSON is larger than the limit of %d MiB", DUMP_LARGEST >> 20);
+    return dump_parse(json, size, call, NULL, error);
 }

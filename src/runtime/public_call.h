@@ -6,3 +6,5 @@
 
 // Copies everything. Free the call whether or not this succeeds.
 bool call_from_public(Call *call, const SkCall *described, Error *error);
+// The same, but from the JSON of a dump unless `json` is NULL.
+bool call_from_either(Call *call, const SkCall *described, const char *json, Error *error);

@@ -5,6 +5,7 @@
 #include "formats/installed.h"
 #include "runtime/guest.h"
 #include "runtime/lifetime.h"
+#include "static_kernel/graph.h"
 
 #include <stdio.h>
 
@@ -74,6 +75,8 @@ static bool create(void *context, Error *error) {
     Opening *opening = context;
     SkRuntime *runtime = opening->runtime = memory_allocate(1, sizeof *runtime);
     pthread_mutex_init(&runtime->mutex, NULL);
+    pthread_mutex_init(&runtime->graphs_mutex, NULL);
+    turn_init(&runtime->observed_graph);
     runtime->core = installed_core(opening->options.install_path);
     runtime->observer = observer_open();
 
@@ -117,6 +120,8 @@ void sk_close(SkRuntime *runtime) {
     if (!runtime)
         return;
     lifetime_leave(runtime);
+    while (!LIST_EMPTY(&runtime->graphs))
+        sk_graph_release(LIST_FIRST(&runtime->graphs));
     while (runtime->kernels.count > 0)
         sk_release(runtime->kernels.items[runtime->kernels.count - 1]);
     runtime_free(runtime);

@@ -33,9 +33,15 @@ struct SkKernel {
     size_t place; // among the runtime's kernels
 };
 
+// Locks are taken in this order: `graphs_mutex`, a graph's turn, `observed_graph`, `mutex`, the
+// observer's, the team's.
 struct SkRuntime {
     Observer *observer; // NULL unless launches are being watched
     Team team;
+    pthread_mutex_t graphs_mutex; // for the list
+    LIST_HEAD(, SkGraph) graphs;
+    Turn observed_graph; // of the one that is running, if there is an observer
+
     pthread_mutex_t mutex; // for the rest, and for all of a kernel but `route`
     char *core;            // of the installed tree
     Catalog catalog;
@@ -52,6 +58,12 @@ SkStatus runtime_answer(bool ok, const Error *error, SkError *answer);
 
 // Adds the call to a running argument dump, once for each route.
 void runtime_dump(SkKernel *kernel, Route *route);
+
+// As sk_prepare, but the call is borrowed. Unless it sets `routed`, `error` says why there is no
+// kernel, or why the installed one cannot be used.
+SkKernel *kernel_prepare(SkRuntime *runtime, const Call *call, bool *routed, Error *error);
+// What the observer is told.
+Launch kernel_launch_of(const SkKernel *kernel, const Route *route, void *const args[]);
 
 // The rest need the runtime's mutex.
 

@@ -10,7 +10,7 @@
 // A network's launches follow each other far sooner than a sleeping thread wakes.
 #define SPIN_SECONDS 200e-6
 
-enum { SCRATCH_ALIGNMENT = 64, STACK_SCRATCH_SIZE = 16 << 10, SPINS_PER_YIELD = 64 };
+enum { STACK_SCRATCH_SIZE = 16 << 10, SPINS_PER_YIELD = 64 };
 
 static void spin(unsigned turn) {
     if (turn % SPINS_PER_YIELD == 0)
@@ -55,7 +55,7 @@ static unsigned run_blocks_of(TeamMember *owner, TeamMember *member) {
 
 static unsigned help_others(TeamMember *member) {
     TeamMember *members = member->team->members;
-    size_t sharers = sharer_count(member->team, member->work), place = (size_t)(member - members);
+    size_t sharers = member->sharers, place = (size_t)(member - members);
     unsigned count = 0;
     for (size_t i = 1; i < sharers; i++)
         count += run_blocks_of(&members[(place + i) % sharers], member);
@@ -67,11 +67,21 @@ static bool is_idle(const TeamMember *member) {
     return left.first == left.end && !member->team->stopping;
 }
 
+static bool is_on_shift(const TeamMember *member) {
+    return (size_t)(member - member->team->members) < member->team->on_shift;
+}
+
 // Whoever clears `asleep` has ended the sleep, so the alarm is rung once or not at all.
 static void await_work(TeamMember *member) {
     double deadline = clock_seconds() + SPIN_SECONDS;
-    for (unsigned turn = 1; is_idle(member) && clock_seconds() < deadline; turn++)
+    for (unsigned turn = 1; is_idle(member); turn++) {
+        if (turn % SPINS_PER_YIELD == 0 && clock_seconds() > deadline) {
+            if (!is_on_shift(member))
+                break;
+            deadline = clock_seconds() + SPIN_SECONDS;
+        }
         spin(turn);
+    }
     if (!is_idle(member))
         return;
     member->asleep = true;
@@ -120,7 +130,8 @@ static void start_workers(Team *team) {
 
 void team_start(Team *team, size_t count) {
     TeamMember *members = memory_allocate(count, sizeof *members);
-    *team = (Team){members, count, .turn = PTHREAD_MUTEX_INITIALIZER};
+    *team = (Team){members, count};
+    turn_init(&team->turn);
     for (TeamMember *member = members; member < members + count; member++) {
         member->team = team;
         sem_init(&member->alarm, 0, 0);
@@ -167,15 +178,15 @@ static bool grow_scratch(TeamMember *members, size_t count, size_t size) {
 
 bool team_reserve(Team *team, const TeamWork *work, Error *error) {
     size_t sharers = sharer_count(team, work);
-    pthread_mutex_lock(&team->turn);
+    turn_take(&team->turn);
     bool ok = grow_scratch(team->members, sharers, work->scratch_size);
-    pthread_mutex_unlock(&team->turn);
+    turn_end(&team->turn);
     return ok || error_set(error, ERROR_MACHINE, "out of memory for %zu x %zu bytes of scratch",
                            sharers, work->scratch_size);
 }
 
 void team_before_fork(Team *team) {
-    pthread_mutex_lock(&team->turn);
+    turn_take(&team->turn);
 }
 
 // Most children only exec, so they start no thread until they launch.
@@ -188,7 +199,7 @@ void team_after_fork(Team *team, bool in_child) {
             sem_init(&team->members[i].alarm, 0, 0);
         }
     }
-    pthread_mutex_unlock(&team->turn);
+    turn_end_after_fork(&team->turn, in_child);
 }
 
 static bool run_alone(const TeamWork *work, void *const args[], void *scratch) {
@@ -203,27 +214,29 @@ static bool run_on_stack(const TeamWork *work, void *const args[]) {
     return run_alone(work, args, scratch);
 }
 
-static void deal(Team *team, const TeamWork *work, void *const args[]) {
-    size_t sharers = sharer_count(team, work);
+static void deal(Team *team, size_t sharers, const TeamWork *work, void *const args[]) {
     FloatMode mode = team->members->own_mode = float_mode();
     for (size_t i = sharers; i-- > 0;) {
         TeamMember *member = &team->members[i];
         member->work = work;
         member->args = args;
         member->float_mode = mode;
+        member->sharers = (uint32_t)sharers;
         member->unclaimed = (BlockRange){(uint32_t)(work->block_count * i / sharers),
                                          (uint32_t)(work->block_count * (i + 1) / sharers)};
         wake(member);
     }
 }
 
-static bool run_together(Team *team, const TeamWork *work, void *const args[]) {
+static bool run_shared(Team *team, size_t sharers, const TeamWork *work, void *const args[]) {
+    if (sharers == 1)
+        return run_alone(work, args, aligned(team->members->scratch));
     if (team->forked)
         start_workers(team);
 
     team->refused = false;
     team->unfinished = work->block_count;
-    deal(team, work, args);
+    deal(team, sharers, work, args);
     unsigned count = run_blocks_of(team->members, team->members);
     team->unfinished -= count + help_others(team->members);
     for (unsigned turn = 1; team->unfinished > 0; turn++)
@@ -233,13 +246,36 @@ static bool run_together(Team *team, const TeamWork *work, void *const args[]) {
 
 // A launch that finds the team busy runs by itself if its scratch fits on the stack, or else waits.
 bool team_run(Team *team, const TeamWork *work, void *const args[]) {
-    bool alone = work->block_count == 1 || team->member_count == 1;
+    size_t sharers = sharer_count(team, work);
     if (work->scratch_size > STACK_SCRATCH_SIZE)
-        pthread_mutex_lock(&team->turn);
-    else if (alone || pthread_mutex_trylock(&team->turn) != 0)
+        turn_take(&team->turn);
+    else if (sharers == 1 || !turn_try(&team->turn))
         return run_on_stack(work, args);
-    bool ok = alone ? run_alone(work, args, aligned(team->members->scratch))
-                    : run_together(team, work, args);
-    pthread_mutex_unlock(&team->turn);
+    bool ok = run_shared(team, sharers, work, args);
+    turn_end(&team->turn);
     return ok;
+}
+
+bool team_shift_run(TeamShift *shift, const TeamWork *work, void *const args[]) {
+    Team *team = shift->team;
+    size_t sharers = MIN(sharer_count(team, work), shift->threads);
+    if (!shift->has_team) {
+        if (work->scratch_size > shift->scratch_size)
+            turn_take(&team->turn);
+        else if (sharers == 1 || !turn_try(&team->turn))
+            return run_alone(work, args, shift->scratch);
+        shift->has_team = true;
+    }
+
+    if (sharers > team->on_shift)
+        team->on_shift = sharers;
+    return run_shared(team, sharers, work, args);
+}
+
+void team_shift_end(TeamShift *shift) {
+    if (!shift->has_team)
+        return;
+    shift->has_team = false;
+    shift->team->on_shift = 0;
+    turn_end(&shift->team->turn);
 }

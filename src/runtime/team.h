@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "runtime/float_mode.h"
+#include "runtime/turn.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -13,6 +14,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+enum { SCRATCH_ALIGNMENT = 64 };
 
 typedef struct {
     int (*run_block)(const void *kernel, void *const args[], void *scratch, uint32_t block);
@@ -35,6 +38,7 @@ typedef struct {
     const TeamWork *work; // of the launch that dealt those blocks
     void *const *args;    // likewise
     FloatMode float_mode; // likewise
+    uint32_t sharers;     // likewise: how many members were dealt any
     atomic_bool asleep;
     sem_t alarm;
 
@@ -56,7 +60,8 @@ struct Team {
     atomic_bool stopping;
     Gap gap;
 
-    pthread_mutex_t turn;   // held by the one launch that has the team
+    Turn turn;              // of the one launch that has the team
+    atomic_size_t on_shift; // so many members, from the first, do not go to sleep
     atomic_uint unfinished; // blocks
     atomic_bool refused;
 };
@@ -75,3 +80,18 @@ void team_after_fork(Team *team, bool in_child);
 // Runs every block in the caller's floating-point mode, and returns whether all returned 0.
 // Any number of threads may call it at once.
 bool team_run(Team *team, const TeamWork *work, void *const args[]);
+
+// Works that follow each other, as a graph's do. The shift takes the team when it first has blocks
+// to share and finds it free, and keeps it awake to the end. Until then it works alone.
+typedef struct {
+    Team *team;
+    size_t threads;      // the most to use, the caller's among them
+    void *scratch;       // the caller's own, aligned
+    size_t scratch_size; // a work that needs more waits for the team
+    bool has_team;
+} TeamShift;
+
+// As team_run.
+bool team_shift_run(TeamShift *shift, const TeamWork *work, void *const args[]);
+// Lets the team go. The shift may then start again.
+void team_shift_end(TeamShift *shift);

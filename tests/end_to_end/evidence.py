@@ -12,7 +12,7 @@ from harness import ProgramTest
 
 BUILD = Path(os.environ["OP_COMPILER_BUILD"])
 DECODER, TOOL = BUILD / "examples/decoder/decoder", BUILD / "tests/runtime_tool"
-LAUNCHES = 69  # in a step of the decoder
+CALLS = 69  # in a step of the decoder, before fusion
 DTYPES = {1: "<f4", 2: "<f2", 7: "<i4", 27: "<u2"}
 
 Dump = namedtuple("Dump", "path step device type name task inputs outputs")
@@ -64,6 +64,11 @@ def read_rows(job, kind):
     (path,) = job.glob(f"{kind}_*.csv")
     with open(path, newline="") as file:
         return list(csv.DictReader(file))
+
+
+def members(names):
+    """The names of the users' calls that these launches ran, fused or not."""
+    return [member for name in names for member in name.split("+")]
 
 
 class EvidenceTest(ProgramTest):

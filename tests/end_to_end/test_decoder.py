@@ -90,7 +90,9 @@ class Decoder(ProgramTest):
         (folder,) = self.work.glob("dumps/*_debug")
         self.run_program(program=self.build("--strict", dumps=folder).package)
         self.assertEqual(self.decode(2, 8), (digest, launches, 0))
-        self.assertEqual(self.decode(3, 8)[1:], (0, launches))
+        _, hits, misses = self.decode(3, 8)
+        self.assertLessEqual(hits, 4 * LAYERS + 1, "only the packing of each matrix is the same")
+        self.assertGreater(misses, launches // 2)
         self.assertEqual(self.decode(2, 8, "--install-path", "empty"), (digest, 0, launches))
 
     def test_wrong_arguments(self):

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from evidence import LAUNCHES, TOOL, EvidenceTest, read_dumps, read_rows
+from evidence import CALLS, TOOL, EvidenceTest, members, read_dumps, read_rows
 from harness import add, attribute, call, tensor, view
 
 RELU = call("Relu", [tensor([4])], [tensor([4])])
@@ -30,17 +30,15 @@ class Tensors(EvidenceTest):
     def test_a_step_of_the_decoder(self):
         result = self.decode(**self.dumping(step=[1], tensor={"list": ["layer2.*", "Arg*"]}))
         self.assertEqual(result.stdout.splitlines()[0], self.decode().stdout.splitlines()[0])
-        dumps = {dump.name.replace("layer2.", ""): dump for dump in read_dumps(self.work / "out")}
-        self.assertEqual((len(dumps), dumps["argmax"].task), (17, 2 * LAUNCHES - 1))
+        dumps = {name.replace("layer2.", ""): dump for dump in read_dumps(self.work / "out")
+                 for name in members([dump.name])}
+        self.assertEqual((len(dumps), {dump.step for dump in dumps.values()}), (17, {1}))
         self.assertRegex(str(dumps["qkv"].path),
                          r"/out/step1/\d{14}/0/MatMul\.layer2_qkv\.\d+\.0\.\d{16}$")
-        self.assertEqual([each.shape for each in dumps["qkv"].inputs], [(2, 256), (768, 256)])
+        np.testing.assert_array_equal(dumps["qkv"].inputs[0], dumps["attention_norm"].outputs[0])
         values = dumps["qkv"].outputs[0][:, 512:].reshape(2, 4, 1, 64)
         for seen in (*dumps["value"].inputs, *dumps["value"].outputs):  # two different views
             np.testing.assert_array_equal(seen, values)
-        in_place = dumps["mlp_residual"]
-        np.testing.assert_array_equal(in_place.inputs[1], dumps["down"].outputs[0])
-        np.testing.assert_array_equal(in_place.outputs[0], sum(in_place.inputs))
 
     def test_views_are_saved_as_their_elements(self):
         rows, columns = np.indices([150, 130])
@@ -130,20 +128,24 @@ class Profiles(EvidenceTest):
 
     def test_the_decoder(self):
         result = self.decode(PROFILING_MODE="true", PROFILING_OPTIONS="task_trace:training_trace",
-                             FP_POINT="RmsNorm", BP_POINT="Add")
+                             FP_POINT="SoftmaxV2", BP_POINT="layer3.mlp_residual")
         self.assertEqual(result.stderr, "")
         tasks, steps = read_rows(self.job(), "op_summary"), read_rows(self.job(), "step_trace")
-        self.assertEqual([(int(task["Task ID"]), int(task["Infer ID"])) for task in tasks],
-                         [(task, task // LAUNCHES) for task in range(3 * LAUNCHES)])
+        self.assertEqual([int(task["Task ID"]) for task in tasks], list(range(len(tasks))))
+        named = {task["Op Name"]: task for task in tasks}
         self.assertLessEqual({
-            "Op Name": "layer0.qkv", "OP Type": "MatMul", "OP State": "dynamic",
-            "Input Shapes": '"2,256;768,256;"', "Input Data Types": "FLOAT;DT_BF16;DT_UNDEFINED",
-            "Input Formats": "ND;ND;NULL", "Output Shapes": '"2,768"'}.items(), tasks[3].items())
+            "OP Type": "BatchMatMulV2", "OP State": "dynamic",
+            "Input Shapes": '"2,4,1,64;2,4,64,64;"', "Input Data Types": "FLOAT;FLOAT;DT_UNDEFINED",
+            "Input Formats": "ND;ND;NULL", "Output Shapes": '"2,4,1,64"'}.items(),
+            named["layer0.mix"].items())
+        self.assertIn("DT_BF16", named["layer0.qkv"]["Input Data Types"])
         self.assertEqual([step["Iteration ID"] for step in steps], ["0", "1", "2"])
         for number, step in enumerate(steps):
-            own = tasks[number * LAUNCHES:][:LAUNCHES]
-            start, forward, backward, end = (span(own[0])[0], span(own[2])[0], span(own[-4])[1],
-                                             span(own[-1])[1])
+            own = [task for task in tasks if int(task["Infer ID"]) == number]
+            spans = {name: span(task) for task in own for name in members([task["Op Name"]])}
+            self.assertEqual(sum(not name.endswith(".packed") for name in spans), CALLS)
+            start, forward, backward, end = (span(own[0])[0], spans["layer0.softmax"][0],
+                                             spans["layer3.mlp_residual"][1], span(own[-1])[1])
             self.assertEqual(times(step, "FP Start", "BP End", "Iteration End", "Iteration Time",
                                    "Data Aug Bound", "FP to BP Time", "Iteration Refresh"),
                              [forward, backward, end, end - start, forward - start,

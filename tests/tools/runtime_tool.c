@@ -1,6 +1,7 @@
 // runtime_tool INSTALL_PATH THREADS
 // A program on libstatic_kernel that tests steer. It answers its start, and then each line of
 // stdin, with "STATUS DETAIL". Every tensor is a buffer of small whole floats, so sums are exact.
+#include "allocations.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "static_kernel/static_kernel.h"
@@ -13,35 +14,6 @@
 #include <string.h>
 
 enum { ARGS = 4, ELEMENTS = 1 << 16, MOST_KERNELS = 8, CROWD = 4, JSON_LARGEST = 1 << 20 };
-
-static atomic_size_t allocations;
-
-#ifdef __has_feature
-#define SANITIZED (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
-#else
-#define SANITIZED (__SANITIZE_ADDRESS__ || __SANITIZE_THREAD__)
-#endif
-
-#if SANITIZED
-SK_API void __sanitizer_malloc_hook(const volatile void *block, size_t size);
-void __sanitizer_malloc_hook(const volatile void *block, size_t size) {
-    (void)block, (void)size;
-    atomic_fetch_add_explicit(&allocations, 1, memory_order_relaxed);
-}
-#else
-// NOLINTBEGIN: these replace the C library's functions, whose parameters have other names.
-#define COUNTED(name, original, parameters, arguments) \
-    void *original parameters;                         \
-    SK_API void *name parameters {                     \
-        allocations++;                                 \
-        return original arguments;                     \
-    }
-COUNTED(malloc, __libc_malloc, (size_t size), (size))
-COUNTED(calloc, __libc_calloc, (size_t count, size_t size), (count, size))
-COUNTED(realloc, __libc_realloc, (void *block, size_t size), (block, size))
-COUNTED(aligned_alloc, __libc_memalign, (size_t alignment, size_t size), (alignment, size))
-// NOLINTEND
-#endif
 
 typedef float Buffers[ARGS][ELEMENTS];
 

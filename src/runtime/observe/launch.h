@@ -9,12 +9,15 @@ typedef struct {
     void *const *args;
     uint32_t block_count;
     bool is_static;
+    bool in_graph;       // its name may then be several, joined with `+`
+    bool starts_graph;   // the first call of a graph's launch
     uint64_t stream;     // the number of the runtime within the process
     uint64_t step, task; // from 0; tasks count through all steps
     int64_t start, end;  // in nanoseconds since 1970
 } Launch;
 
-// Whether `word` is the launch's name or type.
-static inline bool launch_is(const Launch *launch, const char *word) {
-    return string_equal(word, launch->name) || string_equal(word, launch->call->type);
-}
+// Whether `word` is the launch's name or type. A graph's fused call also answers to the name of
+// each member, and to its type without `Fused`.
+bool launch_is(const Launch *launch, const char *word);
+// The same for a shell pattern.
+bool launch_is_like(const Launch *launch, const char *pattern);

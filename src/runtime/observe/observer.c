@@ -18,6 +18,7 @@ struct Observer {
     char *step_start;      // a name or type, or NULL
     Text first_call, call; // described, with their names
     bool step_started;
+    bool saw_graph; // whose launches mark the steps from then on
     bool inherited; // through a fork, with no launch since
     Launch *launch; // the one that has the mutex
     uint64_t stream, step, task;
@@ -126,6 +127,10 @@ void observer_close(Observer *observer) {
 static bool starts_step(Observer *observer, const Launch *launch) {
     if (observer->step_start)
         return launch_is(launch, observer->step_start);
+    observer->saw_graph |= launch->in_graph;
+    if (observer->saw_graph)
+        return launch->starts_graph;
+
     Text *described = observer->task == 0 ? &observer->first_call : &observer->call;
     text_truncate(described, 0);
     text_format(described, "%s ", launch->name);

@@ -1,7 +1,8 @@
 // Watches launches for the tensor dump and the profile, which the environment turns on.
 //
-// Programs do not mark their steps, so a step starts whenever the first call that was ever launched
-// comes round again, or the call that STATIC_KERNEL_STEP_START names.
+// Programs do not mark their steps, so a step starts with the call that STATIC_KERNEL_STEP_START
+// names; else with each launch of a graph; else whenever the first call that was ever launched
+// comes round again.
 #pragma once
 
 #include "runtime/observe/launch.h"

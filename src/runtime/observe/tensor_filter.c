@@ -4,7 +4,6 @@
 #include "base/json.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 
 enum { CONFIG_LARGEST = 1 << 20 };
@@ -128,9 +127,7 @@ static bool ranges_pass(const NumberRanges *ranges, uint64_t number) {
 static bool names_pass(const Strings *patterns, const Launch *launch) {
     bool passes = patterns->count == 0;
     for (size_t i = 0; i < patterns->count && !passes; i++)
-        passes = launch_is(launch, patterns->items[i]) ||
-                 fnmatch(patterns->items[i], launch->call->type, 0) == 0 ||
-                 fnmatch(patterns->items[i], launch->name, 0) == 0;
+        passes = launch_is_like(launch, patterns->items[i]);
     return passes;
 }
 

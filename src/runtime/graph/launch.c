@@ -1,0 +1,180 @@
+// Runs a prepared graph.
+#include "runtime/graph/handle.h"
+
+#include <stdio.h>
+
+// The observer and the dump come before the team in the order of locks, so the team is let go.
+__attribute__((cold, noinline)) static bool run_watched(SkGraph *graph, const Task *task,
+                                                        Route *route, TeamShift *shift) {
+    Observer *observer = graph->runtime->observer;
+    team_shift_end(shift);
+    if (route->watch & WATCH_DUMP)
+        runtime_dump(task->kernel, route);
+    if (!observer)
+        return team_shift_run(shift, &route->work, task->args);
+
+    Launch launch = kernel_launch_of(task->kernel, route, task->args);
+    launch.name = task->name;
+    launch.in_graph = true;
+    launch.starts_graph = graph->step_due;
+    graph->step_due = false;
+
+    observer_before(observer, &launch);
+    bool ok = team_shift_run(shift, &route->work, task->args);
+    team_shift_end(shift);
+    observer_after(observer, &launch);
+    return ok;
+}
+
+static bool run_task(SkGraph *graph, const Task *task, TeamShift *shift) {
+    Route *route = atomic_load_explicit(&task->kernel->route, memory_order_acquire);
+    atomic_fetch_add_explicit(&route->launches, 1, memory_order_relaxed);
+    if (atomic_load_explicit(&route->watch, memory_order_relaxed) & (WATCH_OBSERVER | WATCH_DUMP))
+        return run_watched(graph, task, route, shift);
+    return team_shift_run(shift, &route->work, task->args);
+}
+
+static SkStatus blame(const Task *task, SkError *answer) {
+    if (answer) {
+        answer->status = SK_BAD_DATA;
+        snprintf(answer->message, sizeof answer->message,
+                 "call %.200s: %s met a value that it cannot use, such as an index out of range",
+                 task->name, task->kernel->call.type);
+    }
+    return SK_BAD_DATA;
+}
+
+static SkStatus run_tasks(SkGraph *graph, size_t first, size_t end, SkError *answer) {
+    TeamShift shift = {.team = &graph->runtime->team,
+                       .threads = graph->threads,
+                       .scratch = graph->scratch.start,
+                       .scratch_size = graph->scratch.size};
+    size_t next = first;
+    while (next < end && run_task(graph, &graph->tasks[next], &shift))
+        next++;
+    team_shift_end(&shift);
+
+    if (next < end)
+        return blame(&graph->tasks[next], answer);
+    return runtime_answer(true, NULL, answer);
+}
+
+// Points the arguments at every buffer that is not external.
+static void bind_own_buffers(SkGraph *graph, const Block *interim) {
+    for (size_t i = 0; i < graph->ir.nodes.count; i++) {
+        const Node *node = &graph->ir.nodes.items[i];
+        void **args = graph->tasks[i].args;
+        for (size_t arg = 0, count = call_tensor_count(&node->call); arg < count; arg++) {
+            if (node->buffers[arg] == NO_BUFFER)
+                continue;
+            const Buffer *buffer = &graph->ir.buffers.items[node->buffers[arg]];
+            switch (buffer->kind) {
+            case BUFFER_CONSTANT: args[arg] = (void *)buffer->data; break;
+            case BUFFER_TEMPORARY: args[arg] = graph->temporaries.start + buffer->offset; break;
+            case BUFFER_DERIVED: args[arg] = graph->derived.start + buffer->offset; break;
+            case BUFFER_INTERIM: args[arg] = interim->start + buffer->offset; break;
+            default: break;
+            }
+        }
+    }
+}
+
+static SkStatus refresh_constants(SkGraph *graph, SkError *answer) {
+    if (graph->constants_fresh)
+        return runtime_answer(true, NULL, answer);
+    Block interim = {0};
+    Error fault;
+    size_t size = (size_t)graph->ir.interim_size;
+    if (!block_allocate(&interim, size, "room for the constant calls", &fault))
+        return runtime_answer(false, &fault, answer);
+
+    bind_own_buffers(graph, &interim);
+    SkStatus status = run_tasks(graph, 0, graph->ir.constant_count, answer);
+    graph->constants_fresh = status == SK_OK;
+    block_free(&interim);
+    return status;
+}
+
+static bool bind_externals(SkGraph *graph, void *const addresses[], Error *error) {
+    if (!addresses && graph->externals.by_address.count > 0)
+        return error_set(error, ERROR_INVALID, "the list of buffers is NULL");
+    if (!addresses || externals_unchanged(&graph->externals, addresses))
+        return true;
+    if (!externals_accept(&graph->externals, addresses, error))
+        return false;
+
+    for (size_t i = 0; i < graph->bindings.count; i++)
+        *graph->bindings.items[i].arg = addresses[graph->bindings.items[i].external];
+    return true;
+}
+
+static SkStatus launch(SkGraph *graph, void *const addresses[], SkError *answer) {
+    Error fault;
+    if (!bind_externals(graph, addresses, &fault))
+        return runtime_answer(false, &fault, answer);
+
+    graph->step_due = true;
+    SkStatus status = refresh_constants(graph, answer);
+    if (status != SK_OK)
+        return status;
+    return run_tasks(graph, graph->ir.constant_count, graph->ir.nodes.count, answer);
+}
+
+// While they are observed, all the graphs of a runtime take turns, so that no two steps mix.
+static void take_turn(SkGraph *graph) {
+    turn_take(&graph->turn);
+    if (graph->runtime->observer)
+        turn_take(&graph->runtime->observed_graph);
+}
+
+static void end_turn(SkGraph *graph) {
+    if (graph->runtime->observer)
+        turn_end(&graph->runtime->observed_graph);
+    turn_end(&graph->turn);
+}
+
+SkStatus sk_graph_launch(SkGraph *graph, void *const buffers[], SkError *error) {
+    Error fault;
+    if (!graph_check_prepared(graph, &fault))
+        return runtime_answer(false, &fault, error);
+    take_turn(graph);
+    SkStatus status = launch(graph, buffers, error);
+    end_turn(graph);
+    return status;
+}
+
+SkStatus sk_graph_compute_constants(SkGraph *graph, SkError *error) {
+    Error fault;
+    if (!graph_check_prepared(graph, &fault))
+        return runtime_answer(false, &fault, error);
+    take_turn(graph);
+    SkStatus status = refresh_constants(graph, error);
+    end_turn(graph);
+    return status;
+}
+
+static bool update_constant(SkGraph *graph, int number, const void *data, Error *error) {
+    Graph *ir = &graph->ir;
+    if ((size_t)number >= ir->buffers.count || ir->buffers.items[number].kind != BUFFER_CONSTANT)
+        return error_set(error, ERROR_INVALID, "buffer %d is not a constant", number);
+    Buffer *buffer = &ir->buffers.items[number];
+    if (!data && buffer->size > 0)
+        return error_set(error, ERROR_INVALID, "buffer %.200s: its data is NULL", buffer->name);
+
+    turn_take(&graph->turn);
+    buffer->data = data;
+    graph->constants_fresh = false;
+    turn_end(&graph->turn);
+    return true;
+}
+
+SkStatus sk_graph_update_constant(SkGraph *graph, int buffer, const void *data, SkError *error) {
+    Error fault;
+    bool ok = graph_check_prepared(graph, &fault) && update_constant(graph, buffer, data, &fault);
+    return runtime_answer(ok, &fault, error);
+}
+
+void sk_graph_set_threads(SkGraph *graph, int threads) {
+    if (graph)
+        graph->threads = threads > 0 ? (size_t)threads : SIZE_MAX;
+}
