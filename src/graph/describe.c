@@ -5,7 +5,7 @@
 //     add: Add(x float[4,8], bias float[8] offset 8) -> sum float[4,8]
 #include "graph/graph.h"
 
-#include "graph/region.h"
+#include "ops/describe.h"
 
 #include <inttypes.h>
 
@@ -75,10 +75,17 @@ static void describe_tensors(const Graph *graph, const Node *node, Text *text) {
         text_add(text, ")");
 }
 
-static void describe_attribute(const Attribute *attribute, Text *text) {
+static void describe_attribute(const Call *call, size_t index, Text *text) {
+    const Attribute *attribute = &call->attributes[index];
+    bool is_expression = operator_expression_role(call, index) != NULL;
+    if (is_expression && attribute->values.count == 0)
+        return;
+
     text_add(text, "; ");
     text_add_printable(text, attribute->name ? attribute->name : "");
     text_add(text, " = ");
+    if (is_expression && operator_describe_expression(attribute->values, text))
+        return;
     if (attribute->kind == ATTRIBUTE_STRING) {
         text_add_printable(text, attribute->string ? attribute->string : "");
         return;
@@ -96,7 +103,7 @@ static void describe_node(const Graph *graph, const Node *node, Text *text) {
     text_format(text, ": %s", node->call.type);
     describe_tensors(graph, node, text);
     for (size_t i = 0; i < node->call.attribute_count; i++)
-        describe_attribute(&node->call.attributes[i], text);
+        describe_attribute(&node->call, i, text);
     text_add(text, "\n");
 }
 

@@ -10,7 +10,9 @@
 static int pack_once(Graph *graph, const Node *product, const ProductPacking *packing, Map *packs,
                      Nodes *nodes) {
     int weights = product->buffers[packing->argument];
-    Node pack = {.call = packing->pack, .buffers = (int[]){weights, weights}};
+    Node pack = {.call = call_make(&graph->arena, &product->call, packing->pack.type, 1, 1),
+                 .buffers = (int[]){weights, weights}};
+    pack.call.slots = packing->pack.slots;
     if (constants_would_swell(&pack))
         return NO_BUFFER;
 
