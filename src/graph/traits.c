@@ -56,12 +56,16 @@ static bool rotary_works_in_place(const Node *node, const Access *input) {
 }
 
 static bool operator_works_in_place(const Node *node, const Access *input, const Access *output) {
+    static const char *const row_types[] = {"RmsNorm",   "LayerNormV3",  "LayerNormV4",
+                                            "SoftmaxV2", "LogSoftmaxV2", NULL};
     if (string_starts_with(node->call.type, "RotaryPositionEmbedding"))
         return rotary_works_in_place(node, input);
     if (node_is(node, "ForeachAddList"))
         return input->slot < 2 && input->member == output->member;
     if (node_is(node, "AddRmsNorm") || node_is(node, "AddRmsNormBias"))
         return input->slot < 2 && output->slot != node->call.input_count + 1;
+    if (is_listed(node, row_types))
+        return input->slot == 0 && output->slot == node->call.input_count;
     return node_is(node, "TensorMove") || node_is_elementwise(node);
 }
 

@@ -17,6 +17,7 @@
 #include "runtime/fallback.h"
 
 #include <math.h>
+#include <stdio.h>
 
 // Steps over the opening bracket, the numbers and the closing one.
 static inline size_t read_numbers(char **cursor, int64_t *numbers) {

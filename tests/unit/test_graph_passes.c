@@ -41,6 +41,7 @@ TEST(contradictions_are_refused_naming_the_call) {
 
 TEST(safe_overlaps_and_writes_in_parts_are_accepted) {
     assert_becomes("Add s[4] x[4] > s[4]", "Add");
+    assert_becomes("SoftmaxV2 s[3,40] > s[3,40]", "SoftmaxV2");
     assert_becomes("Neg s[4]:[2] > s[4]:[2]+1", "Neg");
     assert_becomes("Neg x[3,2] > y[3,2]:[2,3]", "Neg");
     assert_becomes("Neg x[4,2] > t[4,2]:[3,1]; Abs x[4] > t[4]:[3]+2; Neg t[12] > y[12]",
@@ -169,6 +170,13 @@ TEST(long_reductions_are_split) {
     assert_becomes("LpNormV2 x[262144] > y[] p=0.0", "LpNormV2 ReduceSum");
     assert_becomes("LpNormReduceV2 x[262144] > y[] p=2.0", "LpNormReduceV2 ReduceSum");
     assert_becomes("LpNormReduceV2 x[262144] > y[] p=inf", "LpNormReduceV2 LpNormReduceV2");
+    assert_becomes("ArgMaxV2 x[262144] {0} > y[]@int64", "ArgMaxWithValue ArgMaxV2 GatherV2 Axpy");
+    assert_becomes("ArgMaxWithValue x[8209,32] > y[1,32]@int32 y2[1,32] dimension=0 keep_dims=true",
+                   "ArgMaxWithValue ArgMaxWithValue ArgMaxWithValue GatherV2 Axpy");
+    assert_becomes(
+        "Neg x[2,131072] > t[2,131072]; Muls x[2,1] > t[2,1]:[131072,1]+99999 value=99.0;"
+        "ArgMaxV2 t[2,131072] {-1} > y[2]@int64",
+        "Neg Muls ArgMaxWithValue ArgMaxV2 GatherV2 Axpy");
     assert_becomes("ReduceSum x[512,512] {1} > y[512]", "ReduceSum");
     assert_becomes("ReduceSum x[4096] {0} > y[]", "ReduceSum");
 }
@@ -177,7 +185,9 @@ TEST(deep_products_are_split) {
     assert_becomes("MatMul x[8,8192] x2[8192,16] > y[8,16]", "BatchMatMulV2 ReduceSum");
     assert_becomes("MatMul x[8209,8] w[16,8209] w2[16] > y[8,16]@bfloat16 "
                    "transpose_x1=true transpose_x2=true",
-                   "!TransData !TransData BatchMatMulV2 BatchMatMulV2 ReduceSum Add");
+                   "!TransData !TransData BatchMatMulV2 BatchMatMulV2 ReduceSum Add Cast");
+    assert_becomes("MatMul x[8,8192] x2[8192,16] w[16]@bfloat16 > y[8,16]",
+                   "BatchMatMulV2 ReduceSum Add");
     assert_becomes("BatchMatMul x[2,4,8192]@int8 x2[8192,16]@int8 > y[2,4,16]@int32",
                    "BatchMatMulV2 ReduceSum");
     assert_becomes("MatMul x[8,512] x2[512,16] > y[8,16]", "MatMul");

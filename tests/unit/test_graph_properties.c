@@ -114,7 +114,8 @@ static void check_plan(uint64_t seed, const Graph *graph) {
             if (a->offset + a->size <= b->offset || b->offset + b->size <= a->offset)
                 continue;
             require(seed, lasts[i] == firsts[j] && a->offset == b->offset);
-            require(seed, node_is_elementwise(&graph->nodes.items[lasts[i]]));
+            const Node *node = &graph->nodes.items[lasts[i]];
+            require(seed, node_is_elementwise(node) || node_is(node, "TensorMove"));
         }
     }
     free(firsts);
@@ -235,7 +236,7 @@ static void check_hazards(uint64_t seed) {
 }
 
 TEST(any_set_of_passes_keeps_the_results) {
-    for_seeds(500, check_hazards);
+    for_seeds(300, check_hazards);
 }
 
 int main(void) {

@@ -5,6 +5,6 @@
 #include "graph/graph.h"
 
 // Sets the offsets and the sizes of the three blocks. A buffer shrinks to what calls touch of it,
-// and one that none touches becomes unused. Two buffers of a call share memory only if it is
-// element-wise, and overwrites each element of an input that it is the last to read.
+// and one that none touches becomes unused. Two buffers of a call share memory only if it can
+// work in place, element for element, on an input that it is the last to read.
 void memory_plan(Graph *graph);

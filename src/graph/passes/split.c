@@ -5,6 +5,23 @@
 
 #include <assert.h>
 
+// Of reductions.
+enum {
+    PIECE_BYTES = 1 << 17, // that are worth a thread's while
+    SHORTEST_PIECE = 64,   // elements for each partial result
+    FEWEST_PIECES = 4,
+    MOST_PIECES = 64,
+};
+
+int64_t split_count_pieces(const Node *node, const Target *target, const View *x, int64_t results) {
+    int64_t elements = view_element_count(x);
+    int64_t pieces = MIN(elements * dtype_size(x->dtype) / PIECE_BYTES, MOST_PIECES);
+    pieces = MIN(pieces, elements / MAX(results, 1) / SHORTEST_PIECE);
+    if (pieces < FEWEST_PIECES || x->rank == CALL_HIGHEST_RANK)
+        return 0;
+    return node_block_count(node, target) < MIN(pieces, SPLIT_ENOUGH_BLOCKS) ? pieces : 0;
+}
+
 Cut cut_choose(int64_t extent, int64_t most) {
     assert(most >= 1 && most <= extent);
     for (int64_t pieces = most; pieces > most / 2; pieces--)

@@ -1,4 +1,4 @@
-// What the two passes that split a call among threads share. A call's blocks never share a result,
+// What the passes that split a call among threads share. A call's blocks never share a result,
 // so one with few results and much to sum gets a first stage that yields partial results.
 #pragma once
 
@@ -6,6 +6,9 @@
 #include "ops/target.h"
 
 enum { SPLIT_ENOUGH_BLOCKS = 8 }; // a call that has these is left alone
+
+// Into how many pieces to cut a reduction of x, or 0 to leave it.
+int64_t split_count_pieces(const Node *node, const Target *target, const View *x, int64_t results);
 
 // An axis as equal pieces, and perhaps a shorter one after them.
 typedef struct {

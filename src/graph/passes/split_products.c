@@ -43,6 +43,25 @@ static Factor factor_read(const Node *node, size_t slot, int rank) {
     return factor;
 }
 
+static void add_ending(Graph *graph, const Node *node, const Place *partials, Nodes *nodes) {
+    Place result = place_of(node, node->call.input_count), total = result;
+    bool has_bias = call_has_input(&node->call, 2);
+    if (has_bias) {
+        total.view = region_dense(partials->view.dtype, view_shape(&result.view));
+        total.buffer = graph_add_temporary(graph, &total.view, NULL);
+    }
+    Integers first_axis = {&(int64_t){0}, 1};
+    ARRAY_PUSH(nodes, split_make_reduction(graph, node, "ReduceSum", partials, first_axis, &total));
+    if (!has_bias)
+        return;
+
+    bool narrows = result.view.dtype != total.view.dtype;
+    Place terms[] = {total, place_of(node, 2)};
+    ARRAY_PUSH(nodes, graph_make_step(graph, node, "Add", terms, 2, narrows ? &total : &result));
+    if (narrows)
+        ARRAY_PUSH(nodes, graph_make_step(graph, node, "Cast", &total, 1, &result));
+}
+
 // The partial sums are of the dtype that the product sums in, so nothing is rounded early.
 static void add_stages(Graph *graph, const Node *node, const Factor factors[2], Cut cut,
                        Nodes *nodes) {
@@ -59,20 +78,7 @@ static void add_stages(Graph *graph, const Node *node, const Factor factors[2], 
         ARRAY_PUSH(nodes, stage);
     }
 
-    bool has_bias = call_has_input(&node->call, 2);
-    Place total = result;
-    if (has_bias) {
-        total.view = region_dense(dtype, view_shape(&result.view));
-        total.buffer = graph_add_temporary(graph, &total.view, NULL);
-    }
-    Integers first_axis = {&(int64_t){0}, 1};
-    Node sum = split_make_reduction(graph, node, "ReduceSum", &partials, first_axis, &total);
-    ARRAY_PUSH(nodes, sum);
-    if (has_bias) {
-        Place terms[] = {total, place_of(node, 2)};
-        Node add = graph_make_step(graph, node, "Add", terms, 2, &result);
-        ARRAY_PUSH(nodes, add);
-    }
+    add_ending(graph, node, &partials, nodes);
 }
 
 static bool is_plain_product(const Node *node) {
@@ -97,6 +103,8 @@ static void split_product(Graph *graph, const Node *node, const Target *target, 
         return;
 
     Factor factors[] = {factor_read(node, 0, result.rank), factor_read(node, 1, result.rank)};
+    if (factors[0].place.view.dtype == DTYPE_INT8 && result.dtype != DTYPE_INT32)
+        return;
     int64_t depth = factors[0].place.view.shape[factors[0].depth_axis];
     int64_t work = (results + LOADING_ROWS * columns) * MIN(depth, INT32_MAX);
     int64_t pieces = MIN(MIN(depth / SHALLOWEST_PIECE, work / PIECE_WORK), MOST_PIECES);

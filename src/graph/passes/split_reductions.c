@@ -9,13 +9,6 @@
 
 #include <math.h>
 
-enum {
-    PIECE_BYTES = 1 << 17, // that are worth a thread's while
-    SHORTEST_PIECE = 64,   // elements for each partial result
-    FEWEST_PIECES = 4,
-    MOST_PIECES = 64,
-};
-
 typedef struct {
     const Node *node;
     Place x, y;
@@ -138,12 +131,8 @@ static void split_reduction(Graph *graph, const Node *node, const Target *target
     Reduction reduction;
     reduction_read(node, &reduction);
     const View *x = &reduction.x.view;
-    int64_t elements = view_element_count(x), results = view_element_count(&reduction.y.view);
-    int64_t pieces = MIN(elements * dtype_size(x->dtype) / PIECE_BYTES, MOST_PIECES);
-    pieces = MIN(pieces, elements / MAX(results, 1) / SHORTEST_PIECE);
-    if (pieces < FEWEST_PIECES || x->rank == CALL_HIGHEST_RANK)
-        return;
-    if (node_block_count(node, target) >= MIN(pieces, SPLIT_ENOUGH_BLOCKS))
+    int64_t pieces = split_count_pieces(node, target, x, view_element_count(&reduction.y.view));
+    if (pieces == 0)
         return;
 
     int axis = choose_axis(&reduction, pieces);

@@ -15,6 +15,7 @@ const Pass passes[] = {
     {"CommonCalls", GROUP_GRAPH_FUSION, pass_common_calls},
     {"WriteToDestination", GROUP_GRAPH_FUSION, pass_destinations},
     {"SplitReductions", GROUP_GRAPH_FUSION, pass_split_reductions},
+    {"SplitReductions", GROUP_GRAPH_FUSION, pass_split_argmax},
     {"SplitProducts", GROUP_GRAPH_FUSION, pass_split_products},
     {"PackWeights", GROUP_GRAPH_FUSION, pass_pack},
     {"FuseNeighbours", GROUP_UB_FUSION, pass_fuse},

@@ -17,7 +17,7 @@ typedef enum {
 } PassGroup;
 
 typedef struct {
-    const char *name; // for its switch; a pass that runs twice has two rows
+    const char *name; // for its switch; several rows may share one
     PassGroup group;
     void (*run)(Graph *graph, const Target *target);
 } Pass;
@@ -34,5 +34,6 @@ void pass_views(Graph *graph, const Target *target);
 void pass_common_calls(Graph *graph, const Target *target);
 void pass_destinations(Graph *graph, const Target *target);
 void pass_split_reductions(Graph *graph, const Target *target);
+void pass_split_argmax(Graph *graph, const Target *target);
 void pass_split_products(Graph *graph, const Target *target);
 void pass_pack(Graph *graph, const Target *target);
