@@ -145,6 +145,15 @@ class Fused(KernelTest):
             self.run_formula(formula, knobs=knobs, in_place={0: 0, 1: 1})
             self.assertLessEqual(set(knobs), set(self.lower("describe", "")["knobs"]))
 
+    def test_prefetching_past_the_end(self):
+        x = Tensor("float", [2 ** 19 + 3])
+        formula, step = Formula([x, x]), 0
+        for primitive in (ADD, MULTIPLY) * 2:
+            step = formula.apply(primitive, step, 1)
+        formula.give(step, x)
+        self.run_formula(formula)
+        self.assertIn("prefetch_bytes", self.lower("describe", "")["knobs"])
+
     def test_a_nan_with_a_payload_stays_nan_in_bfloat16(self):
         x = Tensor("bfloat16", [64])
         steps = Steps([x])

@@ -12,6 +12,7 @@
 #define ELEMENTWISE_SHARING SHARING_NONE
 #define ELEMENTWISE_INTERLEAVES 0 // a pair holds the even and the odd elements
 #define ELEMENTWISE_STREAMS 0     // stores pass the caches by
+#define ELEMENTWISE_PREFETCH 0    // how far ahead inputs are fetched, in bytes
 #define ELEMENTWISE_TAILS 1       // some span is shorter than the grain
 #define ELEMENTWISE_CUTS_ROWS 1   // some span is shorter than the period
 #endif
@@ -156,9 +157,14 @@ KERNEL_INLINE void elementwise_step(const ElementwiseTiling *tiling, const Eleme
     EXPRESSION_UNROLL
     for (int64_t n = 0; n < ELEMENTWISE_INPUTS; n++) {
         const Operand *input = &tiling->operands[n].place;
-        if (!ELEMENTWISE_ACCESS_IS(n, ACCESS_REPEATED))
-            elementwise_load(input, span->starts[n] + first * input->element_size,
-                             LANES * input->element_size, frame->inputs[n], vectors);
+        if (ELEMENTWISE_ACCESS_IS(n, ACCESS_REPEATED))
+            continue;
+        const char *from = span->starts[n] + first * input->element_size;
+        elementwise_load(input, from, LANES * input->element_size, frame->inputs[n], vectors);
+#if ELEMENTWISE_PREFETCH
+        if (tiling->operands[n].access == ACCESS_DIRECT)
+            __builtin_prefetch(from + ELEMENTWISE_PREFETCH);
+#endif
     }
 
     expression_run(&tiling->expression, frame, vectors);

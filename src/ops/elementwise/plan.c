@@ -10,10 +10,12 @@
 // Blocks begin at multiples of this: whole vectors on any target, and whole cache lines.
 enum { BLOCK_GRAIN = 64 };
 enum {
-    LONGEST_PANEL = 8192,       // in columns; longer ones would not stay in a core's own cache
-    LONGEST_WHOLE_ROW = 4096,   // in points; longer ones may be shared between blocks
-    SHORTEST_CYCLING = 2048,    // in points; fewer do not repay the copy of a cycle
-    STREAMING_BYTES = 64 << 20, // of an output that no cache would keep anyway
+    LONGEST_PANEL = 8192,           // in columns; longer ones would not stay in a core's own cache
+    LONGEST_WHOLE_ROW = 4096,       // in points; longer ones may be shared between blocks
+    SHORTEST_CYCLING = 2048,        // in points; fewer do not repay the copy of a cycle
+    STREAMING_BYTES = 64 << 20,     // of an output that no cache would keep anyway
+    SHORTEST_PREFETCHING = 1 << 19, // in points; fewer are likely to be in a core's own cache
+    FEWEST_PREFETCHING_STEPS = 4,
 };
 
 Views elementwise_views(ElementwisePlan *plan) {
@@ -112,6 +114,17 @@ static bool choose_streaming(Lowering *lowering, const ElementwisePlan *plan,
     return lowering_choose(lowering, "streaming_stores", usual, false, true);
 }
 
+// With many steps, the processor sees too few loads ahead to keep memory busy while it computes.
+static int64_t choose_prefetch(Lowering *lowering, const ElementwisePlan *plan,
+                               const ElementwiseTiling *tiling) {
+    const Expression *expression = &plan->expression;
+    if (plan->has_siblings || tiling->points < SHORTEST_PREFETCHING)
+        return 0;
+    if (expression->step_count - expression->input_count < FEWEST_PREFETCHING_STEPS)
+        return 0;
+    return lowering_choose(lowering, "prefetch_bytes", 1024, 0, 1024, 4096);
+}
+
 static void define_macros(Lowering *lowering, const ElementwiseTiling *tiling, int64_t grain) {
     lowering_define(lowering, "ELEMENTWISE_INPUTS", tiling->input_count);
     lowering_define(lowering, "ELEMENTWISE_OPERANDS", tiling->operand_count);
@@ -190,6 +203,7 @@ static void plan_tile(Lowering *lowering, ElementwisePlan *plan) {
     tiling.block_points = choose_block_points(lowering, &tiling);
     define_macros(lowering, &tiling, grain);
     lowering_define(lowering, "ELEMENTWISE_STREAMS", choose_streaming(lowering, plan, &tiling));
+    lowering_define(lowering, "ELEMENTWISE_PREFETCH", choose_prefetch(lowering, plan, &tiling));
 
     for (size_t i = 0; i < plan->input_count; i++) {
         lowering->elements |= 1U << plan->inputs[i].dtype; // the call may lack a generated one's
