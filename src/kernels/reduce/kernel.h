@@ -6,13 +6,6 @@
 #include "kernels/reduce/slow.h"
 #include "kernels/simd/lanes.h"
 
-#if !defined(REDUCE_KIND) || defined(REDUCE_NEEDS_POWER)
-#include "kernels/math/logarithm.h"
-#define REDUCE_RAISE(x, exponent) vector_pow(x, vector_of((float)(exponent)))
-#else
-#define REDUCE_RAISE(x, exponent) (x)
-#endif
-
 #define REDUCE_HOLDS_FLOATS(element) \
     (ELEMENT_IS(element, ELEMENT_FLOAT) || ELEMENT_IS_HALF(element))
 
@@ -31,57 +24,56 @@ KERNEL_INLINE VFloat reduce_rotate(VFloat x, int64_t distance) {
     return floats_load(ELEMENT_FLOAT, (const char *)twice + distance);
 }
 
-KERNEL_INLINE VFloat reduce_term(const ReduceTiling *tiling, VFloat x) {
-    if (REDUCE_TERM_IS(tiling, REDUCE_SQUARE))
-        return x * x;
-    if (REDUCE_TERM_IS(tiling, REDUCE_NONZERO))
-        return (VFloat)((x != 0) & (VInt)vector_of(1));
-    if (REDUCE_TERM_IS(tiling, REDUCE_POWER))
-        return REDUCE_RAISE(vector_abs(x), tiling_real(tiling->exponent));
-    return vector_abs(x);
+// The terms of one segment, which must be taken in order.
+typedef struct {
+    Strip strip;
+    Segment segment;
+    Stream x;
+    Pair *batch; // room for SWEEP_BATCH
+} ReduceTerms;
+
+#if REDUCE_STAGES
+SWEEP_RUN void reduce_fill_batch(const ReduceTiling *tiling, ReduceTerms terms, int64_t first) {
+    int64_t count = lesser(SWEEP_BATCH, terms.segment.steps - first);
+    if (REDUCE_RUNS(tiling, SWEEP_PROLOGUE)) {
+        SweepBatch batch = {terms.strip, terms.segment, first, count};
+        sweep_run(&tiling->fusion, SWEEP_PROLOGUE, batch, terms.batch);
+    } else {
+        SWEEP_EACH_STEP (i, count)
+            terms.batch[i] = stream_load(terms.x, first + i);
+    }
+    if (REDUCE_RUNS(tiling, REDUCE_TERM))
+        sweep_map(&tiling->term, terms.batch, count);
+}
+#endif
+
+KERNEL_INLINE Pair reduce_load_terms(const ReduceTiling *tiling, ReduceTerms terms, int64_t step) {
+#if REDUCE_STAGES
+    if (REDUCE_RUNS(tiling, SWEEP_PROLOGUE | REDUCE_TERM)) {
+        if (step % SWEEP_BATCH == 0)
+            reduce_fill_batch(tiling, terms, step);
+        return terms.batch[step % SWEEP_BATCH];
+    }
+#endif
+    (void)tiling;
+    return stream_load(terms.x, step);
 }
 
-KERNEL_INLINE Pair reduce_load_terms(const ReduceTiling *tiling, Stream x, int64_t step) {
-    Pair value = stream_load(x, step);
-    if (REDUCE_TERM_IS(tiling, REDUCE_ITSELF))
-        return value;
-    return (Pair){reduce_term(tiling, value.first), reduce_term(tiling, value.second)};
-}
-
-KERNEL_INLINE Pair reduce_sum_terms(const ReduceTiling *tiling, Stream x, Segment segment) {
-    Pair sum = pair_of(vector_of(0));
-#if defined(REDUCE_KIND) && !defined(REDUCE_NEEDS_POWER)
+KERNEL_INLINE Pair reduce_sum_terms(const ReduceTiling *tiling, Strip strip, Segment segment) {
+    Pair sum = pair_of(vector_of(0)), batch[SWEEP_BATCH];
+    ReduceTerms terms = {strip, segment, strip_stream(strip, segment, &tiling->x), batch};
+    // The lanes that a partial step lacks are loaded as 0, but may not have stayed so.
+    int pads = REDUCE_RUNS(tiling, SWEEP_PROLOGUE) || REDUCE_FORM_HAS(tiling, REDUCE_POWERS);
+#if !(REDUCE_STAGES & SWEEP_PROLOGUE) && !(REDUCE_FORM & REDUCE_POWERS)
 #pragma GCC unroll 4
 #endif
     for (int64_t step = 0; step < segment.steps; step++) {
-        Pair terms = reduce_load_terms(tiling, x, step);
-        if (REDUCE_TERM_IS(tiling, REDUCE_POWER) && STREAM_IS_PARTIAL(x, step))
-            terms = sweep_pad(x.sweep, terms, vector_of(0));
-        sum = pair_add(sum, terms);
+        Pair value = reduce_load_terms(tiling, terms, step);
+        if (pads && STREAM_IS_PARTIAL(terms.x, step))
+            value = sweep_pad(strip.sweep, value, vector_of(0));
+        sum = pair_add(sum, value);
     }
     return sum;
-}
-
-KERNEL_INLINE Pair reduce_sum_products(const ReduceTiling *tiling, Strip strip, Stream x,
-                                       Segment segment) {
-    Stream factor = strip_stream(strip, segment, &tiling->factor);
-    Stream scale = strip_stream(strip, segment, &tiling->scale);
-    Pair sum = pair_of(vector_of(0));
-    for (int64_t step = 0; step < segment.steps; step++) {
-        Pair scaled = pair_multiply(stream_load(factor, step), stream_load_uniform(scale, step));
-        sum = pair_add(sum, pair_multiply(stream_load(x, step), scaled));
-    }
-    return sum;
-}
-
-KERNEL_INLINE VFloat reduce_end_sum(const ReduceTiling *tiling, VFloat sum) {
-    if (REDUCE_ENDING_IS(tiling, REDUCE_ROOT))
-        return REDUCE_TERM_IS(tiling, REDUCE_SQUARE)
-                   ? vector_sqrt(sum)
-                   : REDUCE_RAISE(sum, 1 / tiling_real(tiling->exponent));
-    if (ELEMENT_IS(tiling->x.run.element, ELEMENT_DOUBLE))
-        return (VFloat)((VDouble)sum / (double)tiling->length);
-    return sum / (float)tiling->length;
 }
 
 KERNEL_INLINE VFloat reduce_plain_add(const Operand *type, VFloat a, VFloat b) {
@@ -170,11 +162,14 @@ KERNEL_INLINE Pair reduce_pad_least(const Sweep *sweep, const Operand *type, Pai
     return pair_load_bytes((const char *)&x, sweep->tail * type->element_size);
 }
 
-KERNEL_INLINE Pair reduce_maximum_segment(const ReduceTiling *tiling, Stream x, Segment segment,
+KERNEL_INLINE Pair reduce_maximum_segment(const ReduceTiling *tiling, Strip strip, Segment segment,
                                           Pair best) {
+    Stream x = strip_stream(strip, segment, &tiling->x);
+    Pair batch[SWEEP_BATCH];
+    ReduceTerms terms = {strip, segment, x, batch};
     const Operand *type = &tiling->x.run;
     for (int64_t step = 0; step < segment.steps; step++) {
-        Pair value = reduce_flip(tiling, reduce_load_terms(tiling, x, step));
+        Pair value = reduce_flip(tiling, reduce_load_terms(tiling, terms, step));
         if (STREAM_IS_PARTIAL(x, step))
             value = reduce_pad_least(x.sweep, type, value);
         best = (Pair){reduce_larger(type, value.first, best.first),
@@ -203,9 +198,8 @@ KERNEL_INLINE int64_t reduce_find_peak(const ReduceTiling *tiling, Strip strip) 
     int64_t peak = 0;
     for (int64_t index = 0; index < sweep_segment_count(strip.sweep); index++) {
         Segment segment = strip_segment(strip, index);
-        Stream x = strip_stream(strip, segment, &tiling->x);
-        VFloat largest =
-            reduce_maximum_fold(type, reduce_maximum_segment(tiling, x, segment, pair_of(lowest)));
+        VFloat largest = reduce_maximum_fold(
+            type, reduce_maximum_segment(tiling, strip, segment, pair_of(lowest)));
         if (reduce_exceeds(type->element, largest, best)[0]) {
             best = largest;
             peak = index;
@@ -299,6 +293,8 @@ KERNEL_INLINE int reduce_underflowed(const ReduceTiling *tiling, Strip strip, Pa
     VInt first = sum.first < SWEEP_LEAST_SUM, second = sum.second < SWEEP_LEAST_SUM;
     if (__builtin_expect(!lanes_any(first | second), 1))
         return 0;
+    if (REDUCE_RUNS(tiling, SWEEP_PROLOGUE))
+        return 1;
     Pair sizes = reduce_magnitudes(tiling, strip);
     return lanes_any((first & (sizes.first != 0)) | (second & (sizes.second != 0)));
 }
@@ -307,34 +303,60 @@ KERNEL_INLINE int reduce_underflowed(const ReduceTiling *tiling, Strip strip, Pa
 KERNEL_INLINE int reduce_may_stray(const ReduceTiling *tiling) {
     if (REDUCE_KIND_IS(tiling, REDUCE_PLAIN_SUM))
         return ELEMENT_IS(tiling->x.run.element, ELEMENT_DOUBLE);
-    return REDUCE_KIND_IS(tiling, REDUCE_SUM) && !REDUCE_TERM_IS(tiling, REDUCE_NONZERO);
+    return REDUCE_KIND_IS(tiling, REDUCE_SUM) && !REDUCE_FORM_HAS(tiling, REDUCE_COUNTS);
 }
 
-// `doubt` stays 0 until a sum leaves the range, and then has a NaN.
-KERNEL_INLINE VFloat reduce_doubt(const ReduceTiling *tiling, Strip strip, Pair sum, VFloat doubt) {
+// Whether any of a strip's sums has left the range.
+KERNEL_INLINE int reduce_strayed(const ReduceTiling *tiling, Strip strip, Pair sum) {
+    const Sweep *sweep = strip.sweep;
     if (REDUCE_KIND_IS(tiling, REDUCE_PLAIN_SUM))
-        return (VFloat)((VLong)doubt |
-                        (VLong)IS_NAN((VDouble)sum.first * 0 + (VDouble)sum.second * 0));
-    if (REDUCE_TERM_IS(tiling, REDUCE_SQUARE) || REDUCE_TERM_IS(tiling, REDUCE_POWER)) {
+        return lanes_any((VInt)IS_NAN((VDouble)sum.first * 0 + (VDouble)sum.second * 0));
+    if (REDUCE_FORM_HAS(tiling, REDUCE_SQUARES | REDUCE_POWERS)) {
+        if (SWEEP_HAS(sweep, SWEEP_ACROSS) && strip.column + sweep->lanes > sweep->width)
+            sum = sweep_pad(sweep, sum, vector_of(1));
         if (reduce_underflowed(tiling, strip, sum))
-            return vector_of(__builtin_nanf(""));
+            return 1;
     }
-    return sum.first * 0 + (sum.second * 0 + doubt);
+    if (!SWEEP_HAS(sweep, SWEEP_ACROSS))
+        return !__builtin_isfinite(sum.first[0]);
+    VFloat doubt = sum.first * 0 + sum.second * 0;
+    return lanes_any(IS_NAN(doubt));
 }
 
-KERNEL_INLINE void reduce_finish(const ReduceTiling *tiling, Strip strip, ReduceState state,
-                                 VFloat *doubt) {
+KERNEL_INLINE Pair reduce_end_sum(const ReduceTiling *tiling, Strip strip, Pair sum) {
+    Pair result = sum;
+#if REDUCE_STAGES & REDUCE_ENDING
+    if (REDUCE_RUNS(tiling, REDUCE_ENDING)) {
+        Pair ended = sum;
+        sweep_map(&tiling->ending, &ended, 1);
+        result = ended;
+    }
+#endif
+    if (REDUCE_KIND_IS(tiling, REDUCE_PLAIN_SUM) && REDUCE_FORM_HAS(tiling, REDUCE_MEAN))
+        result = (Pair){(VFloat)((VDouble)sum.first / (double)tiling->length),
+                        (VFloat)((VDouble)sum.second / (double)tiling->length)};
+    if (reduce_may_stray(tiling) && __builtin_expect(reduce_strayed(tiling, strip, sum), 0))
+        return reduce_slow(tiling, strip, result);
+    return result;
+}
+
+KERNEL_INLINE void reduce_finish(const ReduceTiling *tiling, Strip strip, ReduceState state) {
     if (!SWEEP_HAS(strip.sweep, SWEEP_ACROSS))
         state = reduce_fold(tiling, state);
-    if (reduce_may_stray(tiling))
-        *doubt = reduce_doubt(tiling, strip, state.value, *doubt);
-    if (!REDUCE_ENDING_IS(tiling, REDUCE_KEEP))
-        state.value = (Pair){reduce_end_sum(tiling, state.value.first),
-                             reduce_end_sum(tiling, state.value.second)};
     if (REDUCE_KIND_IS(tiling, REDUCE_MAXIMUM))
         state.value = reduce_flip(tiling, state.value);
-    if (REDUCE_KIND_IS(tiling, REDUCE_ARGMAX))
+    else if (REDUCE_KIND_IS(tiling, REDUCE_ARGMAX))
         reduce_store_indices(tiling, strip, state.extra);
+    else
+        state.value = reduce_end_sum(tiling, strip, state.value);
+
+#if REDUCE_STAGES & SWEEP_EPILOGUE
+    if (REDUCE_RUNS(tiling, SWEEP_EPILOGUE)) {
+        Pair result = state.value;
+        SweepBatch batch = {strip, strip_segment(strip, 0), 0, 1};
+        sweep_run(&tiling->fusion, SWEEP_EPILOGUE, batch, &result);
+    }
+#endif
     if (tiling->y.run.argument >= 0)
         strip_store_result(strip, &tiling->y, state.value);
 }
@@ -354,13 +376,11 @@ KERNEL_INLINE void reduce_segment(const ReduceTiling *tiling, Strip strip, int64
     Stream x = strip_stream(strip, segment, &tiling->x);
     if (REDUCE_KIND_IS(tiling, REDUCE_SUM))
         sweep_accumulate(strip.sweep, &state->value, &state->extra,
-                         REDUCE_TERM_IS(tiling, REDUCE_PRODUCT)
-                             ? reduce_sum_products(tiling, strip, x, segment)
-                             : reduce_sum_terms(tiling, x, segment));
+                         reduce_sum_terms(tiling, strip, segment));
     else if (REDUCE_KIND_IS(tiling, REDUCE_PLAIN_SUM))
         reduce_plain_segment(x, segment, state);
     else if (REDUCE_KIND_IS(tiling, REDUCE_MAXIMUM))
-        state->value = reduce_maximum_segment(tiling, x, segment, state->value);
+        state->value = reduce_maximum_segment(tiling, strip, segment, state->value);
     else
         reduce_argmax_segment(x, segment, state);
 }
@@ -370,7 +390,6 @@ KERNEL_INLINE void reduce_tile(const ReduceTiling *tiling, Strip start, int64_t 
                                void *scratch) {
     const Sweep *sweep = start.sweep;
     int64_t last = lesser(start.column + sweep->tile_width, sweep->width);
-    VFloat doubt = vector_of(0);
     for (int64_t index = first; index < end; index++) {
         ReduceState *saved = scratch;
         for (Strip strip = start; strip.column < last; strip.column += sweep->lanes, saved++) {
@@ -379,11 +398,9 @@ KERNEL_INLINE void reduce_tile(const ReduceTiling *tiling, Strip start, int64_t 
             if (index + 1 < end)
                 *saved = state;
             else
-                reduce_finish(tiling, strip, state, &doubt);
+                reduce_finish(tiling, strip, state);
         }
     }
-    if (reduce_may_stray(tiling) && lanes_any(IS_NAN(doubt)))
-        reduce_slow(tiling, start.args, start.position, start.column, last);
 }
 
 KERNEL_INLINE int reduce_kernel(const ReduceTiling *tiling, void *const args[], void *scratch,

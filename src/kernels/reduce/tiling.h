@@ -1,7 +1,7 @@
 // Operators that leave one value, and perhaps its index, for each position of the kept axes.
 #pragma once
 
-#include "kernels/sweep/plan.h"
+#include "kernels/sweep/stages.h"
 
 // Values of the macro REDUCE_KIND.
 enum {
@@ -11,24 +11,25 @@ enum {
     REDUCE_ARGMAX,
 };
 
-// What is reduced in place of x: values of the macro REDUCE_TERM. All but the first need floats.
-enum {
-    REDUCE_ITSELF,
-    REDUCE_MAGNITUDE,
-    REDUCE_SQUARE,
-    REDUCE_NONZERO, // 1 or 0
-    REDUCE_POWER,   // |x|^exponent; the macro REDUCE_NEEDS_POWER goes with it
-    REDUCE_PRODUCT, // x * factor * scale
-};
+// Bits of the macro REDUCE_STAGES, beside SWEEP_PROLOGUE and SWEEP_EPILOGUE. Elements go through
+// the prologue and the term, and results through the ending and the epilogue. All need floats.
+#define REDUCE_TERM 4
+#define REDUCE_ENDING 8
 
-// What is done to a sum: values of the macro REDUCE_ENDING.
-enum { REDUCE_KEEP, REDUCE_DIVIDE, REDUCE_ROOT };
+// What the slow path must know to redo a sum in double: bits of the macro REDUCE_FORM.
+#define REDUCE_MAGNITUDES 1 // each term is |x|,
+#define REDUCE_SQUARES 2    // or x^2,
+#define REDUCE_POWERS 4     // or |x|^exponent,
+#define REDUCE_PRODUCTS 8   // or the product of the prologue's inputs
+#define REDUCE_COUNTS 16    // or 1 or 0, so that the sum stays in range
+#define REDUCE_MEAN 32      // the sum is divided by the length
+#define REDUCE_ROOT 64      // the sum's root undoes the terms' power
 
 // Scratch holds this many vectors for each strip of a tile.
 enum { REDUCE_STATE_VECTORS = 4 };
 
 typedef struct {
-    int64_t kind, term, ending;
+    int64_t kind, stages, form;
     int64_t length;   // elements for each result
     int64_t exponent; // a real
     // XORed with each 8 bytes before a maximum and after it, to make it a minimum, or to put signed
@@ -36,5 +37,6 @@ typedef struct {
     int64_t flip;
     Sweep sweep;
     SweepOperand x, y, index;
-    SweepOperand factor, scale; // scale is float, and the same in every lane
+    ExpressionHandle ending, term;
+    SweepStages fusion;
 } ReduceTiling;

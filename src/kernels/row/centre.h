@@ -23,10 +23,18 @@ KERNEL_INLINE Pair row_shift(Strip row, Pair *held, VFloat shift, int squares) {
 // Centres the held row, stores its mean, and returns its variance plus epsilon, or NaN on failure.
 // The error of a mean grows with its size, so if it dwarfs the spread, what is left is centred
 // again.
-KERNEL_INLINE VFloat row_centre(const RowTiling *tiling, Strip row, Pair *held, Pair sums) {
+KERNEL_INLINE VFloat row_centre(const RowTiling *tiling, Strip row, RowSlot *slot, Pair sums) {
+    Pair *held = slot->held;
     VFloat mean = vector_of(0);
     for (int round = 0; round < 3; round++) {
         VFloat shift = sweep_fold_sum(row.sweep, sums).first / (float)tiling->length;
+        // The slow path has no other copy of a prologue's row, so that must not overflow.
+        if (ROW_RUNS(tiling, SWEEP_PROLOGUE)) {
+            slot->slope.first = mean;
+            if (!row_is_between(vector_abs(shift), 0, 0x1p100F))
+                break;
+            slot->slope.first += shift;
+        }
         VFloat variance = row_variance(tiling, row_shift(row, held, shift, 1));
         mean += shift;
         if (__builtin_expect(shift[0] * shift[0] <= 4 * variance[0], 1)) {

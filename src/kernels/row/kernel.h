@@ -20,6 +20,10 @@
 #include "kernels/row/centre.h"
 #endif
 
+#if ROW_STAGES
+#include "kernels/sweep/run.h"
+#endif
+
 #define ROW_STREAM_IF(needed, tiling, row, segment, operand)             \
     ((needed) ? strip_stream(row, segment, &(tiling)->operands[operand]) \
               : (Stream){(row).sweep, &(tiling)->operands[operand], 0, 0})
@@ -31,34 +35,68 @@
 #define ROW_WEIGHS_LAST(tiling) (ROW_HAS(tiling, ROW_WEIGHT) && !ROW_KIND_IS(tiling, ROW_QUANTISE))
 #define ROW_SEEKS_LARGEST(tiling) (ROW_IS_SOFTMAX(tiling) || ROW_KIND_IS(tiling, ROW_QUANTISE))
 
+// Where a prologue or an epilogue is to run. It has the original tiling: see row_block.
+typedef struct {
+    const RowTiling *tiling;
+    Strip row;
+    Segment segment;
+} RowStage;
+
+#if ROW_STAGES
+KERNEL_INLINE Pair row_run(RowStage stage, int which, int64_t step, Pair value) {
+    stage.row.sweep = &stage.tiling->sweep;
+    sweep_run(&stage.tiling->fusion, which, (SweepBatch){stage.row, stage.segment, step, 1},
+              &value);
+    return value;
+}
+#else
+#define row_run(stage, which, step, value) (value)
+#endif
+
 // The streams of one segment, for the row that is read and for the row that is written.
 typedef struct {
     Stream x, addend, sum, gradient, weight;
+    RowStage prologue;
 } RowReader;
 
 typedef struct {
     Stream x, gradient, weight, bias, y;
+    RowStage epilogue;
 } RowWriter;
 
-KERNEL_INLINE RowReader row_reader(const RowTiling *tiling, Strip row, Segment segment) {
+KERNEL_INLINE RowReader row_reader(const RowTiling *tiling, const RowTiling *original, Strip row,
+                                   Segment segment) {
     int weighs = ROW_WEIGHS_FIRST(tiling) || ROW_HAS(tiling, ROW_GRADIENT);
     return (RowReader){
-        ROW_STREAM_IF(1, tiling, row, segment, ROW_X), ROW_STREAM(tiling, row, segment, ROW_ADDEND),
-        ROW_STREAM(tiling, row, segment, ROW_SUM), ROW_STREAM(tiling, row, segment, ROW_GRADIENT),
-        ROW_STREAM_IF(ROW_HAS(tiling, ROW_WEIGHT) && weighs, tiling, row, segment, ROW_WEIGHT)};
+        ROW_STREAM_IF(1, tiling, row, segment, ROW_X),
+        ROW_STREAM(tiling, row, segment, ROW_ADDEND),
+        ROW_STREAM(tiling, row, segment, ROW_SUM),
+        ROW_STREAM(tiling, row, segment, ROW_GRADIENT),
+        ROW_STREAM_IF(ROW_HAS(tiling, ROW_WEIGHT) && weighs, tiling, row, segment, ROW_WEIGHT),
+        {original, row, segment}};
 }
 
-KERNEL_INLINE RowWriter row_writer(const RowTiling *tiling, Strip row, Segment segment) {
+KERNEL_INLINE RowWriter row_writer(const RowTiling *tiling, const RowTiling *original, Strip row,
+                                   Segment segment) {
     return (RowWriter){
         ROW_STREAM_IF(!ROW_IS_HELD(tiling), tiling, row, segment, ROW_X),
         ROW_STREAM(tiling, row, segment, ROW_GRADIENT),
         ROW_STREAM_IF(ROW_WEIGHS_LAST(tiling) && !ROW_HOLDS_ANY(tiling, ROW_HOLDS_WEIGHT), tiling,
                       row, segment, ROW_WEIGHT),
-        ROW_STREAM(tiling, row, segment, ROW_BIAS), ROW_STREAM_IF(1, tiling, row, segment, ROW_Y)};
+        ROW_STREAM(tiling, row, segment, ROW_BIAS),
+        ROW_STREAM(tiling, row, segment, ROW_Y),
+        {original, row, segment}};
 }
 
 KERNEL_INLINE Pair row_load(const RowTiling *tiling, const RowReader *reader, int64_t step) {
-    Pair value = stream_load(reader->x, step);
+    Pair value = pair_of(vector_of(0));
+    if (ROW_RUNS(tiling, SWEEP_PROLOGUE)) {
+        value = row_run(reader->prologue, SWEEP_PROLOGUE, step, value);
+        if (!ROW_IS_SOFTMAX(tiling) && STREAM_IS_PARTIAL(reader->x, step))
+            value = sweep_pad(&tiling->sweep, value, vector_of(0));
+    } else {
+        value = stream_load(reader->x, step);
+    }
     if (ROW_HAS(tiling, ROW_ADDEND))
         value = pair_add(value, stream_load(reader->addend, step));
     if (ROW_HAS(tiling, ROW_SUM))
@@ -116,7 +154,9 @@ KERNEL_INLINE void row_write_step(const RowTiling *tiling, const RowWriter *writ
     if (ROW_KIND_IS(tiling, ROW_QUANTISE))
         row_store_quantised(tiling, writer->y, step, value);
 #endif
-    if (!ROW_KIND_IS(tiling, ROW_QUANTISE))
+    if (ROW_RUNS(tiling, SWEEP_EPILOGUE))
+        (void)row_run(writer->epilogue, SWEEP_EPILOGUE, step, value);
+    else if (!ROW_KIND_IS(tiling, ROW_QUANTISE))
         stream_store(writer->y, step, value);
 }
 
@@ -127,14 +167,15 @@ typedef struct {
 } RowPass;
 
 // Writes the row that is in the slot while the next takes its place, and returns that one's tally.
-KERNEL_INLINE Pair row_pass(const RowTiling *tiling, RowPass pass, RowSlot *slot,
-                            const Pair *weights) {
+KERNEL_INLINE Pair row_pass(const RowTiling *tiling, const RowTiling *original, RowPass pass,
+                            RowSlot *slot, const Pair *weights) {
     Pair total = pair_of(vector_of(ROW_IS_SOFTMAX(tiling) ? -__builtin_inff() : 0));
     Pair excess = total, factor = slot->factor, slope = slot->slope, *held = slot->held;
     for (int64_t i = 0; i < sweep_segment_count(&tiling->sweep); i++) {
         Segment segment = strip_segment(pass.incoming, i);
-        RowReader reader = row_reader(tiling, pass.incoming, segment);
-        RowWriter writer = row_writer(tiling, pass.outgoing, strip_segment(pass.outgoing, i));
+        RowReader reader = row_reader(tiling, original, pass.incoming, segment);
+        RowWriter writer =
+            row_writer(tiling, original, pass.outgoing, strip_segment(pass.outgoing, i));
         Pair tally = ROW_SEEKS_LARGEST(tiling) ? total : pair_of(vector_of(0));
         for (int64_t step = 0; step < segment.steps; step++) {
             if (__builtin_expect(pass.writes, 1))
@@ -177,7 +218,7 @@ KERNEL_INLINE int row_conclude_norm(const RowTiling *tiling, const RowTiling *or
     VFloat variance = row_variance(tiling, tally);
 #if ROW_MAY_BE(ROW_LAYER_NORM)
     if (ROW_KIND_IS(tiling, ROW_LAYER_NORM))
-        variance = row_centre(tiling, row, slot->held, tally);
+        variance = row_centre(tiling, row, slot, tally);
 #endif
     if (ROW_MAY_BE_SLOW(tiling) && !row_is_between(variance, SWEEP_LEAST_SUM, __builtin_inff()))
         return 0;
@@ -227,19 +268,21 @@ KERNEL_INLINE int row_conclude(const RowTiling *tiling, const RowTiling *origina
     return row_conclude_norm(tiling, original, row, slot, tally);
 }
 
-// The slow path writes its row at once, and leaves a factor of NaN to say so.
+// The slow path leaves a norm's row in scratch. Any other it writes at once, and a factor of NaN
+// says so.
 KERNEL_INLINE void row_settle(const RowTiling *tiling, const RowTiling *original, Strip row,
                               RowSlot *slot) {
     if (__builtin_expect(row_conclude(tiling, original, row, slot), 1))
         return;
 #if ROW_SLOW
     row_slow(original, row.args, row.position, slot);
-    slot->factor.first[0] = __builtin_nanf("");
+    slot->factor = pair_of(vector_of(ROW_IS_NORM(tiling) ? 1 : __builtin_nanf("")));
 #endif
 }
 
 KERNEL_INLINE int row_is_written(const RowTiling *tiling, const RowSlot *slot) {
-    return ROW_MAY_BE_SLOW(tiling) && __builtin_isnan(slot->factor.first[0]);
+    return ROW_MAY_BE_SLOW(tiling) && !ROW_IS_NORM(tiling) &&
+           __builtin_isnan(slot->factor.first[0]);
 }
 
 KERNEL_INLINE RowSlot *row_slot(const RowTiling *tiling, void *scratch, int64_t index) {
@@ -275,7 +318,7 @@ KERNEL_INLINE int row_block(const RowTiling *tiling, const RowTiling *original, 
             RowPass pass = {sweep_strip(sweep, args, lesser(item, end - 1)),
                             sweep_strip(sweep, args, greater(item - batch, first)), item < end,
                             writes};
-            slot->factor = row_pass(tiling, pass, slot, weights);
+            slot->factor = row_pass(tiling, original, pass, slot, weights);
         }
         for (int64_t i = 0; i < batch && base + i < end; i++)
             row_settle(tiling, original, sweep_strip(sweep, args, base + i),
@@ -287,10 +330,12 @@ KERNEL_INLINE int row_block(const RowTiling *tiling, const RowTiling *original, 
 KERNEL_INLINE int row_kernel(const RowTiling *tiling, void *const args[], void *scratch,
                              int64_t block) {
 #ifndef ROW_KIND
-    // The fallback gets a second loop for whole, adjacent steps. Only in a private copy of the
-    // tiling can the compiler see that those features stay clear.
-    if (!SWEEP_HAS(&tiling->sweep, SWEEP_TAIL | SWEEP_STRIDED)) {
-        RowTiling simple = *tiling;
+    // The fallback gets a second loop for plain, whole, adjacent steps. Only in a private copy of
+    // the tiling can the compiler see that those features stay clear.
+    if (!SWEEP_HAS(&tiling->sweep, SWEEP_TAIL | SWEEP_STRIDED) && !tiling->stages) {
+        RowTiling simple;
+        __builtin_memcpy(&simple, tiling, __builtin_offsetof(RowTiling, fusion));
+        simple.stages = 0;
         simple.sweep.features &= ~(SWEEP_TAIL | SWEEP_STRIDED);
         return row_block(&simple, tiling, args, scratch, block);
     }

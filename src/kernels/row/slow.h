@@ -10,39 +10,47 @@
     (ROW_HAS(tiling, ROW_WEIGHT) ? ROW_LOAD(ROW_WEIGHT, index) * (value) : (value))
 
 #if ROW_MAY_BE(ROW_RMS_NORM) || ROW_MAY_BE(ROW_LAYER_NORM)
-// x plus its addend. The sum may have overwritten either, so it comes from scratch if it fits.
-KERNEL_INLINE double row_slow_sum(const RowTiling *tiling, const Line *line, const Pair *held,
-                                  int64_t index) {
-    int64_t run_length = tiling->length / tiling->sweep.runs, place = index % run_length;
-    int64_t step = index / run_length * tiling->sweep.run_steps + place / (2L * LANES);
-    int64_t lane = place % (2L * LANES);
-    if (SWEEP_HAS(&tiling->sweep, SWEEP_INTERLEAVED))
-        lane = lane % 2 * LANES + lane / 2;
-
-    float sum = ((const float *)(held + step))[lane];
-    return __builtin_isfinite(sum) ? sum : ROW_LOAD(ROW_X, index) + ROW_LOAD(ROW_ADDEND, index);
+KERNEL_INLINE float *row_held_element(const RowTiling *tiling, RowSlot *slot, int64_t index) {
+    const Sweep *sweep = &tiling->sweep;
+    uint64_t place = (uint64_t)index;
+    if (sweep->runs > 1) {
+        int64_t run_length = tiling->length / sweep->runs;
+        place = (uint64_t)(index / run_length * sweep->run_steps * 2 * LANES + index % run_length);
+    }
+    return (float *)(slot->held + place / (2UL * LANES)) +
+           line_lane(sweep, (int64_t)(place % (2UL * LANES)));
 }
 
-#define ROW_VALUE(index) \
-    (ROW_HAS(tiling, ROW_ADDEND) ? row_slow_sum(tiling, line, held, index) : ROW_LOAD(ROW_X, index))
+// Results may have overwritten the inputs of a sum or a prologue, so those come from scratch.
+KERNEL_INLINE double row_slow_value(const RowTiling *tiling, const Line *line, RowSlot *slot,
+                                    int64_t index) {
+    if (ROW_KIND_IS(tiling, ROW_LAYER_NORM) && !ROW_RUNS(tiling, SWEEP_PROLOGUE))
+        return ROW_LOAD(ROW_X, index);
+    float held = *row_held_element(tiling, slot, index);
+    if (ROW_HAS(tiling, ROW_ADDEND) && !__builtin_isfinite(held))
+        return ROW_LOAD(ROW_X, index) + ROW_LOAD(ROW_ADDEND, index);
+    return held;
+}
 
-KERNEL_INLINE void row_slow_norm(const RowTiling *tiling, const Line *line, const Pair *held) {
+// Normalises the held row, which then fits in float, and is written like any other.
+KERNEL_INLINE void row_slow_norm(const RowTiling *tiling, const Line *line, RowSlot *slot) {
     double mean = 0, squares = 0, length = (double)line->length;
     if (ROW_KIND_IS(tiling, ROW_LAYER_NORM)) {
         for (int64_t i = 0; i < line->length; i++)
-            mean += ROW_LOAD(ROW_X, i);
+            mean += row_slow_value(tiling, line, slot, i);
         mean /= length;
     }
     for (int64_t i = 0; i < line->length; i++) {
-        double deviation = ROW_VALUE(i) - mean;
+        double deviation = row_slow_value(tiling, line, slot, i) - mean;
         squares += deviation * deviation;
     }
     double rstd = 1 / __builtin_sqrt(squares / length + tiling_real(tiling->epsilon));
 
-    for (int64_t i = 0; i < line->length; i++) {
-        double y = ROW_WEIGHED((ROW_VALUE(i) - mean) * rstd, i);
-        ROW_STORE(ROW_Y, i, ROW_HAS(tiling, ROW_BIAS) ? y + ROW_LOAD(ROW_BIAS, i) : y);
-    }
+    for (int64_t i = 0; i < line->length; i++)
+        *row_held_element(tiling, slot, i) =
+            (float)((row_slow_value(tiling, line, slot, i) - mean) * rstd);
+    if (ROW_KIND_IS(tiling, ROW_LAYER_NORM) && ROW_RUNS(tiling, SWEEP_PROLOGUE))
+        mean += slot->slope.first[0];
     if (ROW_HAS(tiling, ROW_MEAN))
         ROW_STORE(ROW_MEAN, 0, mean);
     if (ROW_HAS(tiling, ROW_STATISTIC))
@@ -86,7 +94,7 @@ KERNEL_INLINE void row_slow_quantise(const RowTiling *tiling, const Line *line, 
 #endif
 
 LINE_COLD void row_slow(const RowTiling *tiling, void *const args[], int64_t position,
-                        const RowSlot *slot) {
+                        RowSlot *slot) {
     const Line line = {{&tiling->sweep, args, position, 0}, tiling->length};
 #if ROW_MAY_BE(ROW_QUANTISE)
     if (ROW_KIND_IS(tiling, ROW_QUANTISE))
@@ -97,7 +105,7 @@ LINE_COLD void row_slow(const RowTiling *tiling, void *const args[], int64_t pos
         row_slow_gradient(tiling, &line);
 #endif
 #if ROW_MAY_BE(ROW_RMS_NORM) || ROW_MAY_BE(ROW_LAYER_NORM)
-    if (ROW_KIND_IS(tiling, ROW_RMS_NORM) || ROW_KIND_IS(tiling, ROW_LAYER_NORM))
-        row_slow_norm(tiling, &line, slot->held);
+    if (ROW_IS_NORM(tiling))
+        row_slow_norm(tiling, &line, slot);
 #endif
 }

@@ -1,7 +1,7 @@
 // Operators that take a statistic of each row, and then scale the row by it.
 #pragma once
 
-#include "kernels/sweep/plan.h"
+#include "kernels/sweep/stages.h"
 
 // Values of the macro ROW_KIND. They are macros so that they can choose what is included.
 #define ROW_SOFTMAX 0
@@ -37,9 +37,11 @@ typedef struct {
     int64_t epsilon; // a real
     int64_t nibbles; // y is int4, and is described by its bytes
     int64_t holds;
-    int64_t slow;  // a row that leaves the range is redone whole; the macro ROW_SLOW
-    int64_t batch; // rows between the one being read and the one being written
+    int64_t stages; // SWEEP_PROLOGUE and SWEEP_EPILOGUE; the macro ROW_STAGES
+    int64_t slow;   // a row that leaves the range is redone whole; the macro ROW_SLOW
+    int64_t batch;  // rows between the one being read and the one being written
     int64_t slot_steps;
     Sweep sweep;
     SweepOperand operands[ROW_OPERAND_COUNT];
+    SweepStages fusion;
 } RowTiling;

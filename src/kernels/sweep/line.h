@@ -28,6 +28,11 @@ typedef struct {
     int64_t length; // in elements
 } Line;
 
+// Where a Pair holds the step's element `index`.
+KERNEL_INLINE int64_t line_lane(const Sweep *sweep, int64_t index) {
+    return SWEEP_HAS(sweep, SWEEP_INTERLEAVED) ? index % 2 * LANES + index / 2 : index;
+}
+
 // The first element of the run that holds element `*index`, which becomes its place in that run.
 KERNEL_INLINE char *line_run(const Line *line, const SweepOperand *operand, int64_t *index) {
     const Sweep *sweep = line->strip.sweep;
@@ -60,9 +65,7 @@ LINE_COLD double line_load(const Line *line, const SweepOperand *operand, int64_
 LINE_COLD void line_store(const Line *line, const SweepOperand *operand, int64_t index,
                           double value) {
     char *to = line_at(line, operand, index);
-    if (ELEMENT_IS(operand->run.element, ELEMENT_DOUBLE))
-        *(double *)to = value;
-    else if (ELEMENT_IS(operand->run.element, ELEMENT_FLOAT16))
+    if (ELEMENT_IS(operand->run.element, ELEMENT_FLOAT16))
         *(uint16_t *)to = vector_to_float16((VFloat){(float)value})[0];
     else if (ELEMENT_IS(operand->run.element, ELEMENT_BFLOAT16))
         *(uint16_t *)to = line_to_bfloat16((float)value);

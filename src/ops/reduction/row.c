@@ -29,8 +29,10 @@ static int64_t choose_holding(Lowering *lowering, const View *views, const RowTi
     bool is_x = tiling->kind == ROW_RMS_GRADIENT ||
                 (tiling->kind == ROW_RMS_NORM && !views[ROW_ADDEND].tensor) ||
                 (tiling->kind == ROW_QUANTISE && !weight->tensor);
-    bool holds_x = !is_x || lowering_choose(lowering, "hold_rows",
-                                            is_norm && repays_holding(&views[ROW_X], tiling), 0, 1);
+    bool is_worked_on = tiling->stages & SWEEP_PROLOGUE || (is_norm && tiling->slow);
+    bool holds_x = !is_x || is_worked_on ||
+                   lowering_choose(lowering, "hold_rows",
+                                   is_norm && repays_holding(&views[ROW_X], tiling), 0, 1);
     bool holds_weight =
         is_norm && weight->tensor &&
         lowering_choose(lowering, "hold_weight",
@@ -61,17 +63,35 @@ static bool needs_slow_path(const View *views, const RowTiling *tiling) {
     return views[ROW_ADDEND].tensor && !views[ROW_SUM].tensor;
 }
 
+static void add_stages(Lowering *lowering, SweepRequest *request, RowTiling *tiling) {
+    if (lowering->prologue)
+        sweep_add_stage(lowering, request, SWEEP_PROLOGUE, lowering->prologue, &tiling->fusion);
+    if (lowering->epilogue) {
+        size_t first = request->count;
+        sweep_add_stage(lowering, request, SWEEP_EPILOGUE, lowering->epilogue, &tiling->fusion);
+        // They have the shape of y, which differs from that of x only if it is a single element.
+        for (size_t i = first; i < request->count; i++)
+            if (request->views[i].rank != request->views[ROW_X].rank)
+                view_broadcast(lowering, &request->views[i], view_shape(&request->views[ROW_X]));
+        request->views[ROW_Y] = (View){.argument = -1}; // the epilogue stores it
+    }
+    tiling->stages = request->stages;
+    lowering_define(lowering, "ROW_STAGES", tiling->stages);
+}
+
 static void add_rows(Lowering *lowering, SweepRequest *request, RowTiling *tiling) {
     const View *x = &request->views[ROW_X];
     View row = axes_select(x, request->reduced);
     tiling->length = view_element_count(&row);
     request->count = ROW_OPERAND_COUNT;
     request->results = 1U << ROW_STATISTIC | 1U << ROW_MEAN;
-    int64_t blocks = sweep_plan(lowering, request, &tiling->sweep, tiling->operands);
+    add_stages(lowering, request, tiling);
+    int64_t blocks =
+        sweep_plan(lowering, request, &tiling->sweep, tiling->operands, &tiling->fusion);
     if (tiling->nibbles)
         tiling->operands[ROW_Y].step_stride /= 2;
-    int64_t scratch_size = plan_scratch(lowering, request->views, tiling);
     tiling->slow = needs_slow_path(request->views, tiling);
+    int64_t scratch_size = plan_scratch(lowering, request->views, tiling);
 
     for (int i = 0; i < ROW_OPERAND_COUNT; i++)
         lowering_define(lowering, "ROW_OPERANDS", request->views[i].tensor ? 1 << i : 0);
@@ -115,7 +135,7 @@ static bool align_statistic(Lowering *lowering, SweepRequest *request, int place
 // The variant is the kind.
 static bool check_half_to_float(Lowering *lowering, const View *x, const View *y) {
     bool widens = x->dtype != DTYPE_FLOAT && y->dtype == DTYPE_FLOAT, stated = widens;
-    if (lowering->operator_row->variant != ROW_SOFTMAX)
+    if (lowering->operator_row->variant != ROW_SOFTMAX || lowering->prologue || lowering->epilogue)
         return true;
     if (!attribute_bool(lowering, "half_to_float", &stated))
         return false;
@@ -129,7 +149,7 @@ static bool lower_softmax(Lowering *lowering) {
     SweepRequest request = {.may_cross = true};
     View *x = &request.views[ROW_X], *y = &request.views[ROW_Y];
     Integers axes = {(const int64_t[]){-1}, 1};
-    if (!view_input(lowering, 0, VIEW_FLOATS, x) || !view_output(lowering, 0, VIEW_FLOATS, y) ||
+    if (!sweep_read_input(lowering, x) || !sweep_read_output(lowering, y) ||
         !align_whole(lowering, y, x) || !attribute_integers(lowering, "axes", &axes) ||
         !axes_resolve(lowering, x, axes, &request.reduced) || !check_half_to_float(lowering, x, y))
         return false;
@@ -143,11 +163,11 @@ static bool lower_softmax(Lowering *lowering) {
 static bool read_norm_views(Lowering *lowering, View *views) {
     int variant = lowering->operator_row->variant, optional = VIEW_FLOATS | VIEW_OPTIONAL;
     bool adds = variant != NORM_PLAIN;
-    return view_input(lowering, 0, VIEW_FLOATS, &views[ROW_X]) &&
+    return sweep_read_input(lowering, &views[ROW_X]) &&
            (!adds || view_input(lowering, 1, VIEW_FLOATS, &views[ROW_ADDEND])) &&
            view_input(lowering, adds ? 2 : 1, VIEW_FLOATS, &views[ROW_WEIGHT]) &&
            (variant != NORM_ADD_BIAS || view_input(lowering, 3, optional, &views[ROW_BIAS])) &&
-           view_output(lowering, 0, VIEW_FLOATS, &views[ROW_Y]) &&
+           sweep_read_output(lowering, &views[ROW_Y]) &&
            view_output(lowering, 1, optional, &views[ROW_STATISTIC]) &&
            (!adds || view_output(lowering, 2, optional, &views[ROW_SUM]));
 }
@@ -209,10 +229,10 @@ static bool lower_rms_norm_gradient(Lowering *lowering) {
 
 static bool read_layer_views(Lowering *lowering, size_t gamma_slot, View *views) {
     int optional = VIEW_FLOATS | VIEW_OPTIONAL;
-    return view_input(lowering, 0, VIEW_FLOATS, &views[ROW_X]) &&
+    return sweep_read_input(lowering, &views[ROW_X]) &&
            view_input(lowering, gamma_slot, optional, &views[ROW_WEIGHT]) &&
            view_input(lowering, gamma_slot + 1, optional, &views[ROW_BIAS]) &&
-           view_output(lowering, 0, VIEW_FLOATS, &views[ROW_Y]) &&
+           sweep_read_output(lowering, &views[ROW_Y]) &&
            view_output(lowering, 1, optional, &views[ROW_MEAN]) &&
            view_output(lowering, 2, optional, &views[ROW_STATISTIC]);
 }
@@ -319,14 +339,15 @@ static bool lower_dynamic_quant(Lowering *lowering) {
 }
 
 const Operator row_operators[] = {
-    {"AddRmsNorm", lower_rms_norm, "epsilon", NORM_ADD},
-    {"AddRmsNormBias", lower_rms_norm, "epsilon", NORM_ADD_BIAS},
+    {"AddRmsNorm", lower_rms_norm, "epsilon", NORM_ADD, FUSES_EPILOGUE},
+    {"AddRmsNormBias", lower_rms_norm, "epsilon", NORM_ADD_BIAS, FUSES_EPILOGUE},
     {"DynamicQuant", lower_dynamic_quant, "dst_type"},
-    {"LayerNormV3", lower_layer_norm_from_axis, "begin_norm_axis begin_params_axis epsilon"},
-    {"LayerNormV4", lower_layer_norm_of_shape, "epsilon"},
-    {"LogSoftmaxV2", lower_softmax, "axes", ROW_LOG_SOFTMAX},
-    {"RmsNorm", lower_rms_norm, "epsilon", NORM_PLAIN},
+    {"LayerNormV3", lower_layer_norm_from_axis, "begin_norm_axis begin_params_axis epsilon", 0,
+     FUSES_BOTH},
+    {"LayerNormV4", lower_layer_norm_of_shape, "epsilon", 0, FUSES_BOTH},
+    {"LogSoftmaxV2", lower_softmax, "axes", ROW_LOG_SOFTMAX, FUSES_BOTH},
+    {"RmsNorm", lower_rms_norm, "epsilon", NORM_PLAIN, FUSES_BOTH},
     {"RmsNormGrad", lower_rms_norm_gradient},
-    {"SoftmaxV2", lower_softmax, "axes half_to_float", ROW_SOFTMAX},
+    {"SoftmaxV2", lower_softmax, "axes half_to_float", ROW_SOFTMAX, FUSES_BOTH},
     {0},
 };
