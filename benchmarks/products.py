@@ -93,7 +93,7 @@ def fused_record(shape: Shape) -> Record:
     residual, result = (tensor(name, *shape[:2], dtype="float") for name in ("residual", "y"))
     record = call("FusedMatMul", [residual, left, right, tensor("bias", shape.columns,
                                                                 dtype="float")],
-                  [None, result], prologue=[], epilogue=GELU_AND_RESIDUAL)
+                  [result, result], prologue=[], epilogue=GELU_AND_RESIDUAL)
     record["inputs"][0], record["outputs"][0] = [record["inputs"][0]], []
     return record
 
@@ -170,7 +170,7 @@ def print_fused(installation: Installation, shape: Shape, threads: int, seconds:
     random = np.random.default_rng(1)
     left, right, bias, residual, bare, fused = (
         aligned(random.standard_normal(dims, np.float32))
-        for dims in (*shape.factors, shape.columns, shape[:2], shape[:2], shape[:2]))
+        for dims in (*shape.factors, (1, shape.columns), *[shape[:2]] * 3))
     weights = shape.pack(right / np.float32(shape.depth ** 0.5))
     factors = [left.ctypes.data, weights.ctypes.data]
     addresses = [residual.ctypes.data, *factors, bias.ctypes.data, fused.ctypes.data]

@@ -21,6 +21,13 @@ class Extremes(KernelTest):
             self.check("MatMul", inputs, outputs, product, attrs,
                        static=size == sizes[3] and side == 0)
 
+    def test_tiles_of_any_width_stay_within_the_result(self):
+        for columns, width in ((4, 1), (8, 1), (16, 1), (12, 3), (24, 3), (48, 3), (144, 3)):
+            inputs, outputs, attrs = operands((12, columns, 6))
+            knobs = {"packing": 1, "transpose": 0, "tile_rows": 6 // width, "tile_width": width,
+                     "item_columns": 64}
+            self.check("MatMul", inputs, outputs, product, attrs, knobs=knobs, static=False)
+
     def test_scales_that_cancel(self):
         a, b = Tensor("int8", [2, 64], values=100), Tensor("int8", [64, 2], values=100)
         scale = Tensor("float", [2], values=[1e35, 1e-35])

@@ -101,6 +101,25 @@ KERNEL_INLINE void epilogue_store(const EpilogueMatrix *matrix, char *to, int64_
         epilogue_copy(to, matrix->column_stride, bytes, 1, count, matrix->operand.element_size);
 }
 
+// The address may lie past the tensor, so it is worked out as an integer.
+KERNEL_INLINE void epilogue_prefetch(const EpilogueMatrix *matrix, const char *from,
+                                     int64_t column) {
+    uintptr_t address = (uintptr_t)from + (uintptr_t)epilogue_offset(matrix, 1, column);
+    if (matrix->row_stride != 0 && matrix->column_stride == 1)
+        __builtin_prefetch((const void *)address); // NOLINT(performance-no-int-to-ptr)
+}
+
+// The next run is usually a row below, and runs are too short for processors to foresee that.
+KERNEL_INLINE void epilogue_prefetch_below(const Epilogue *epilogue, const EpiloguePlace *place,
+                                           int64_t column) {
+    EPILOGUE_EACH_INPUT(epilogue, n) {
+        epilogue_prefetch(&epilogue->inputs[n], place->inputs[n], column);
+    }
+    EPILOGUE_EACH_OUTPUT(epilogue, n) {
+        epilogue_prefetch(&epilogue->outputs[n], place->outputs[n], column);
+    }
+}
+
 // How many of a run's `count` points the vector at `column` holds.
 KERNEL_INLINE int64_t epilogue_lanes(int64_t column, int64_t count) {
     return EPILOGUE_RAGGED ? lesser(LANES, count - column) : LANES;
@@ -136,6 +155,7 @@ KERNEL_INLINE void epilogue_run(const Epilogue *epilogue, const EpiloguePlace *p
             }
         }
 
+        epilogue_prefetch_below(epilogue, place, start);
         expression_run(&epilogue->expression, &frame, vectors);
 
         EXPRESSION_UNROLL

@@ -81,6 +81,10 @@ KERNEL_INLINE void product_packed_pass(const ProductTiling *tiling, const Produc
                               .totals_stride = tiling->sums_stride,
                               .first = first};
         int whole = group.rows == source.lines, in_place = tiling->sums_in_place && whole;
+#ifndef PRODUCT_METHOD
+        // The fallback's tiles need not divide an item, and would then write beyond it.
+        in_place = in_place && right->columns == item->right.lines;
+#endif
         if (in_place) {
             group.totals = (float *)product_result_at(tiling, item, item->row + row, item->column);
             group.totals_stride = tiling->result.row_stride;

@@ -4,8 +4,9 @@
 
 enum {
     MOST_BLOCKS = 4096,
-    BLOCK_WORK = 1 << 17, // multiply-adds that are worth a thread's while
-    LOADING_ROWS = 4,     // loading the right factor costs about as much as this many rows do
+    BLOCK_WORK = 1 << 17,     // multiply-adds that are worth a thread's while
+    LOADING_ROWS = 4,         // loading the right factor costs about as much as this many rows do
+    CACHED_WEIGHTS = 1 << 21, // elements that a last-level cache usually has room for
     PAGE_BYTES = 4096,
     LINE_WORDS = 16, // a cache line, and the widest vector
 };
@@ -315,7 +316,11 @@ static void plan_panels_rows(Plan *plan) {
     ProductTiling *tiling = &plan->tiling;
     int64_t unit = plan->tile_rows * (tiling->left.along_depth ? 1 : LINE_WORDS);
     unit = strip_unit(&tiling->left, false, unit);
-    int64_t rows = lowering_choose(lowering, "item_rows", 144, 48, 96, 144, 216, 288);
+    // Weights that come back from the last-level cache are cheaper to reread than deep rows.
+    bool rereads = tiling->rows > 256 && tiling->depth > 512 &&
+                   tiling->depth * tiling->columns <= CACHED_WEIGHTS;
+    int64_t rows =
+        lowering_choose(lowering, "item_rows", rereads ? 48 : 144, 48, 96, 144, 216, 288);
     tiling->item_rows = piece_size(tiling->rows, rows, unit);
     while (!tiles_cover(tiling->rows % tiling->item_rows, plan->tile_rows))
         tiling->item_rows += unit;
