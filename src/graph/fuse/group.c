@@ -108,8 +108,7 @@ void group_free(Group *group) {
     }
 }
 
-// A product stores each result once. Reductions and norms, the anchors that take a prologue, may go
-// over a result again if it is out of range.
+// An anchor with a prologue may go over its data again, as a reduction does after an overflow.
 bool group_works_in_place(const Group *group) {
     return !group->anchor || !(fusion_accepts(group->anchor->call.type) & FUSES_PROLOGUE);
 }
