@@ -30,7 +30,8 @@ ANY = {4: lambda a: -a, 5: lambda a, b: a + b, 6: lambda a, b: a - b, 7: lambda 
        13: lambda a, b: a < b, 14: lambda a, b: a <= b, 15: lambda a, b: a == b,
        16: lambda a, b: a != b, 17: lambda a, b, c: np.where(c != 0, a, b),
        18: lambda a, b: np.maximum(a, b), 19: lambda a, b: np.minimum(a, b),
-       20: lambda a, b: np.where(a < b, b, a), 21: lambda a, b: np.where(a > b, b, a)}
+       20: lambda a, b: np.where(a < b, b, a), 21: lambda a, b: np.where(a > b, b, a),
+       47: lambda a, b: np.where(b > 0, a, np.zeros_like(a))}
 INTEGERS = {9: lambda a, b: np.sign(a) * np.sign(b) * (abs(a) // abs(b)), 10: lambda a, b: a // b,
             23: lambda a, b: a & b, 24: lambda a, b: a | b}
 EXACT_REALS = {9: lambda a, b: a / b, 10: lambda a, b: a / b, 26: lambda a: np.round(a),
@@ -40,7 +41,8 @@ REALS = {12: lambda a, b: a ** b, 31: lambda a: np.exp(a), 32: lambda a: np.log(
          33: lambda a: np.sin(a), 34: lambda a: np.cos(a), 35: lambda a: np.tanh(a), 36: sigmoid,
          37: lambda a: np.vectorize(math.erfc)(-a / math.sqrt(2)) / 2,
          38: lambda a, b, c: np.log(b * a + c), 39: lambda a, b: a * sigmoid(b * a), 40: gelu,
-         41: lambda a, b: a * slope(gelu, b), 42: lambda a, b: a * sigmoid(a) * b}
+         41: lambda a, b: a * slope(gelu, b), 42: lambda a, b: a * sigmoid(a) * b,
+         48: lambda a: 1 / np.sqrt(a)}
 
 
 class Steps:

@@ -108,9 +108,9 @@ TEST(stored_numbers_keep_their_meaning) {
         "input constant cast second - + - * multiply_add / divide_down abs pow < <= == != select "
         "maximum minimum at_least at_most ! & | add_fraction round floor ceil trunc sqrt exp log "
         "sin cos tanh sigmoid normal_cdf log_of_line swish gelu gelu_grad swi_glu swi_glu_coarse "
-        "swi_glu_grad turn_pairs multiply_subtract ";
+        "swi_glu_grad turn_pairs multiply_subtract keep_above_zero rsqrt ";
     Text names = {0};
-    for (int number = 0; number <= 46; number++)
+    for (int number = 0; number <= 48; number++)
         text_format(&names, "%s ", primitive_find(number)->name);
     assert_owned_equal(text_release(&names), expected);
 
@@ -188,7 +188,7 @@ TEST(equal_steps_are_shared_and_named) {
 
 TEST(appending_casts_the_inputs_and_pruning_drops_the_unread) {
     Expression root = {0}, whole = {0};
-    expression_output(&root, compose_rsqrt(&root, expression_input(&root, DTYPE_FLOAT16)));
+    expression_output(&root, compose_reciprocal(&root, expression_input(&root, DTYPE_FLOAT16)));
     expression_apply(&whole, PRIMITIVE_ABS, expression_input(&whole, DTYPE_INT32));
     int x = expression_input(&whole, DTYPE_FLOAT), result, kept[EXPRESSION_MOST_INPUTS];
     expression_append(&whole, &root, &x, &result);
@@ -196,10 +196,10 @@ TEST(appending_casts_the_inputs_and_pruning_drops_the_unread) {
     whole.uniform_inputs = 2;
 
     expression_prune(&whole, NULL);
-    assert_reads(&whole, "y0 = 1 / sqrt(float16(x1))");
-    assert_int_equal(whole.step_count, 6);
+    assert_reads(&whole, "y0 = 1 / float16(x1)");
+    assert_int_equal(whole.step_count, 5);
     expression_prune(&whole, kept);
-    assert_reads(&whole, "y0 = 1 / sqrt(float16(x0))");
+    assert_reads(&whole, "y0 = 1 / float16(x0)");
     assert_int_equal(whole.input_count, 1);
     assert_int_equal(kept[0], 1);
     assert_int_equal(whole.uniform_inputs, 1);

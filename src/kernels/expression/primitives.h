@@ -46,6 +46,8 @@
     row(15, EQUAL,         "==",            2, IN_ALL, 0, "", y = TRUTH(a == b))                   \
     row(16, NOT_EQUAL,     "!=",            2, IN_ALL, 0, "", y = TRUTH(a != b))                   \
     row(17, SELECT,        "select",        3, IN_ALL, KEEPS_DTYPE, "", y = SELECT(c == 0, b, a))  \
+    row(47, KEEP_ABOVE_ZERO, "keep_above_zero", 2, IN_ALL, KEEPS_DTYPE, "",                        \
+        y = SELECT(ORDERED(b) > ORDERED(ALL(0)), a, ALL(0)))                                       \
     /* These two give NaN if either operand is NaN, and the next two only if a is. */              \
     row(18, MAXIMUM,       "maximum",       2, IN_ALL, KEEPS_DTYPE, "",                            \
         y = SELECT((ORDERED(a) > ORDERED(b)) | IS_NAN(a), a, b))                                   \
@@ -71,6 +73,7 @@
     row(29, TRUNC,         "trunc",         1, IN_REALS, 0, "rounding",                            \
         ROUND_LANES(y, a, INWARDS))                                                                \
     row(30, SQRT,          "sqrt",          1, IN_REALS, 0, "", y = MATH(sqrt)(a))                 \
+    row(48, RSQRT,         "rsqrt",         1, IN_REALS, 0, "", y = 1 / MATH(sqrt)(a))             \
     row(31, EXP,           "exp",           1, IN_REALS, 0, "exponential",                         \
         y = MATH(exp)(a))                                                                          \
     row(32, LOG,           "log",           1, IN_REALS, 0, "logarithm",                           \

@@ -26,8 +26,7 @@ int compose_clamp(Expression *expression, int x, double least, double most) {
 }
 
 int compose_keep_above_zero(Expression *expression, int x, int gate) {
-    int above = APPLY(LESS, CONSTANT(gate, 0), gate);
-    return APPLY(SELECT, x, CONSTANT(x, 0), above);
+    return APPLY(KEEP_ABOVE_ZERO, x, gate);
 }
 
 int compose_sum_of_products(Expression *expression, int a, int b, int c, int d) {
@@ -53,7 +52,7 @@ int compose_reciprocal(Expression *expression, int x) {
 }
 
 int compose_rsqrt(Expression *expression, int x) {
-    return compose_reciprocal(expression, APPLY(SQRT, x));
+    return APPLY(RSQRT, x);
 }
 
 int compose_line(Expression *expression, int x, double scale, double shift) {
