@@ -34,7 +34,7 @@ static void access_settle(const Node *node, Access *access) {
         for (; access->member < slot->count; access->member++, access->argument++) {
             access->tensor = &slot->tensors[access->member];
             access->buffer = node->buffers[access->argument];
-            if (access->buffer == NO_BUFFER || !access->tensor->present)
+            if (access->buffer == NO_BUFFER)
                 continue;
             access->reads = access->slot < call->input_count;
             if (access->reads)

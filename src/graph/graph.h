@@ -41,6 +41,13 @@ typedef struct {
 
 typedef ARRAY(Node) Nodes;
 
+typedef struct {
+    size_t before; // the index of a node of the graph
+    Node node;
+} Splice;
+
+typedef ARRAY(Splice) Splices;
+
 // Empty when zeroed.
 typedef struct {
     ARRAY(Buffer) buffers; // passes add buffers, but never renumber them
@@ -63,8 +70,10 @@ Node graph_make_node(Graph *graph, const Call *call, const int *buffers, const c
 void graph_add_call(Graph *graph, const Call *call, const int *buffers, const char *name);
 // Drops the nodes that are marked as removed.
 void graph_sweep(Graph *graph);
-// For a pass that inserts nodes: it builds a new list, which this takes over.
+// For a pass that reorders nodes: it builds a new list, which this takes over.
 void graph_replace_nodes(Graph *graph, Nodes nodes);
+// Inserts nodes, which are listed in order, and empties the list.
+void graph_splice(Graph *graph, Splices *splices);
 void graph_free(Graph *graph);
 
 const char *buffer_kind_name(BufferKind kind);

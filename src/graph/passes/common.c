@@ -39,10 +39,10 @@ static void identify(const Graph *graph, const Node *node, const Tally *tallies,
     }
 }
 
-static void merge_if_repeated(const Graph *graph, Node *node, Tally *tallies, Map *seen,
-                              Text *identity) {
+static void merge_if_repeated(Graph *graph, Node *node, Tally *tallies, Map *seen, Text *identity) {
     if (!owns_results(graph, node, tallies, BUFFER_OUTPUT))
         return;
+    call_normalise(&graph->arena, &node->call);
     identify(graph, node, tallies, identity);
     void **place = map_place(seen, identity->bytes, identity->size);
     const Node *earlier = *place;

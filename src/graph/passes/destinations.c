@@ -60,10 +60,9 @@ static bool absorb(Uses *uses, const Target *target, const Side *source, const S
     return is_absorbed;
 }
 
-// A ConcatD whose inputs all have buffers, and the rank of its output.
 typedef struct {
     int inputs; // and so the output's argument
-    int axis;
+    int axis;   // from 0
 } Concat;
 
 static Concat concat_of(const Node *node) {
@@ -109,10 +108,11 @@ static bool absorb_inputs(Uses *uses, const Target *target, size_t index) {
 
 typedef ARRAY(Place) Places;
 
-static void add_run(Graph *graph, const Node *model, const Places *run, const Place *output,
-                    int axis, Nodes *nodes) {
+static void add_run(Graph *graph, size_t index, const Places *run, const Place *output, int axis,
+                    Splices *splices) {
     if (run->count == 0)
         return;
+    const Node *model = &graph->nodes.items[index];
     const char *type = run->count == 1 ? "TensorMove" : "ConcatD";
     Node node = graph_make_step(graph, model, type, run->items, run->count, output);
     if (run->count > 1) {
@@ -122,11 +122,12 @@ static void add_run(Graph *graph, const Node *model, const Places *run, const Pl
         node.call.input_count = 1;
         call_add_integer(&graph->arena, &node.call, "concat_dim", axis);
     }
-    ARRAY_PUSH(nodes, node);
+    ARRAY_PUSH(splices, (Splice){index, node});
 }
 
 // Adds a call for each run of inputs that are still to be copied.
-static void add_remains(Graph *graph, const Node *node, Nodes *nodes) {
+static void add_remains(Graph *graph, size_t index, Splices *splices) {
+    const Node *node = &graph->nodes.items[index];
     Concat concat = concat_of(node);
     Place output = {node->buffers[concat.inputs], region_of(node_tensor(node, concat.inputs))};
     int64_t *filled = &output.view.shape[concat.axis];
@@ -137,7 +138,7 @@ static void add_remains(Graph *graph, const Node *node, Nodes *nodes) {
         const Tensor *input = node_tensor(node, i);
         int64_t extent = extent_of(input, concat.axis);
         if (node->buffers[i] == NO_BUFFER) {
-            add_run(graph, node, &run, &output, concat.axis, nodes);
+            add_run(graph, index, &run, &output, concat.axis, splices);
             output.view.offset += (*filled + extent) * output.view.stride[concat.axis];
             run.count = 0;
             *filled = 0;
@@ -146,7 +147,7 @@ static void add_remains(Graph *graph, const Node *node, Nodes *nodes) {
             *filled += extent;
         }
     }
-    add_run(graph, node, &run, &output, concat.axis, nodes);
+    add_run(graph, index, &run, &output, concat.axis, splices);
     free(run.items);
 }
 
@@ -163,13 +164,13 @@ void pass_destinations(Graph *graph, const Target *target) {
     }
     uses_free(&uses);
 
-    Nodes nodes = {0};
+    Splices splices = {0};
     for (size_t i = 0; i < graph->nodes.count; i++) {
-        if (are_cut[i])
-            add_remains(graph, &graph->nodes.items[i], &nodes);
-        else
-            ARRAY_PUSH(&nodes, graph->nodes.items[i]);
+        if (are_cut[i]) {
+            add_remains(graph, i, &splices);
+            graph->nodes.items[i].is_removed = true;
+        }
     }
-    graph_replace_nodes(graph, nodes);
+    graph_splice(graph, &splices);
     free(are_cut);
 }

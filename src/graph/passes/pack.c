@@ -7,8 +7,9 @@
 #include "ops/product/packing.h"
 
 // The buffer of the packed factor, or NO_BUFFER. `packs` has those that are made already.
-static int pack_once(Graph *graph, const Node *product, const ProductPacking *packing, Map *packs,
-                     Nodes *nodes) {
+static int pack_once(Graph *graph, size_t index, const ProductPacking *packing, Map *packs,
+                     Splices *splices) {
+    const Node *product = &graph->nodes.items[index];
     int weights = product->buffers[packing->argument];
     Node pack = {.call = call_make(&graph->arena, &product->call, packing->pack.type, 1, 1),
                  .buffers = (int[]){weights, weights}};
@@ -25,14 +26,16 @@ static int pack_once(Graph *graph, const Node *product, const ProductPacking *pa
         text_format(&text, "%s.packed", graph->buffers.items[weights].name);
         pack.buffers[1] = graph_add_buffer(graph, BUFFER_TEMPORARY, packing->bytes, text.bytes);
         pack = graph_make_node(graph, &pack.call, pack.buffers, text.bytes);
-        ARRAY_PUSH(nodes, pack);
+        ARRAY_PUSH(splices, (Splice){index, pack});
         *place = &pack.buffers[1];
     }
     text_free(&text);
     return *(const int *)*place;
 }
 
-static void pack_factor(Graph *graph, Node *node, const Target *target, Map *packs, Nodes *nodes) {
+static void pack_factor(Graph *graph, size_t index, const Target *target, Map *packs,
+                        Splices *splices) {
+    Node *node = &graph->nodes.items[index];
     if (node->is_constant || !node_is_product(node))
         return;
     int weights = node->buffers[node_argument(node, 1)];
@@ -42,7 +45,7 @@ static void pack_factor(Graph *graph, Node *node, const Target *target, Map *pac
     Arena scratch = {0};
     ProductPacking packing;
     if (product_packing_find(&node->call, target, &scratch, &packing)) {
-        int packed = pack_once(graph, node, &packing, packs, nodes);
+        int packed = pack_once(graph, index, &packing, packs, splices);
         if (packed != NO_BUFFER) {
             node->call = call_copy_into(&graph->arena, &packing.product);
             node->buffers[packing.argument] = packed;
@@ -53,11 +56,9 @@ static void pack_factor(Graph *graph, Node *node, const Target *target, Map *pac
 
 void pass_pack(Graph *graph, const Target *target) {
     Map packs = {0};
-    Nodes nodes = {0};
-    for (size_t i = 0; i < graph->nodes.count; i++) {
-        pack_factor(graph, &graph->nodes.items[i], target, &packs, &nodes);
-        ARRAY_PUSH(&nodes, graph->nodes.items[i]);
-    }
-    graph_replace_nodes(graph, nodes);
+    Splices splices = {0};
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        pack_factor(graph, i, target, &packs, &splices);
+    graph_splice(graph, &splices);
     map_free(&packs);
 }

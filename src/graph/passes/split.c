@@ -87,19 +87,24 @@ static void name_stages(Graph *graph, Node *stages, size_t count) {
 }
 
 void split_each(Graph *graph, const Target *target, Splitter *splitter) {
-    Nodes nodes = {0};
+    Splices splices = {0};
+    Nodes stages = {0};
     for (size_t i = 0; i < graph->nodes.count; i++) {
-        const Node *node = &graph->nodes.items[i];
-        size_t first = nodes.count;
+        Node *node = &graph->nodes.items[i];
+        stages.count = 0;
         if (!node->is_constant)
-            splitter(graph, node, target, &nodes);
-        for (size_t stage = first; stage < nodes.count; stage++)
-            if (node_block_count(&nodes.items[stage], target) == 0)
-                nodes.count = first;
+            splitter(graph, node, target, &stages);
+        for (size_t stage = 0; stage < stages.count; stage++)
+            if (node_block_count(&stages.items[stage], target) == 0)
+                stages.count = 0;
+        if (stages.count == 0)
+            continue;
 
-        if (nodes.count == first)
-            ARRAY_PUSH(&nodes, *node);
-        name_stages(graph, &nodes.items[first], nodes.count - first);
+        name_stages(graph, stages.items, stages.count);
+        for (size_t stage = 0; stage < stages.count; stage++)
+            ARRAY_PUSH(&splices, (Splice){i, stages.items[stage]});
+        node->is_removed = true;
     }
-    graph_replace_nodes(graph, nodes);
+    free(stages.items);
+    graph_splice(graph, &splices);
 }

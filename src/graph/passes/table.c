@@ -13,13 +13,13 @@ const Pass passes[] = {
     {"DeadCalls", GROUP_GRAPH_FUSION, pass_dead_calls},
     {"CopiesToViews", GROUP_GRAPH_FUSION, pass_views},
     {"CommonCalls", GROUP_GRAPH_FUSION, pass_common_calls},
-    {"WriteToDestination", GROUP_GRAPH_FUSION, pass_destinations},
-    {"SplitReductions", GROUP_GRAPH_FUSION, pass_split_reductions},
+    {"WriteToDestination", GROUP_GRAPH_FUSION, pass_destinations, .needs_marks = true},
+    {"SplitReductions", GROUP_GRAPH_FUSION, pass_split_reductions, .needs_marks = true},
     {"SplitReductions", GROUP_GRAPH_FUSION, pass_split_argmax},
     {"SplitProducts", GROUP_GRAPH_FUSION, pass_split_products},
-    {"PackWeights", GROUP_GRAPH_FUSION, pass_pack},
-    {"FuseNeighbours", GROUP_UB_FUSION, pass_fuse},
-    {PASS_CONSTANT_FOLDING, GROUP_GRAPH_FUSION, pass_fold}, // always last
+    {"PackWeights", GROUP_GRAPH_FUSION, pass_pack, .needs_marks = true},
+    {"FuseNeighbours", GROUP_UB_FUSION, pass_fuse, .needs_marks = true},
+    {PASS_CONSTANT_FOLDING, GROUP_GRAPH_FUSION, pass_fold, .needs_marks = true}, // always last
 };
 
 const size_t pass_count = COUNT_OF(passes);

@@ -1,8 +1,7 @@
 // The passes, in the order in which they run.
 //
-// A pass gets a graph that has passed graph_check, with its calls normalised and, unless folding is
-// off, its constants marked. It leaves one that computes the same. It takes time in proportion to
-// the graph's size, and decides by shapes and the target alone.
+// A pass gets a graph that has passed graph_check, and leaves one that computes the same. It takes
+// time in proportion to the size of the graph, and decides by shapes and the target alone.
 #pragma once
 
 #include "graph/graph.h"
@@ -20,6 +19,7 @@ typedef struct {
     const char *name; // for its switch; several rows may share one
     PassGroup group;
     void (*run)(Graph *graph, const Target *target);
+    bool needs_marks; // constants_mark runs first, unless folding is off
 } Pass;
 
 extern const Pass passes[];
