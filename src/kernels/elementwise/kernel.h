@@ -139,7 +139,8 @@ KERNEL_INLINE void elementwise_prepare(const ElementwiseTiling *tiling, const El
         if (tiling->operands[n].access != ACCESS_REPEATED)
             continue;
         const Operand *input = &tiling->operands[n].place;
-        char copies[2 * VECTOR_BYTES] = {0};
+        VLongBits vectors[2] = {{0}};
+        char *copies = (char *)vectors;
         elementwise_repeat(copies, operand_at(input, &tiling->nest, span->args, span->first),
                            input->element_size);
         elementwise_load(input, copies, 0, frame->inputs[n], 1);
