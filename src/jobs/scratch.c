@@ -15,9 +15,27 @@
 // A file, because NFS keeps the lock on a folder local to a node.
 #define LOCK_FILE "lock"
 
-// NFS keeps a removed file until it is closed, and with it the folder.
+// Whether only the lock is left. The compilers of a killed run may still be writing.
+static bool remove_work(const char *path) {
+    Strings names = {0};
+    bool is_gone = folder_list(path, &names, &(Error){0});
+    for (size_t i = 0; i < names.count; i++) {
+        if (string_equal(names.items[i], LOCK_FILE))
+            continue;
+        char *child = path_join(path, names.items[i]);
+        tree_remove(child);
+        is_gone &= access(child, F_OK) != 0;
+        free(child);
+    }
+    strings_free(&names);
+    return is_gone;
+}
+
+// The lock goes last, since no later run would clear a folder that had lost it. NFS keeps a removed
+// file until it is closed, and with it the folder.
 static void remove_locked(const char *path, int lock) {
-    tree_remove(path);
+    if (remove_work(path))
+        tree_remove(path);
     close(lock);
     rmdir(path);
 }
