@@ -193,9 +193,9 @@ static void check_index(Audit *audit) {
 // The rest of a debug package's index is the toolkit's, in a format that is not documented.
 static void check_debug_index(Audit *audit) {
     const cJSON *type, *entry;
-    cJSON_ArrayForEach(type, audit->debug_index) {
+    cJSON_ArrayForEach (type, audit->debug_index) {
         const cJSON *entries = json_member(type, "staticList");
-        cJSON_ArrayForEach(entry, entries) {
+        cJSON_ArrayForEach (entry, entries) {
             const char *member = json_string_member(entry, "binPath");
             char *path = string_format("%s/%s", audit->contents->name, member ? member : "");
             if (!package_contents_find(audit->contents, path))

@@ -91,7 +91,7 @@ static void add_buffer(Tool *tool, const cJSON *json) {
 static void add_call(Tool *tool, const cJSON *json) {
     ARRAY(int) buffers = {0};
     const cJSON *number;
-    cJSON_ArrayForEach(number, json_member(json, "buffers")) {
+    cJSON_ArrayForEach (number, json_member(json, "buffers")) {
         ARRAY_PUSH(&buffers, (int)number_of(number, SK_NO_BUFFER));
     }
     sk_graph_add_json(tool->graph, json_string_member(json, "json"),
@@ -199,10 +199,10 @@ int main(int argc, char **argv) {
     if (argc == 5)
         sk_graph_load_switches(tool.graph, argv[4]);
     const cJSON *item;
-    cJSON_ArrayForEach(item, json_member(root, "buffers")) {
+    cJSON_ArrayForEach (item, json_member(root, "buffers")) {
         add_buffer(&tool, item);
     }
-    cJSON_ArrayForEach(item, json_member(root, "calls")) {
+    cJSON_ArrayForEach (item, json_member(root, "calls")) {
         add_call(&tool, item);
     }
     SkError answer;

@@ -4,7 +4,7 @@
 static size_t count_tensors(const cJSON *slots) {
     size_t count = 0;
     const cJSON *slot;
-    cJSON_ArrayForEach(slot, slots) {
+    cJSON_ArrayForEach (slot, slots) {
         count += cJSON_IsArray(slot) ? MAX((size_t)cJSON_GetArraySize(slot), 1) : 1;
     }
     return count;

@@ -64,7 +64,7 @@ static const char *support_string(const InstalledKernel *kernel, const char *mem
 static bool check_attributes(const InstalledKernel *kernel, const char *path, Error *error) {
     const cJSON *attributes = json_member(json_member(kernel->description, "supportInfo"), "attrs");
     const cJSON *attribute;
-    cJSON_ArrayForEach(attribute, attributes) {
+    cJSON_ArrayForEach (attribute, attributes) {
         const char *name = json_string_member(attribute, "name");
         if (cJSON_IsObject(attribute) && (!name || !*name))
             return error_set(error, ERROR_INVALID, "%s: an attribute " OPC_NAMELESS, path);
