@@ -32,6 +32,9 @@ typedef struct {
     // integers, which give int32 sums.
     int64_t element;
     int streams; // how many of the operands' `ahead` are prefetched
+    // Whether each odd vector of bfloat16 follows the even one in memory. One load then gives both,
+    // as even and odd columns, which widens them most cheaply. Flushing puts the columns in order.
+    int paired;
 } MicroTile;
 
 typedef VFloat MicroSums[MICRO_MOST_ROWS][MICRO_MOST_WIDTH];
@@ -119,21 +122,56 @@ KERNEL_INLINE void micro_step(MicroTile tile, MicroSums sums, const float *const
     }
 }
 
+KERNEL_INLINE VFloat micro_load(MicroTile tile, const MicroOperands *operands, int64_t step,
+                                int i) {
+    if (!tile.paired)
+        return floats_load(tile.element, operands->vectors[i] + step * operands->step_stride);
+    VBits pairs;
+    __builtin_memcpy(&pairs, operands->vectors[i & ~1] + step * operands->step_stride,
+                     sizeof pairs);
+    return (VFloat)(i % 2 ? pairs & 0xffff0000 : pairs << 16);
+}
+
+// A single row multiplies each vector as it loads it: there may be no registers to hold them all.
+KERNEL_INLINE void micro_step_row(MicroTile tile, MicroSums sums, const MicroOperands *operands,
+                                  int64_t step) {
+    VFloat word = vector_of(operands->rows[0][step]);
+    UNROLL
+    for (int i = 0; i < tile.width; i++)
+        sums[0][i] =
+            micro_multiply_add(tile.element, sums[0][i], word, micro_load(tile, operands, step, i));
+}
+
 KERNEL_INLINE void micro_accumulate(MicroTile tile, MicroSums sums, const MicroOperands *operands,
                                     int64_t steps) {
     micro_assert(steps >= 0 && tile.streams <= MICRO_MOST_WIDTH);
     MICRO_UNROLL_BY(MICRO_UNROLL)
     for (int64_t step = 0; step < steps; step++) {
-        VFloat right[MICRO_MOST_WIDTH];
-        UNROLL
-        for (int i = 0; i < tile.width; i++)
-            right[i] =
-                floats_load(tile.element, operands->vectors[i] + step * operands->step_stride);
         UNROLL
         for (int i = 0; i < tile.streams; i++)
             micro_prefetch(operands->ahead[i] + (uintptr_t)(step * operands->pace));
+        if (tile.rows == 1) {
+            micro_step_row(tile, sums, operands, step);
+            continue;
+        }
+
+        VFloat right[MICRO_MOST_WIDTH];
+        UNROLL
+        for (int i = 0; i < tile.width; i++)
+            right[i] = micro_load(tile, operands, step, i);
         micro_step(tile, sums, operands->rows, step, right);
     }
+}
+
+#define MICRO_INTERLEAVE(lane, half) ((lane) / 2 + (lane) % 2 * LANES + (half)*LANES / 2)
+
+// The sums of a row's `i`th vector of columns.
+KERNEL_INLINE VFloat micro_columns(MicroTile tile, const VFloat *row, int i) {
+    if (!tile.paired)
+        return row[i];
+    if (i % 2)
+        return SHUFFLE(row[i - 1], row[i], EACH_LANE(MICRO_INTERLEAVE, 1));
+    return SHUFFLE(row[i], row[i + 1], EACH_LANE(MICRO_INTERLEAVE, 0));
 }
 
 KERNEL_INLINE void micro_flush(MicroTile tile, MicroSums sums, MicroTotals totals) {
@@ -147,7 +185,7 @@ KERNEL_INLINE void micro_flush(MicroTile tile, MicroSums sums, MicroTotals total
         MicroUnaligned *to = (MicroUnaligned *)(totals.to + row * totals.to_stride);
         UNROLL
         for (int i = 0; i < tile.width; i++)
-            to[i] = micro_add(tile.element, from[i], sums[row][i]);
+            to[i] = micro_add(tile.element, from[i], micro_columns(tile, sums[row], i));
     }
 }
 

@@ -91,7 +91,8 @@ KERNEL_INLINE void product_panels_tile(const ProductTiling *tiling, MicroTile ti
 
 KERNEL_INLINE MicroTile product_panels_shape(int rows, int width, int64_t element) {
     int panels = (width * LANES + PRODUCT_PANEL - 1) / PRODUCT_PANEL;
-    return (MicroTile){rows, width, element, PRODUCT_HAS(PRODUCT_PREFETCHES) ? panels : 0};
+    int paired = ELEMENT_IS(element, ELEMENT_BFLOAT16) && width % 2 == 0 && LANES < PRODUCT_PANEL;
+    return (MicroTile){rows, width, element, PRODUCT_HAS(PRODUCT_PREFETCHES) ? panels : 0, paired};
 }
 
 #ifdef PRODUCT_METHOD
