@@ -24,11 +24,11 @@ typedef enum {
 
 typedef struct {
     BufferKind kind;
+    bool is_constant; // a constant, or only constant calls write it; false if folding is off
     int64_t size;     // in bytes
     const char *name; // never NULL
     const void *data; // of a constant. It is borrowed, and no pass reads it
     int64_t offset;   // of a temporary, derived or interim buffer, in the block for its kind
-    bool is_constant; // a constant, or only constant calls write it; false if folding is off
 } Buffer;
 
 typedef struct {

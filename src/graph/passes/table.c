@@ -9,17 +9,17 @@ static void pass_fold(Graph *graph, const Target *target) {
 }
 
 const Pass passes[] = {
-    {"RenameBuffers", GROUP_GRAPH_FUSION, pass_rename},
-    {"DeadCalls", GROUP_GRAPH_FUSION, pass_dead_calls},
-    {"CopiesToViews", GROUP_GRAPH_FUSION, pass_views},
-    {"CommonCalls", GROUP_GRAPH_FUSION, pass_common_calls},
-    {"WriteToDestination", GROUP_GRAPH_FUSION, pass_destinations, .needs_marks = true},
-    {"SplitReductions", GROUP_GRAPH_FUSION, pass_split_reductions, .needs_marks = true},
-    {"SplitReductions", GROUP_GRAPH_FUSION, pass_split_argmax},
-    {"SplitProducts", GROUP_GRAPH_FUSION, pass_split_products},
-    {"PackWeights", GROUP_GRAPH_FUSION, pass_pack, .needs_marks = true},
-    {"FuseNeighbours", GROUP_UB_FUSION, pass_fuse, .needs_marks = true},
-    {PASS_CONSTANT_FOLDING, GROUP_GRAPH_FUSION, pass_fold, .needs_marks = true}, // always last
+    {"RenameBuffers", pass_rename, GROUP_GRAPH_FUSION},
+    {"DeadCalls", pass_dead_calls, GROUP_GRAPH_FUSION},
+    {"CopiesToViews", pass_views, GROUP_GRAPH_FUSION},
+    {"CommonCalls", pass_common_calls, GROUP_GRAPH_FUSION},
+    {"WriteToDestination", pass_destinations, GROUP_GRAPH_FUSION, .needs_marks = true},
+    {"SplitReductions", pass_split_reductions, GROUP_GRAPH_FUSION, .needs_marks = true},
+    {"SplitReductions", pass_split_argmax, GROUP_GRAPH_FUSION},
+    {"SplitProducts", pass_split_products, GROUP_GRAPH_FUSION},
+    {"PackWeights", pass_pack, GROUP_GRAPH_FUSION, .needs_marks = true},
+    {"FuseNeighbours", pass_fuse, GROUP_UB_FUSION, .needs_marks = true},
+    {PASS_CONSTANT_FOLDING, pass_fold, GROUP_GRAPH_FUSION, .needs_marks = true}, // always last
 };
 
 const size_t pass_count = COUNT_OF(passes);

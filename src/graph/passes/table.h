@@ -17,8 +17,8 @@ typedef enum {
 
 typedef struct {
     const char *name; // for its switch; several rows may share one
-    PassGroup group;
     void (*run)(Graph *graph, const Target *target);
+    PassGroup group;
     bool needs_marks; // constants_mark runs first, unless folding is off
 } Pass;
 
