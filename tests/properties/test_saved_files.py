@@ -79,7 +79,10 @@ class Surroundings(evidence.EvidenceTest):
                 ["localedef", "-i", "tr_TR", "-f", "ISO-8859-9", self.work / "turkish"],
                 capture_output=True).returncode:
             self.skipTest("needs the sources of the locales")
-        turkish = {"LOCPATH": self.work, "LC_ALL": "turkish"}
+        # glibc's newlocale leaks its copy of LOCPATH, and a library under libcurl calls it.
+        (leaks := self.work / "leaks").write_text("leak:__argz_add_sep\n")
+        turkish = {"LOCPATH": self.work, "LC_ALL": "turkish",
+                   "LSAN_OPTIONS": f"suppressions={leaks}:print_suppressions=0"}
         self.launch([SCALE], STATIC_KERNEL_DUMP_ARGS="dumps", **turkish)
         (dump,) = self.work.glob("dumps/*_debug/*")
         self.assertEqual(json.loads(dump.read_text())["attrs"][0]["value"], 1234.5)

@@ -148,7 +148,7 @@ static inline Dtype buffer_dtype(const Graph *graph, int buffer) {
 static inline void fill_buffer(char *data, int64_t size, Dtype dtype, uint32_t seed) {
     for (int64_t at = 0; at + dtype_size(dtype) <= size; at += dtype_size(dtype)) {
         seed = seed * 1664525 + 1013904223;
-        int32_t whole = (int32_t)(seed >> 16) % 7 - 2;
+        int64_t whole = (int64_t)(seed >> 16) % 7 - 2;
         float real = (float)whole;
         const char *bytes = dtype_is_float(dtype) ? (const char *)&real : (const char *)&whole;
         memcpy(data + at, bytes + (dtype == DTYPE_BFLOAT16 ? 2 : 0), (size_t)dtype_size(dtype));

@@ -165,7 +165,8 @@ TEST(overlaps_are_found_as_by_trying_every_pair) {
         Externals externals = {0};
         bool allowed = true;
         for (size_t i = 0; i < COUNT; i++) {
-            buffers[i] = (Buffer){(BufferKind)(rand_r(&seed) % 3), rand_r(&seed) % 24, ""};
+            buffers[i] = (Buffer){
+                .kind = (BufferKind)(rand_r(&seed) % 3), .size = rand_r(&seed) % 24, .name = ""};
             char *start = addresses[externals_add(&externals, &buffers[i])] =
                 memory + rand_r(&seed) % 1000;
             for (size_t j = 0; j < i; j++) {

@@ -227,9 +227,10 @@ static void check_hazards(uint64_t seed) {
     }
 
     Switches switches = without_fusion();
-    if (pick(2))
+    if (pick(2)) {
         switches.off = (uint64_t)pick(1 << pass_count);
         switches.off &= (uint64_t)pick(1 << pass_count); // each pass, one time in four
+    }
     Graph graph = optimised_with(text.bytes, switches, pick(2));
     check_plan(seed, &graph);
     graph_free(&graph);
