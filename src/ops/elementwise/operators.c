@@ -136,6 +136,7 @@ const Operator elementwise_operators[] = {
     {"AscendQuantV2", lower_quantise, "sqrt_mode round_mode dst_type axis"},
     {"Axpy", lower_with_value, "alpha", PRIMITIVE_MULTIPLY_ADD},
     {"AxpyV2", lower_axpy_v2, ""},
+    {"BNInfer", lower_batch_norm, "epsilon"},
     {"Cast", lower_cast, "dst_type"},
     {"Cos", lower_primitive, "", PRIMITIVE_COS},
     {"Div", lower_primitive, "", PRIMITIVE_DIVIDE_DOWN},

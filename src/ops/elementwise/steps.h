@@ -40,6 +40,9 @@ bool elementwise_broadcast(Lowering *lowering, ElementwisePlan *plan);
 // Gives the last output, broadcasts, and adds the parts.
 bool elementwise_finish(Lowering *lowering, ElementwisePlan *plan, int step);
 
+// channels.c
+bool lower_batch_norm(Lowering *lowering);
+
 // functions.c
 bool lower_exp(Lowering *lowering);
 bool lower_log(Lowering *lowering);
