@@ -114,12 +114,14 @@ KERNEL_INLINE void elementwise_store(const Operand *output, char *to, int64_t do
                                      const Numbers *values, int64_t vectors) {
 #if ELEMENTWISE_INTERLEAVES
     interleaved_store(to, values[0].part[0], values[1].part[0]);
-#elif ELEMENTWISE_SHARING == SHARING_PAIRS
+#elif ELEMENTWISE_ROUNDS_PAIRS
     interleaved_store_in_order(to, (VFloat)values[0].part[0], (VFloat)values[1].part[0]);
 #elif ELEMENTWISE_SHARING == SHARING_BOOLS
     floats_store(ELEMENT_FLOAT, to, (VFloat)values[0].part[0]);
 #elif ELEMENTWISE_STREAMS
-    streaming_store(to, (VFloat)values[0].part[0]);
+    UNROLL
+    for (int64_t i = 0; i < EXPRESSION_BATCH; i++)
+        streaming_store(to + i * VECTOR_BYTES, (VFloat)values[i].part[0]);
 #else
     ELEMENTWISE_TRY_FLOATS(
         output, domain,

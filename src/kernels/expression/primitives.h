@@ -149,7 +149,7 @@
 // then narrows `a`, as storing and loading it would.
 #define NARROWINGS(row)                                                                            \
     row(FLOAT16,  y = (VBits)vector_from_float16(vector_to_float16((VFloat)a)))                    \
-    row(BFLOAT16, y = ((a + 0x7fff + (a >> 16 & 1)) | (VBits)IS_NAN((VFloat)a)) & 0xffff0000)      \
+    row(BFLOAT16, y = ((a + 0x7fff + (a >> 16 & 1)) | LOOSE_NAN(a)) & 0xffff0000)                  \
     row(INT8,     y = (VBits)((VInt)(a << 24) >> 24))                                              \
     row(INT16,    y = (VBits)((VInt)(a << 16) >> 16))                                              \
     row(UINT8,    y = a & 0xff)                                                                    \

@@ -6,9 +6,9 @@
 //     expression_run(&tiling->expression, &frame, vectors);
 //     numbers_store(operand, to, frame.outputs[n][i], tiling->expression.output_domains[n]);
 //
-// A static kernel runs printed C on one vector (or two), and the frame dissolves into registers if
-// every index into it is a constant. The fallback interprets a step at a time over a batch, which
-// spreads the cost of choosing the step. Neither changes the inputs.
+// A static kernel runs printed C on one vector (or a few), and the frame dissolves into registers
+// if every index into it is a constant. The fallback interprets a step at a time over a batch,
+// which spreads the cost of choosing the step. Neither changes the inputs.
 #pragma once
 
 #include "kernels/expression/handle.h"
@@ -16,7 +16,7 @@
 
 #ifdef KERNEL_IS_STATIC
 #ifndef EXPRESSION_BATCH
-#define EXPRESSION_BATCH 1 // a `lower` function may define it as 2
+#define EXPRESSION_BATCH 1 // a `lower` function may define it as 2 or 4
 #endif
 // The vectors that a run takes, when `count` are wanted: a static kernel takes a whole batch.
 #define EXPRESSION_VECTORS(count) EXPRESSION_BATCH
@@ -36,7 +36,7 @@ typedef struct {
 #ifdef KERNEL_EXPRESSIONS
 // A static kernel that has expressions. The emitter prints these after the families.
 KERNEL_INLINE void expression_printed_prepare(int64_t number, ExpressionFrame *frame);
-KERNEL_INLINE void expression_printed_run(int64_t number, ExpressionFrame *frame, int i);
+KERNEL_INLINE void expression_printed_run(int64_t number, ExpressionFrame *frame);
 #elif !defined(KERNEL_IS_STATIC)
 // interpreter.h, which the library compiles once for each level, under that level's name.
 void expression_interpret(const ExpressionHandle *handle, int64_t first, int64_t end,
@@ -59,9 +59,7 @@ KERNEL_INLINE void expression_prepare(const ExpressionHandle *handle, Expression
 KERNEL_INLINE void expression_run(const ExpressionHandle *handle, ExpressionFrame *frame,
                                   int64_t vectors) {
 #ifdef KERNEL_EXPRESSIONS
-    expression_printed_run(handle->number, frame, 0);
-    if (EXPRESSION_BATCH == 2)
-        expression_printed_run(handle->number, frame, EXPRESSION_BATCH - 1);
+    expression_printed_run(handle->number, frame);
 #elif !defined(KERNEL_IS_STATIC)
     expression_interpret(handle, handle->prepared, handle->length, frame, vectors);
 #endif

@@ -64,6 +64,13 @@ KERNEL_INLINE Numbers step_constant(int64_t bits, int64_t domain) {
     return (Numbers){{copies, copies}};
 }
 
+// All ones for a NaN whose low half may be rounded into its exponent: see interleaved_store.
+#if ELEMENTWISE_INTERLEAVES
+#define LOOSE_NAN(x) 0
+#else
+#define LOOSE_NAN(x) ((VBits)IS_NAN((VFloat)(x)))
+#endif
+
 // A cast is a conversion between domains, and then one of the narrowings below. Its element need
 // not be one of the call's, so ELEMENT_IS would not serve.
 KERNEL_INLINE Numbers step_convert(Numbers x, int64_t from, int64_t to, int64_t element) {

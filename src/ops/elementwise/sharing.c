@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+enum { FEWEST_PAIRED_POINTS = 1 << 14 };
+
 bool outputs_are_floats_of(const ElementwisePlan *plan, Dtype dtype) {
     const Expression *expression = &plan->expression;
     for (size_t i = 0; i < plan->output_count; i++) {
@@ -42,6 +44,18 @@ static bool suits_pairs(const Lowering *lowering, const ElementwisePlan *plan) {
     return !plan->has_siblings || reads_only(lowering, plan, DTYPE_BFLOAT16);
 }
 
+// Whether one vector's steps would mostly wait for each other, over enough points to matter.
+static bool is_long(const ElementwisePlan *plan) {
+    if (plan->has_siblings || plan->mixes_neighbours || !outputs_are_floats_of(plan, DTYPE_FLOAT))
+        return false;
+    if (view_element_count(&plan->outputs[0]) < FEWEST_PAIRED_POINTS)
+        return false;
+    for (int i = 0; i < plan->expression.step_count; i++)
+        if (*primitive_find(plan->expression.steps[i].primitive)->header)
+            return true;
+    return false;
+}
+
 static bool treats_bytes_alike(const Step *step) {
     switch (step->primitive) {
     case PRIMITIVE_INPUT:
@@ -74,7 +88,8 @@ static int64_t choose_up_to(Lowering *lowering, const ElementwisePlan *plan, int
 
 int64_t sharing_choose(Lowering *lowering, const ElementwisePlan *plan) {
     int64_t sharing = SHARING_NONE;
-    if (suits_pairs(lowering, plan))
+    bool rounds_pairs = suits_pairs(lowering, plan);
+    if (rounds_pairs || is_long(plan))
         sharing = choose_up_to(lowering, plan, SHARING_PAIRS);
     else if (is_logic(plan))
         sharing = choose_up_to(lowering, plan, SHARING_BOOLS);
@@ -85,7 +100,8 @@ int64_t sharing_choose(Lowering *lowering, const ElementwisePlan *plan) {
     if (sharing == SHARING_PAIRS) {
         bool is_pure = reads_only(lowering, plan, DTYPE_BFLOAT16) && !has_nan(&plan->expression);
         lowering_define(lowering, "EXPRESSION_BATCH", 2);
-        lowering_define(lowering, "ELEMENTWISE_INTERLEAVES", is_pure);
+        lowering_define(lowering, "ELEMENTWISE_ROUNDS_PAIRS", rounds_pairs);
+        lowering_define(lowering, "ELEMENTWISE_INTERLEAVES", rounds_pairs && is_pure);
     }
     return sharing;
 }
