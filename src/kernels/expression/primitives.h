@@ -24,10 +24,11 @@
 #define KEEPS_DTYPE 1 // if a and b have one dtype, the result needs no rounding to it
 #define GIVES_TWO 2   // it also computes z, which a step of PRIMITIVE_SECOND fetches
 #define MIXES_LANES 4 // it depends on how its family fills a vector, so no dump may hold it
+#define KEEPS_REAL 8  // as KEEPS_DTYPE, for reals only: the least integer has no opposite
 
 // clang-format off
 #define PRIMITIVES(row)                                                                            \
-    row( 4, NEGATE,        "-",             1, IN_ALL, 0, "", y = -a)                              \
+    row( 4, NEGATE,        "-",             1, IN_ALL, KEEPS_REAL, "", y = -a)                     \
     row( 5, ADD,           "+",             2, IN_ALL, 0, "", y = a + b)                           \
     row( 6, SUBTRACT,      "-",             2, IN_ALL, 0, "", y = a - b)                           \
     row( 7, MULTIPLY,      "*",             2, IN_ALL, 0, "", y = a * b)                           \
@@ -36,7 +37,7 @@
     row( 9, DIVIDE,        "/",             2, IN_ALL, 0, "",                                      \
         y = MATH(divide)(a, b, TOWARDS_ZERO))                                                      \
     row(10, DIVIDE_DOWN,   "divide_down",   2, IN_ALL, 0, "", y = MATH(divide)(a, b, DOWNWARDS))   \
-    row(11, ABS,           "abs",           1, IN_ALL, 0, "", y = MATH(abs)(a))                    \
+    row(11, ABS,           "abs",           1, IN_ALL, KEEPS_REAL, "", y = MATH(abs)(a))           \
     row(12, POWER,         "pow",           2, IN_ALL, 0, "logarithm",                             \
         y = MATH(pow)(a, b))                                                                       \
                                                                                                    \

@@ -120,7 +120,8 @@ int expression_apply_to(Expression *expression, Primitive primitive, const int o
         step.operands[i] = expression_convert(expression, operands[i], domain);
     Dtype first = expression_dtype(expression, step.operands[0]);
     bool alike = row->arity == 1 || expression_dtype(expression, step.operands[1]) == first;
-    if ((row->traits & KEEPS_DTYPE) && alike)
+    int keeping = dtype_is_float(first) ? KEEPS_DTYPE | KEEPS_REAL : KEEPS_DTYPE;
+    if ((row->traits & keeping) && alike)
         step.dtype = first;
     return add_step(expression, step);
 }
