@@ -26,12 +26,14 @@ extern "C" {
 
 typedef struct SkGraph SkGraph;
 
-// The first three are external: each launch is given their addresses.
+// All but a temporary are external: each launch is given their addresses.
 typedef enum {
     SK_BUFFER_INPUT = 0,     // only read; may overlap other inputs
     SK_BUFFER_OUTPUT = 1,    // written before it is read; overlaps nothing
     SK_BUFFER_STATE = 2,     // read and written in place; may overlap other states
     SK_BUFFER_TEMPORARY = 3, // the graph's own, and undefined at the start of each launch
+    // A state that overlaps nothing, so that an update of a copy of it can be made in place.
+    SK_BUFFER_EXCLUSIVE_STATE = 4,
 } SkBufferKind;
 
 // The buffer of a tensor that is absent or has `values`.

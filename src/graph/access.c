@@ -9,9 +9,12 @@ bool call_has_input(const Call *call, size_t slot) {
 }
 
 // An optimiser that has no outputs updates these inputs: weights, moments and amsgrad's maximum.
+// A scatter updates its first.
 static bool updates_input(const Call *call, size_t slot) {
     if (call->output_count > 0)
         return false;
+    if (string_starts_with(call->type, "Inplace"))
+        return slot == 0;
     if (string_equal(call->type, "ApplyAdamW"))
         return slot < 3 || slot == 11;
     if (string_equal(call->type, "ApplyAdamWV2"))

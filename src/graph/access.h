@@ -8,7 +8,7 @@ typedef struct {
     Tensor *tensor; // NULL after the last
     int argument;   // its place in `args`, and in the node's buffers
     int buffer;
-    bool reads, writes; // an optimiser without outputs does both to its weights
+    bool reads, writes; // an optimiser or a scatter does both to what it updates
     size_t slot, member;
 } Access;
 

@@ -6,10 +6,15 @@
 
 const char *buffer_kind_name(BufferKind kind) {
     static const char *const names[] = {
-        [BUFFER_INPUT] = "input",         [BUFFER_OUTPUT] = "output",
-        [BUFFER_STATE] = "state",         [BUFFER_CONSTANT] = "constant",
-        [BUFFER_TEMPORARY] = "temporary", [BUFFER_DERIVED] = "derived",
-        [BUFFER_INTERIM] = "interim",     [BUFFER_UNUSED] = "unused",
+        [BUFFER_INPUT] = "input",
+        [BUFFER_OUTPUT] = "output",
+        [BUFFER_STATE] = "state",
+        [BUFFER_CONSTANT] = "constant",
+        [BUFFER_TEMPORARY] = "temporary",
+        [BUFFER_DERIVED] = "derived",
+        [BUFFER_INTERIM] = "interim",
+        [BUFFER_UNUSED] = "unused",
+        [BUFFER_EXCLUSIVE] = "exclusive state",
     };
     return names[kind];
 }

@@ -15,6 +15,7 @@ typedef enum {
     BUFFER_OUTPUT,    // overlaps no other buffer
     BUFFER_STATE,     // read and written in place; it may overlap other such buffers
     BUFFER_CONSTANT,  // only read, and the same at every launch
+    BUFFER_EXCLUSIVE, // a state that overlaps no other buffer
     BUFFER_TEMPORARY, // in the arena, for part of a launch
     // Only graph_optimise makes the rest.
     BUFFER_DERIVED, // written by constant calls, and read at every launch

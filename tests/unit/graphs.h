@@ -3,8 +3,8 @@
 //     Transpose x[4,8] {1,0} > t[8,4]; Add t[4]:[8]+1 w[4]@float16 > y[4] name=value
 //
 // A tensor is a buffer, a shape, and perhaps strides, an offset and a dtype. The buffer's first
-// letter gives its kind: x input, y output, s state, w constant, t temporary. It is as large as its
-// tensors need. `{...}` is a tensor of values, and `-` an absent one.
+// letter gives its kind: x input, y output, s state, e exclusive state, w constant, t temporary. It
+// is as large as its tensors need. `{...}` is a tensor of values, and `-` an absent one.
 #pragma once
 
 #include "checks.h"
@@ -56,7 +56,7 @@ static inline int read_tensor(Graph *graph, char *word, Tensor *tensor) {
         assert_true(dtype_parse(cursor + 1, &view.dtype));
     *tensor = tensor_of_view(&graph->arena, &view);
 
-    static const char letters[] = "xyswt";
+    static const char letters[] = "xyswet";
     *bracket = '\0';
     int buffer = buffer_named(graph, word);
     if (buffer == NO_BUFFER)

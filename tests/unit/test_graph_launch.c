@@ -165,15 +165,17 @@ TEST(overlaps_are_found_as_by_trying_every_pair) {
         Externals externals = {0};
         bool allowed = true;
         for (size_t i = 0; i < COUNT; i++) {
-            buffers[i] = (Buffer){
-                .kind = (BufferKind)(rand_r(&seed) % 3), .size = rand_r(&seed) % 24, .name = ""};
+            static const BufferKind kinds[] = {BUFFER_INPUT, BUFFER_STATE, BUFFER_OUTPUT,
+                                               BUFFER_EXCLUSIVE};
+            buffers[i] =
+                (Buffer){.kind = kinds[rand_r(&seed) % 4], .size = rand_r(&seed) % 24, .name = ""};
             char *start = addresses[externals_add(&externals, &buffers[i])] =
                 memory + rand_r(&seed) % 1000;
             for (size_t j = 0; j < i; j++) {
                 char *other = addresses[j];
                 if (MAX(start, other) < MIN(start + buffers[i].size, other + buffers[j].size))
-                    allowed &=
-                        buffers[i].kind == buffers[j].kind && buffers[i].kind != BUFFER_OUTPUT;
+                    allowed &= buffers[i].kind == buffers[j].kind &&
+                               (buffers[i].kind == BUFFER_INPUT || buffers[i].kind == BUFFER_STATE);
             }
         }
         Error error;

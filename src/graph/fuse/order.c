@@ -114,7 +114,8 @@ void order_build(Order *order, const Graph *graph) {
     }
 
     for (size_t i = 0; i <= states; i++) {
-        if (i == states || graph->buffers.items[i].kind == BUFFER_OUTPUT)
+        BufferKind kind = i < states ? graph->buffers.items[i].kind : BUFFER_OUTPUT;
+        if (kind == BUFFER_OUTPUT || kind == BUFFER_EXCLUSIVE)
             order->lives.items[tracks[i].life].escapes = true;
         free(tracks[i].reads.items);
         free(tracks[i].writes.items);

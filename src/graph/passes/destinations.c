@@ -1,4 +1,5 @@
 // A temporary that is copied, or concatenated, is put where it was to go in the first place.
+// If it began as a copy of that same place, as a functional update does, that copy goes too.
 #include "graph/passes/table.h"
 
 #include "graph/passes/redirect.h"
@@ -44,6 +45,14 @@ static bool is_free_since(const Side *destination, size_t first) {
     return true;
 }
 
+// Removes the node if it now copies a view onto itself.
+static void remove_if_idle(Uses *uses, const Target *target, size_t node) {
+    Side source, destination;
+    if (sides_find(uses, node, target, &source, &destination) &&
+        sides_coincide(&source, &destination))
+        uses_remove_node(uses, node);
+}
+
 static bool absorb(Uses *uses, const Target *target, const Side *source, const Side *destination) {
     int buffer = source->place.buffer;
     if (uses->graph->buffers.items[buffer].kind != BUFFER_TEMPORARY)
@@ -56,6 +65,8 @@ static bool absorb(Uses *uses, const Target *target, const Side *source, const S
                        is_free_since(destination, list.items[0]->node) &&
                        side_is_kept_until(destination, list.items[list.count - 1]->node + 1) &&
                        redirect(uses, target, &list, source, destination);
+    if (is_absorbed)
+        remove_if_idle(uses, target, list.items[0]->node);
     free((void *)list.items);
     return is_absorbed;
 }

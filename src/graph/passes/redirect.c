@@ -25,6 +25,11 @@ bool sides_find(const Uses *uses, size_t node, const Target *target, Side *sourc
     return source->use && destination->use;
 }
 
+bool sides_coincide(const Side *source, const Side *destination) {
+    const Place *from = &source->place, *to = &destination->place;
+    return from->buffer == to->buffer && regions_coincide(&from->view, &to->view);
+}
+
 bool side_may_overlap(const Side *side, const Use *use) {
     if (use->access.buffer != side->place.buffer)
         return true;

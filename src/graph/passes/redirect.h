@@ -16,6 +16,8 @@ typedef ARRAY(Use *) UseList;
 // False unless the node is a copy.
 bool sides_find(const Uses *uses, size_t node, const Target *target, Side *source,
                 Side *destination);
+// Whether the copy changes nothing.
+bool sides_coincide(const Side *source, const Side *destination);
 // `use` is of the side's hazard class.
 bool side_may_overlap(const Side *side, const Use *use);
 // Whether nothing writes to the side after the copy and before the node `end`.

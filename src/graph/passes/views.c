@@ -4,10 +4,6 @@
 #include "graph/passes/redirect.h"
 #include "graph/region.h"
 
-static bool changes_nothing(const Place *from, const Place *to) {
-    return from->buffer == to->buffer && regions_coincide(&from->view, &to->view);
-}
-
 // Lists the reads of what the copy wrote. Fails if it is mixed with what other calls write.
 static bool find_readers(const Side *destination, UseList *readers) {
     int passed = 0;
@@ -29,7 +25,7 @@ static bool find_readers(const Side *destination, UseList *readers) {
 }
 
 static bool bypass(Uses *uses, const Target *target, const Side *source, const Side *destination) {
-    if (changes_nothing(&source->place, &destination->place))
+    if (sides_coincide(source, destination))
         return true;
     if (uses->graph->buffers.items[destination->place.buffer].kind != BUFFER_TEMPORARY)
         return false;

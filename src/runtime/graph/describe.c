@@ -96,7 +96,8 @@ int sk_graph_buffer(SkGraph *graph, SkBufferKind kind, size_t bytes, const char 
     static const BufferKind kinds[] = {[SK_BUFFER_INPUT] = BUFFER_INPUT,
                                        [SK_BUFFER_OUTPUT] = BUFFER_OUTPUT,
                                        [SK_BUFFER_STATE] = BUFFER_STATE,
-                                       [SK_BUFFER_TEMPORARY] = BUFFER_TEMPORARY};
+                                       [SK_BUFFER_TEMPORARY] = BUFFER_TEMPORARY,
+                                       [SK_BUFFER_EXCLUSIVE_STATE] = BUFFER_EXCLUSIVE};
     BufferKind own = (size_t)kind < COUNT_OF(kinds) ? kinds[kind] : BUFFER_UNUSED;
     return describe_buffer((NewBuffer){graph, own, bytes, name});
 }

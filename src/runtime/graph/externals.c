@@ -30,7 +30,7 @@ static uintptr_t end_of(const External *external) {
 }
 
 static bool may_overlap(const Buffer *a, const Buffer *b) {
-    return a->kind == b->kind && a->kind != BUFFER_OUTPUT;
+    return a->kind == b->kind && a->kind != BUFFER_OUTPUT && a->kind != BUFFER_EXCLUSIVE;
 }
 
 // The buffers that cover an address are all of one kind, so the one that reaches furthest speaks

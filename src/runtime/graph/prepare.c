@@ -82,7 +82,7 @@ static bool make_tasks(Preparation *preparation, Error *error) {
 
 static bool is_external(const Buffer *buffer) {
     return buffer->kind == BUFFER_INPUT || buffer->kind == BUFFER_OUTPUT ||
-           buffer->kind == BUFFER_STATE;
+           buffer->kind == BUFFER_STATE || buffer->kind == BUFFER_EXCLUSIVE;
 }
 
 static void bind_externals(Preparation *preparation) {
