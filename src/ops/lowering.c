@@ -74,8 +74,10 @@ ExpressionHandle lowering_add_expression(Lowering *lowering, const Expression *e
     for (int i = 0; i < pruned.step_count; i++) {
         int64_t domain = expression_domain(&pruned, i);
         lowering_define(lowering, "KERNEL_DOMAINS", 1 << domain);
-        // Functions of doubles are the C library's.
-        if (domain == DOMAIN_DOUBLE && *primitive_find(pruned.steps[i].primitive)->header)
+        // Functions of doubles are the C library's, and so is the remainder of floats.
+        Primitive primitive = pruned.steps[i].primitive;
+        if ((domain == DOMAIN_DOUBLE && *primitive_find(primitive)->header) ||
+            primitive == PRIMITIVE_FMOD)
             lowering->needs_libm = true;
     }
 

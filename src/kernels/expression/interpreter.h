@@ -8,6 +8,7 @@
 #include "kernels/math/gate_gradient.h"
 #include "kernels/math/gaussian.h"
 #include "kernels/math/logarithm.h"
+#include "kernels/math/remainder.h"
 #include "kernels/math/rounding.h"
 #include "kernels/math/sigmoid_coarse.h"
 #include "kernels/math/trigonometry.h"

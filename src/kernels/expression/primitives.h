@@ -63,6 +63,13 @@
         y = a ^ ALL(EXPRESSION_TRUE))                                                              \
     row(23, AND,           "&",             2, IN_INTEGERS, KEEPS_DTYPE, "", y = a & b)            \
     row(24, OR,            "|",             2, IN_INTEGERS, KEEPS_DTYPE, "", y = a | b)            \
+    row(49, XOR,           "^",             2, IN_INTEGERS, KEEPS_DTYPE, "", y = a ^ b)            \
+    /* By halves, since a count that is negative or too large shifts all the bits out. */          \
+    row(50, SHIFT_LEFT,    "shift_left",    2, IN_INTEGERS, 0, "",                                 \
+        t = SELECT(b < BITS, b, BITS); y = a << t / 2 << (t - t / 2))                              \
+    row(51, SHIFT_RIGHT,   "shift_right",   2, IN_INTEGERS, 0, "",                                 \
+        t = SELECT(b < BITS, b, BITS);                                                             \
+        y = (Lanes)(ORDERED(a) >> ORDERED(t / 2) >> ORDERED(t - t / 2)))                           \
     /* a + b * (c >> 7) / 2^(c & 127), for integers that a double would round. */                  \
     row(25, ADD_FRACTION,  "add_fraction",  3, IN_LONGS, 0, "fractions",                           \
         y = MATH(add_fraction)(a, b, c))                                                           \
@@ -73,10 +80,13 @@
     row(28, CEIL,          "ceil",          1, IN_REALS, 0, "rounding", ROUND_LANES(y, a, ABOVE))  \
     row(29, TRUNC,         "trunc",         1, IN_REALS, 0, "rounding",                            \
         ROUND_LANES(y, a, INWARDS))                                                                \
+    row(54, FMOD,          "fmod",          2, IN_REALS, 0, "remainder", y = MATH(fmod)(a, b))     \
     row(30, SQRT,          "sqrt",          1, IN_REALS, 0, "", y = MATH(sqrt)(a))                 \
     row(48, RSQRT,         "rsqrt",         1, IN_REALS, 0, "", y = 1 / MATH(sqrt)(a))             \
     row(31, EXP,           "exp",           1, IN_REALS, 0, "exponential",                         \
         y = MATH(exp)(a))                                                                          \
+    row(52, EXPM1,         "expm1",         1, IN_REALS, 0, "exponential",                         \
+        y = MATH(expm1)(a))                                                                        \
     row(32, LOG,           "log",           1, IN_REALS, 0, "logarithm",                           \
         y = MATH(log)(a))                                                                          \
     row(33, SIN,           "sin",           1, IN_REALS, 0, "trigonometry",                        \
@@ -87,6 +97,7 @@
         y = MATH(tanh)(a))                                                                         \
     row(36, SIGMOID,       "sigmoid",       1, IN_REALS, 0, "exponential",                         \
         y = MATH(sigmoid)(a))                                                                      \
+    row(53, ERF,           "erf",           1, IN_REALS, 0, "gaussian", y = MATH(erf)(a))          \
     row(37, NORMAL_CDF,    "normal_cdf",    1, IN_REALS, 0, "gaussian",                            \
         y = MATH(normal_cdf)(a))                                                                   \
                                                                                                    \

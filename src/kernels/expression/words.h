@@ -23,6 +23,7 @@
 #define ALL(number) ((Number)(number) - (Lanes){0})
 #define TRUTH(mask) ((Lanes)((VInt)(mask) & (VInt)ALL(1)))
 #define ANY(mask) __builtin_expect(lanes_any_sign((VInt)(mask)), 0)
+#define BITS ALL(8 * sizeof(Number))
 #define LARGEST ALL(sizeof(Number) == 4 ? __FLT_MAX__ : __DBL_MAX__)
 #define SMALLEST ALL(sizeof(Number) == 4 ? __FLT_MIN__ : __DBL_MIN__)
 #define LN_4 0x1.62e42fefa39efp0

@@ -14,7 +14,9 @@ DOUBLES_FROM_LIBRARY(sin)
 DOUBLES_FROM_LIBRARY(cos)
 DOUBLES_FROM_LIBRARY(tanh)
 DOUBLES_FROM_LIBRARY(exp)
+DOUBLES_FROM_LIBRARY(expm1)
 DOUBLES_FROM_LIBRARY(log)
+DOUBLES_FROM_LIBRARY(erf)
 DOUBLES_FROM_LIBRARY(erfc)
 
 KERNEL_INLINE VDouble doubles_normal_cdf(VDouble x) {
@@ -24,6 +26,12 @@ KERNEL_INLINE VDouble doubles_normal_cdf(VDouble x) {
 KERNEL_INLINE VDouble doubles_pow(VDouble x, VDouble y) {
     for (int i = 0; i < LANES / 2; i++)
         x[i] = __builtin_pow(x[i], y[i]);
+    return x;
+}
+
+KERNEL_INLINE VDouble doubles_fmod(VDouble x, VDouble y) {
+    for (int i = 0; i < LANES / 2; i++)
+        x[i] = __builtin_fmod(x[i], y[i]);
     return x;
 }
 

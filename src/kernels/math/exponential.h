@@ -28,6 +28,17 @@ KERNEL_INLINE VFloat vector_exp(VFloat x) {
            (VFloat)((n - half + 127) << 23);
 }
 
+// e^x - 1 = 2^n (e^r - 1) + (2^n - 1), summed at half its size since 2^n may be out of range.
+KERNEL_INLINE VFloat vector_expm1(VFloat x) {
+    VFloat bounded = vector_min(vector_of(89.0F), vector_max(vector_of(-20.0F), x));
+    VFloat biased = bounded * 0x1.715476p0F + (ROUNDING_BIAS + 126);
+    VFloat n = biased - (ROUNDING_BIAS + 126), half = (VFloat)((VBits)biased << 23);
+    VFloat r = bounded - n * 0x1.62e4p-1F - n * 0x1.7f7d1cp-20F;
+    VFloat sum = ((r * (1.0F / 40320) + 1.0F / 5040) * r + 1.0F / 720) * r + 1.0F / 120;
+    sum = (((sum * r + 1.0F / 24) * r + 1.0F / 6) * r + 0.5F) * r * r + r;
+    return vector_select(vector_abs(x) < 0x1p-30F, x, 2 * (half * sum + (half - 0.5F)));
+}
+
 // e^r for x = r + n ln 2. The polynomial is a minimax one, within 2e-9, and is summed in pairs to
 // keep the chain of dependent instructions short.
 KERNEL_INLINE VFloat exponential_paired(VFloat x, VFloat n) {

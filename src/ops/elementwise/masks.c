@@ -81,17 +81,18 @@ bool lower_drop_out(Lowering *lowering) {
                               compose_drop_out(&plan.expression, in.x[0], in.x[1], in.x[2]));
 }
 
-// Counts diagonal + 1 + row - column, which is positive where an element is kept.
-static View triangle_of(View x, int64_t diagonal) {
+// Counts 1 + side * (diagonal + row - column), which is positive where an element is kept.
+static View triangle_of(View x, int64_t diagonal, int64_t side) {
     int rows = x.rank - 2, columns = x.rank - 1;
     x.dtype = DTYPE_INT32;
-    x.offset = MAX(MIN(diagonal, x.shape[columns]), -x.shape[rows]) + 1;
+    x.offset = side * MAX(MIN(diagonal, x.shape[columns]), -x.shape[rows]) + 1;
     for (int axis = 0; axis < x.rank; axis++)
-        x.stride[axis] = (axis == rows) - (axis == columns);
+        x.stride[axis] = side * ((axis == rows) - (axis == columns));
     return x;
 }
 
-bool lower_tril(Lowering *lowering) {
+// The variant is the side.
+bool lower_triangle(Lowering *lowering) {
     ElementwisePlan plan;
     View *x = &plan.inputs[0], *y = &plan.outputs[0];
     int64_t diagonal = 0, rows = -2;
@@ -103,7 +104,7 @@ bool lower_tril(Lowering *lowering) {
         return lowering_unsupported(lowering, "its matrices have 2^31 diagonals or more");
     // The count needs a domain with a sign.
     plan.domain = x->dtype == DTYPE_UINT64 ? DOMAIN_INT64 : domain_of(x->dtype);
-    plan.inputs[plan.input_count++] = triangle_of(*x, diagonal);
+    plan.inputs[plan.input_count++] = triangle_of(*x, diagonal, lowering->operator_row->variant);
     plan.generated[1] = ACCESS_COUNTED;
 
     Loaded in = elementwise_load(&plan);

@@ -9,6 +9,8 @@ enum { REVERSED = 1 << 16 };
 static ResultKind result_kind_of(Primitive primitive) {
     if (!(primitive_find(primitive)->domains & IN_INTEGERS))
         return RESULT_REAL;
+    if (!(primitive_find(primitive)->domains & IN_REALS))
+        return RESULT_WHOLE;
     if (primitive == PRIMITIVE_DIVIDE || primitive == PRIMITIVE_DIVIDE_DOWN)
         return RESULT_QUOTIENT;
     return RESULT_PROMOTED;
@@ -28,45 +30,28 @@ static bool lower_primitive(Lowering *lowering) {
                               expression_apply_to(&plan.expression, primitive, in.x));
 }
 
-typedef int Unary(Expression *expression, int x);
-
-static bool lower_unary(Lowering *lowering, ResultKind kind, Unary *compose) {
-    ElementwisePlan plan;
-    if (!elementwise_read(lowering, 1, VIEW_BLOCKED, &plan) ||
-        !elementwise_promote(lowering, &plan, kind))
-        return false;
-    int x = elementwise_load(&plan).x[0];
-    return elementwise_finish(lowering, &plan, compose(&plan.expression, x));
-}
-
-static int square(Expression *expression, int x) {
-    return expression_apply(expression, PRIMITIVE_MULTIPLY, x, x);
+static int square(Expression *expression, const int x[]) {
+    return expression_apply(expression, PRIMITIVE_MULTIPLY, x[0], x[0]);
 }
 
 static bool lower_square(Lowering *lowering) {
-    return lower_unary(lowering, RESULT_PROMOTED, square);
+    return elementwise_compose(lowering, 1, RESULT_PROMOTED, square);
+}
+
+static int relu(Expression *expression, const int x[]) {
+    return compose_relu(expression, x[0]);
 }
 
 static bool lower_relu(Lowering *lowering) {
-    return lower_unary(lowering, RESULT_PROMOTED, compose_relu);
+    return elementwise_compose(lowering, 1, RESULT_PROMOTED, relu);
+}
+
+static int reciprocal(Expression *expression, const int x[]) {
+    return compose_reciprocal(expression, x[0]);
 }
 
 static bool lower_reciprocal(Lowering *lowering) {
-    return lower_unary(lowering, RESULT_REAL, compose_reciprocal);
-}
-
-static bool lower_rsqrt(Lowering *lowering) {
-    return lower_unary(lowering, RESULT_REAL, compose_rsqrt);
-}
-
-static bool lower_relu_grad(Lowering *lowering) {
-    ElementwisePlan plan;
-    if (!elementwise_read(lowering, 2, VIEW_BLOCKED, &plan) ||
-        !elementwise_promote(lowering, &plan, RESULT_PROMOTED))
-        return false;
-    Loaded in = elementwise_load(&plan);
-    return elementwise_finish(lowering, &plan,
-                              compose_keep_above_zero(&plan.expression, in.x[0], in.x[1]));
+    return elementwise_compose(lowering, 1, RESULT_REAL, reciprocal);
 }
 
 static bool lower_pows(Lowering *lowering) {
@@ -137,13 +122,24 @@ const Operator elementwise_operators[] = {
     {"Axpy", lower_with_value, "alpha", PRIMITIVE_MULTIPLY_ADD},
     {"AxpyV2", lower_axpy_v2, ""},
     {"BNInfer", lower_batch_norm, "epsilon"},
+    {"BitwiseAnd", lower_primitive, "", PRIMITIVE_AND},
+    {"BitwiseOr", lower_primitive, "", PRIMITIVE_OR},
+    {"BitwiseXor", lower_primitive, "", PRIMITIVE_XOR},
     {"Cast", lower_cast, "dst_type"},
+    {"Ceil", lower_primitive, "", PRIMITIVE_CEIL},
+    {"ClipByValue", lower_clip, ""},
     {"Cos", lower_primitive, "", PRIMITIVE_COS},
     {"Div", lower_primitive, "", PRIMITIVE_DIVIDE_DOWN},
     {"DropOutDoMask", lower_drop_out, ""},
+    {"Elu", lower_elu, "alpha scale input_scale"},
     {"Equal", lower_comparison, "", PRIMITIVE_EQUAL},
+    {"Erf", lower_primitive, "", PRIMITIVE_ERF},
     {"Exp", lower_exp, "base scale shift"},
+    {"Expm1", lower_primitive, "", PRIMITIVE_EXPM1},
     {"FastGelu", lower_fast_gelu, ""},
+    {"Floor", lower_primitive, "", PRIMITIVE_FLOOR},
+    {"FloorDiv", lower_floor_div, ""},
+    {"FloorMod", lower_floor_mod, ""},
     {"ForeachAddList", lower_foreach_add, ""},
     {FUSION_ELEMENTWISE, lower_fused_elementwise, "steps"},
     {"Gelu", lower_primitive, "", PRIMITIVE_GELU},
@@ -151,9 +147,18 @@ const Operator elementwise_operators[] = {
     {"GeluV2", lower_gelu_v2, "approximate"},
     {"Greater", lower_comparison, "", PRIMITIVE_LESS | REVERSED},
     {"GreaterEqual", lower_comparison, "", PRIMITIVE_LESS_EQUAL | REVERSED},
+    {"HardSigmoid", lower_hard_sigmoid, "alpha beta"},
+    {"HardSwish", lower_hard_swish, ""},
+    {"Invert", lower_invert, ""},
+    {"IsFinite", lower_class, "", CLASS_FINITE},
+    {"IsInf", lower_class, "", CLASS_INFINITE},
+    {"IsNan", lower_class, "", CLASS_NAN},
+    {"LeakyRelu", lower_leaky_relu, "negative_slope"},
+    {"LeftShift", lower_primitive, "", PRIMITIVE_SHIFT_LEFT},
     {"Less", lower_comparison, "", PRIMITIVE_LESS},
     {"LessEqual", lower_comparison, "", PRIMITIVE_LESS_EQUAL},
     {"Log", lower_log, "base scale shift"},
+    {"Log1p", lower_log1p, ""},
     {"LogicalAnd", lower_logic, "", PRIMITIVE_AND},
     {"LogicalNot", lower_logic, "", PRIMITIVE_NOT},
     {"LogicalOr", lower_logic, "", PRIMITIVE_OR},
@@ -161,24 +166,31 @@ const Operator elementwise_operators[] = {
     {"MaskedFill", lower_masked_fill, ""},
     {"Maximum", lower_primitive, "", PRIMITIVE_MAXIMUM},
     {"Minimum", lower_primitive, "", PRIMITIVE_MINIMUM},
+    {"Mish", lower_mish, ""},
+    {"Mod", lower_mod, ""},
     {"Mul", lower_primitive, "", PRIMITIVE_MULTIPLY},
     {"Muls", lower_with_value, "value", PRIMITIVE_MULTIPLY},
     {"Neg", lower_primitive, "", PRIMITIVE_NEGATE},
     {"NotEqual", lower_comparison, "", PRIMITIVE_NOT_EQUAL},
     {"OnesLike", lower_constant, "", 1},
+    {"PRelu", lower_prelu, ""},
     {"Pow", lower_primitive, "", PRIMITIVE_POWER},
     {"Pows", lower_pows, "", PRIMITIVE_POWER},
     {"Range", lower_range, "is_closed"},
     {"RealDiv", lower_primitive, "", PRIMITIVE_DIVIDE},
     {"Reciprocal", lower_reciprocal, ""},
     {"Relu", lower_relu, ""},
-    {"ReluGrad", lower_relu_grad, ""},
+    {"ReluGrad", lower_primitive, "", PRIMITIVE_KEEP_ABOVE_ZERO},
+    {"RightShift", lower_primitive, "", PRIMITIVE_SHIFT_RIGHT},
     {"RotaryPositionEmbedding", lower_rotary, "mode"},
     {"RotaryPositionEmbeddingGrad", lower_rotary_grad, "mode"},
-    {"Rsqrt", lower_rsqrt, ""},
+    {"Round", lower_primitive, "", PRIMITIVE_ROUND},
+    {"Rsqrt", lower_primitive, "", PRIMITIVE_RSQRT},
     {"SelectV2", lower_select, ""},
     {"Sigmoid", lower_primitive, "", PRIMITIVE_SIGMOID},
+    {"Sign", lower_sign, ""},
     {"Sin", lower_primitive, "", PRIMITIVE_SIN},
+    {"Softplus", lower_softplus, "beta threshold"},
     {"Sqrt", lower_primitive, "", PRIMITIVE_SQRT},
     {"Square", lower_square, ""},
     {"Sub", lower_primitive, "", PRIMITIVE_SUBTRACT},
@@ -186,7 +198,9 @@ const Operator elementwise_operators[] = {
     {"SwiGluGrad", lower_swi_glu_grad, "dim"},
     {"Swish", lower_swish, "scale"},
     {"Tanh", lower_primitive, "", PRIMITIVE_TANH},
-    {"Tril", lower_tril, "diagonal"},
+    {"Tril", lower_triangle, "diagonal", TRIANGLE_LOWER},
+    {"Triu", lower_triangle, "diagonal", TRIANGLE_UPPER},
+    {"Trunc", lower_primitive, "", PRIMITIVE_TRUNC},
     {"ZerosLike", lower_constant, "", 0},
     {0},
 };

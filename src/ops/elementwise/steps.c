@@ -65,9 +65,12 @@ bool elementwise_broadcast(Lowering *lowering, ElementwisePlan *plan) {
 }
 
 bool elementwise_promote(Lowering *lowering, ElementwisePlan *plan, ResultKind kind) {
-    if (!promotion_for_result(lowering, plan, kind != RESULT_PROMOTED))
+    if (!promotion_for_result(lowering, plan, kind == RESULT_QUOTIENT || kind == RESULT_REAL))
         return false;
     Dtype result = plan->outputs[0].dtype;
+    if (kind == RESULT_WHOLE && dtype_is_float(result))
+        return lowering_invalid(lowering, "output 0 is %s, not an integer or bool",
+                                dtype_name(result));
     return kind != RESULT_REAL || dtype_is_float(result) ||
            lowering_unsupported(lowering, "output 0 is %s, not a floating type",
                                 dtype_name(result));
@@ -81,12 +84,28 @@ void elementwise_make_room(ElementwisePlan *plan, double constant) {
         plan->domain = DOMAIN_DOUBLE;
 }
 
+static bool is_known(const ElementwisePlan *plan, size_t input) {
+    const Tensor *tensor = plan->inputs[input].tensor;
+    return !plan->generated[input] && tensor && tensor->value_depend && !tensor->no_constants &&
+           tensor->constants.count == 1;
+}
+
+static int load_known(Expression *expression, const View *view) {
+    int64_t word = view->tensor->constants.items[0];
+    int constant = dtype_is_float(view->dtype)
+                       ? expression_real(expression, view->dtype, real_from_bits(word))
+                       : expression_integer(expression, view->dtype, word);
+    return expression_cast(expression, constant, view->dtype);
+}
+
 Loaded elementwise_load(ElementwisePlan *plan) {
     Expression *expression = &plan->expression;
     assert(expression->step_count == 0);
     Loaded loaded = {0};
     for (size_t i = 0; i < plan->input_count; i++) {
         int input = expression_input(expression, plan->inputs[i].dtype);
+        if (is_known(plan, i))
+            input = load_known(expression, &plan->inputs[i]);
         loaded.x[i] = expression_convert(expression, input, plan->domain);
     }
     return loaded;
@@ -101,4 +120,14 @@ void elementwise_give(ElementwisePlan *plan, int step) {
 bool elementwise_finish(Lowering *lowering, ElementwisePlan *plan, int step) {
     elementwise_give(plan, step);
     return elementwise_broadcast(lowering, plan) && blocked_add_parts(lowering, plan);
+}
+
+bool elementwise_compose(Lowering *lowering, size_t input_count, ResultKind kind,
+                         Composition *compose) {
+    ElementwisePlan plan;
+    if (!elementwise_read(lowering, input_count, VIEW_BLOCKED, &plan) ||
+        !elementwise_promote(lowering, &plan, kind))
+        return false;
+    Loaded in = elementwise_load(&plan);
+    return elementwise_finish(lowering, &plan, compose(&plan.expression, in.x));
 }

@@ -11,6 +11,7 @@ typedef enum {
     RESULT_PROMOTED, // that of its inputs
     RESULT_QUOTIENT, // also any floating one, for integer inputs
     RESULT_REAL,     // only a floating one
+    RESULT_WHOLE,    // that of its inputs, which are integers or bools
 } ResultKind;
 
 // The step for each input.
@@ -29,7 +30,8 @@ bool elementwise_make_scalar(Lowering *lowering, View *view);
 bool elementwise_promote(Lowering *lowering, ElementwisePlan *plan, ResultKind kind);
 // Moves a plan from float to double if float would turn the constant into 0 or infinity.
 void elementwise_make_room(ElementwisePlan *plan, double constant);
-// Starts the expression with the inputs, converted to the plan's domain.
+// Starts the expression with the inputs, converted to the plan's domain. An input of one element
+// whose value the call holds becomes a constant.
 Loaded elementwise_load(ElementwisePlan *plan);
 // Makes the step the next output, cast to that output's dtype.
 void elementwise_give(ElementwisePlan *plan, int step);
@@ -42,6 +44,31 @@ bool elementwise_finish(Lowering *lowering, ElementwisePlan *plan, int step);
 
 // channels.c
 bool lower_batch_norm(Lowering *lowering);
+
+// All of the above, for a function of the first inputs.
+typedef int Composition(Expression *expression, const int x[]);
+bool elementwise_compose(Lowering *lowering, size_t input_count, ResultKind kind,
+                         Composition *compose);
+
+// activations.c
+bool lower_elu(Lowering *lowering);
+bool lower_hard_sigmoid(Lowering *lowering);
+bool lower_hard_swish(Lowering *lowering);
+bool lower_leaky_relu(Lowering *lowering);
+bool lower_mish(Lowering *lowering);
+bool lower_prelu(Lowering *lowering);
+bool lower_softplus(Lowering *lowering);
+
+// arithmetic.c
+bool lower_clip(Lowering *lowering);
+bool lower_floor_div(Lowering *lowering);
+bool lower_floor_mod(Lowering *lowering);
+bool lower_invert(Lowering *lowering);
+bool lower_log1p(Lowering *lowering);
+bool lower_mod(Lowering *lowering);
+bool lower_sign(Lowering *lowering);
+enum { CLASS_NAN, CLASS_INFINITE, CLASS_FINITE };
+bool lower_class(Lowering *lowering);
 
 // functions.c
 bool lower_exp(Lowering *lowering);
@@ -64,7 +91,8 @@ bool lower_rotary_grad(Lowering *lowering);
 bool lower_select(Lowering *lowering);
 bool lower_masked_fill(Lowering *lowering);
 bool lower_drop_out(Lowering *lowering);
-bool lower_tril(Lowering *lowering);
+enum { TRIANGLE_LOWER = 1, TRIANGLE_UPPER = -1 };
+bool lower_triangle(Lowering *lowering);
 
 // quantise.c
 bool lower_quantise(Lowering *lowering);

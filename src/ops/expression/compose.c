@@ -3,9 +3,6 @@
 #include <float.h>
 #include <math.h>
 
-#define APPLY(name, ...) expression_apply(expression, PRIMITIVE_##name, __VA_ARGS__)
-#define CONSTANT(like, value) compose_constant(expression, like, value)
-
 int compose_constant(Expression *expression, int like, double value) {
     // Step 0 may be standing in for a real.
     if (expression->overflowed)
@@ -51,8 +48,12 @@ int compose_reciprocal(Expression *expression, int x) {
     return APPLY(DIVIDE, CONSTANT(x, 1), x);
 }
 
-int compose_rsqrt(Expression *expression, int x) {
-    return APPLY(RSQRT, x);
+// log(sum + lost) is log(sum) + lost / sum. That correction is NaN if the sum is 0 or infinite.
+int compose_log1p(Expression *expression, int x) {
+    int one = CONSTANT(x, 1), sum = APPLY(ADD, x, one), rough = APPLY(LOG, sum);
+    int correction = APPLY(DIVIDE, APPLY(SUBTRACT, x, APPLY(SUBTRACT, sum, one)), sum);
+    int corrected = APPLY(ADD, rough, correction);
+    return APPLY(SELECT, corrected, rough, APPLY(EQUAL, correction, correction));
 }
 
 int compose_line(Expression *expression, int x, double scale, double shift) {

@@ -7,6 +7,10 @@
 
 #include "ops/expression/expression.h"
 
+// For code that has an `expression` at hand.
+#define APPLY(name, ...) expression_apply(expression, PRIMITIVE_##name, __VA_ARGS__)
+#define CONSTANT(like, value) compose_constant(expression, like, value)
+
 // A constant in the domain of the step `like`. For an integer domain it is whole, and fits int64.
 int compose_constant(Expression *expression, int like, double value);
 
@@ -25,7 +29,8 @@ int compose_add_fraction(Expression *expression, int a, int b, double factor);
 
 // For float and double.
 int compose_reciprocal(Expression *expression, int x);
-int compose_rsqrt(Expression *expression, int x);
+// log(1 + x), without the error of rounding that sum.
+int compose_log1p(Expression *expression, int x);
 // scale * x + shift
 int compose_line(Expression *expression, int x, double scale, double shift);
 // base^(scale * x + shift), and the logarithm of scale * x + shift. A base of -1 stands for e.
