@@ -93,6 +93,8 @@ SK_API const char *sk_graph_text(SkGraph *graph, SkGraphStage stage);
 SK_API SkCounts sk_graph_coverage(SkGraph *graph);
 // Writes each distinct call that has none into `folder`, as op_compiler's input. Launches nothing.
 SK_API SkStatus sk_graph_dump_misses(SkGraph *graph, const char *folder, SkError *error);
+// The same for every call, as when those that have a kernel are to be tuned.
+SK_API SkStatus sk_graph_dump_calls(SkGraph *graph, const char *folder, SkError *error);
 
 #ifdef __cplusplus
 }

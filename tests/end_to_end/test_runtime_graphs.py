@@ -118,6 +118,8 @@ class Packages(Network):
         self.assertEqual(self.assert_launches_right(), 0)
         self.ask("dump_misses", "none")
         self.assertEqual(list(self.work.glob("none/*")), [])
+        self.ask("dump_calls", "all")
+        self.assertEqual(len(list(self.work.glob("all/*_debug/*"))), calls // LAYERS)
 
         self.randomise(1)
         self.ask("load", 1)

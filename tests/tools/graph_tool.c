@@ -9,7 +9,7 @@
 //     launch              the detail is the number of allocations that it made
 //     save                writes each output and state to its FILE.out, or else to bufferN.out
 //     load N              reads a buffer's file again, into new memory if it is a constant
-//     threads N, reload, dump_misses FOLDER
+//     threads N, reload, dump_misses FOLDER, dump_calls FOLDER
 //     coverage, counts    the detail is "HITS MISSES"
 //     text FILE, described FILE
 #include "allocations.h"
@@ -162,6 +162,8 @@ static void obey(Tool *tool, const char *command, const char *operand, SkError *
         sk_reload(tool->runtime, answer);
     else if (string_equal(command, "dump_misses"))
         sk_graph_dump_misses(tool->graph, operand, answer);
+    else if (string_equal(command, "dump_calls"))
+        sk_graph_dump_calls(tool->graph, operand, answer);
     else if (string_equal(command, "coverage"))
         tell(sk_graph_coverage(tool->graph), answer);
     else if (string_equal(command, "counts"))

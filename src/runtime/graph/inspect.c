@@ -45,29 +45,39 @@ SkCounts sk_graph_coverage(SkGraph *graph) {
 typedef struct {
     const SkGraph *graph;
     const char *folder;
+    bool hits_too;
     ArgumentDump dump;
 } Dumping;
 
-static bool dump_misses(void *context, Error *error) {
+static bool dump_kernels(void *context, Error *error) {
     Dumping *dumping = context;
     if (!argument_dump_start(&dumping->dump, dumping->folder, error))
         return false;
 
     for (size_t i = 0; i < dumping->graph->kernels.count; i++) {
         const SkKernel *kernel = dumping->graph->kernels.items[i];
-        if (sk_is_static(kernel))
+        bool hit = sk_is_static(kernel);
+        if (hit && !dumping->hits_too)
             continue;
-        if (!argument_dump_add(&dumping->dump, &kernel->call, &(DumpNotes){.ran = RAN_DYNAMIC},
-                               error))
+        DumpNotes notes = {.ran = hit ? RAN_STATIC : RAN_DYNAMIC};
+        if (!argument_dump_add(&dumping->dump, &kernel->call, &notes, error))
             return false;
     }
     return true;
 }
 
-SkStatus sk_graph_dump_misses(SkGraph *graph, const char *folder, SkError *error) {
+static SkStatus dump_graph(SkGraph *graph, const char *folder, bool hits_too, SkError *error) {
     Error fault;
-    Dumping dumping = {graph, folder};
-    bool ok = graph_check_prepared(graph, &fault) && guest_write(dump_misses, &dumping, &fault);
+    Dumping dumping = {graph, folder, hits_too};
+    bool ok = graph_check_prepared(graph, &fault) && guest_write(dump_kernels, &dumping, &fault);
     argument_dump_stop(&dumping.dump);
     return runtime_answer(ok, &fault, error);
+}
+
+SkStatus sk_graph_dump_misses(SkGraph *graph, const char *folder, SkError *error) {
+    return dump_graph(graph, folder, false, error);
+}
+
+SkStatus sk_graph_dump_calls(SkGraph *graph, const char *folder, SkError *error) {
+    return dump_graph(graph, folder, true, error);
 }
