@@ -12,3 +12,11 @@ const Operator *operator_find(const char *type) {
                 return row;
     return NULL;
 }
+
+const Operator *operator_at(size_t place) {
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        for (const Operator *row = groups[i]; row->type; row++)
+            if (place-- == 0)
+                return row;
+    return NULL;
+}

@@ -14,3 +14,5 @@ extern const Operator slicing_operators[];
 
 // NULL if there is no kernel for this type.
 const Operator *operator_find(const char *type);
+// NULL past the last row.
+const Operator *operator_at(size_t place);
