@@ -99,6 +99,9 @@ target_link_libraries(op_compiler PRIVATE core)
 
 add_subdirectory(examples/decoder)
 include(cmake/install.cmake)
+if(SKBUILD)
+    include(cmake/wheel.cmake)
+endif()
 
 if(OP_COMPILER_TESTS)
     enable_testing()

@@ -36,6 +36,7 @@ if(NOT OP_COMPILER_SANITIZE)
 endif()
 
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */test_*.py)
+list(FILTER scripts EXCLUDE REGEX "^pytorch/") # scripts/test-pytorch runs those
 foreach(script IN LISTS scripts)
     string(REGEX REPLACE "\\.py$" "" name "${script}")
     get_filename_component(folder "${CMAKE_CURRENT_SOURCE_DIR}/${script}" DIRECTORY)
