@@ -1,8 +1,9 @@
 #include "ops/operators.h"
 
 static const Operator *const groups[] = {
-    elementwise_operators, gating_operators,   movement_operators, product_operators,
-    reduction_operators,   relayout_operators, row_operators,      slicing_operators,
+    elementwise_operators, gating_operators,   moments_operators, movement_operators,
+    padding_operators,     pooling_operators,  product_operators, reduction_operators,
+    relayout_operators,    resizing_operators, row_operators,     slicing_operators,
 };
 
 const Operator *operator_find(const char *type) {

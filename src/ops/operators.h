@@ -5,10 +5,14 @@
 
 extern const Operator elementwise_operators[];
 extern const Operator gating_operators[];
+extern const Operator moments_operators[];
 extern const Operator movement_operators[];
+extern const Operator padding_operators[];
+extern const Operator pooling_operators[];
 extern const Operator product_operators[];
 extern const Operator reduction_operators[];
 extern const Operator relayout_operators[];
+extern const Operator resizing_operators[];
 extern const Operator row_operators[];
 extern const Operator slicing_operators[];
 
