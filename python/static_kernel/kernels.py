@@ -19,6 +19,8 @@ from .roots import PROGRAM, Package, default_root
 
 __all__ = ["BuildError", "build", "default_root"]
 
+HIT = 0  # the bin_type of a dumped call that had a static kernel
+
 
 class BuildError(Exception):
     """Some calls were left without a static kernel. The others' kernels are installed."""
@@ -41,8 +43,10 @@ def build(root: Path, dump: Callable[[Path], None], tune: bool | float) -> None:
 
 
 def _build_dumps(root: Path, dumps: Path, tune: bool | float) -> None:
-    package = _name_package(dumps, tune)
-    if package.calls == 0 or roots.is_tuned(root, package):
+    calls = [json.loads(file.read_bytes()) for file in dumps.rglob("*.json")]
+    package = _name_package(calls, tune)
+    all_hit = all(call.get("bin_type") == HIT for call in calls)
+    if not calls or (all_hit and roots.is_tuned(root, package)):
         return
 
     earlier = roots.install_time(root, package)
@@ -56,15 +60,11 @@ def _build_dumps(root: Path, dumps: Path, tune: bool | float) -> None:
         raise BuildError(failure)
 
 
-def _name_package(dumps: Path, tune: bool | float) -> Package:
-    calls = set()
-    for file in dumps.rglob("*.json"):
-        call = json.loads(file.read_bytes())
-        call.pop("bin_type", None)  # whether it hit
-        calls.add(json.dumps(call))
-
-    digest = hashlib.sha256(json.dumps([roots.platform(), tune, sorted(calls)]).encode())
-    return Package(tuned=bool(tune), calls=len(calls), digest=digest.hexdigest()[:24])
+def _name_package(calls: list[dict[str, object]], tune: bool | float) -> Package:
+    """The name does not depend on the calls' order, or on which of them hit."""
+    distinct = sorted({json.dumps(call | {"bin_type": None}) for call in calls})
+    digest = hashlib.sha256(json.dumps([roots.platform(), tune, distinct]).encode())
+    return Package(tuned=bool(tune), calls=len(distinct), digest=digest.hexdigest()[:24])
 
 
 def _compile(dumps: Path, file: Path, tune: bool | float) -> str | None:
@@ -97,7 +97,7 @@ def _compile(dumps: Path, file: Path, tune: bool | float) -> str | None:
 def _install(file: Path, root: Path) -> None:
     is_new = not root.exists()
     # Through sh, since $TMPDIR may forbid running its files.
-    done = _run(["/bin/sh", str(file), "--quiet", f"--install-path={root}"])
+    done = _run_installer(["/bin/sh", str(file), "--quiet", f"--install-path={root}"])
     if done.returncode != 0:
         raise BuildError(_complaint(f"installing into {root}", done))
 
@@ -112,14 +112,19 @@ def _uninstall(root: Path, packages: list[Package]) -> None:
     """May fail, as when another process got there first. The next build then tries again."""
     if packages:
         names = [package.name for package in packages]
-        _run([str(PROGRAM), "uninstall", f"--install-path={root}", *names])
+        _run_installer([str(PROGRAM), "uninstall", f"--install-path={root}", *names])
 
 
-def _run(command: list[str], stderr: IO[str] | None = None) -> subprocess.CompletedProcess[str]:
-    # The installer needs a python3, and this one's environment may not have been activated.
-    path = os.pathsep.join([os.environ.get("PATH", os.defpath), os.path.dirname(sys.executable)])
+def _run_installer(command: list[str]) -> subprocess.CompletedProcess[str]:
+    # It needs a python3. PATH may have none, or a version manager's, which is slow to start.
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)])
+    return _run(command, env=os.environ | {"PATH": path})
+
+
+def _run(command: list[str], stderr: IO[str] | None = None,
+         env: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                          stderr=stderr or subprocess.PIPE, env=os.environ | {"PATH": path},
+                          stderr=stderr or subprocess.PIPE, env=env,
                           encoding="utf-8", errors="replace") as process:
         try:
             output, errors = process.communicate()
