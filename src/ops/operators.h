@@ -3,8 +3,11 @@
 
 #include "ops/lowering.h"
 
+extern const Operator bag_operators[];
 extern const Operator elementwise_operators[];
+extern const Operator gather_operators[];
 extern const Operator gating_operators[];
+extern const Operator indexing_operators[];
 extern const Operator moments_operators[];
 extern const Operator movement_operators[];
 extern const Operator padding_operators[];
@@ -14,7 +17,9 @@ extern const Operator reduction_operators[];
 extern const Operator relayout_operators[];
 extern const Operator resizing_operators[];
 extern const Operator row_operators[];
+extern const Operator scan_operators[];
 extern const Operator slicing_operators[];
+extern const Operator sort_operators[];
 
 // NULL if there is no kernel for this type.
 const Operator *operator_find(const char *type);

@@ -182,6 +182,14 @@ bool view_expect_stated_dtype(Lowering *lowering, const char *attribute, const V
     return true;
 }
 
+bool view_expect_numbers(Lowering *lowering, const View *view) {
+    Dtype dtype = view->dtype;
+    if (dtype_is_float(dtype) || dtype_is_integer(dtype) || dtype == DTYPE_BOOL)
+        return true;
+    return lowering_unsupported(lowering, "%s is %s, not a real, an integer or a bool", view->label,
+                                dtype_name(dtype));
+}
+
 bool view_resolve_axis(Lowering *lowering, const View *view, int64_t *axis) {
     if (*axis < -view->rank || *axis >= view->rank)
         return lowering_invalid(lowering, "%s has %d dims, and so no axis %" PRId64, view->label,

@@ -183,7 +183,8 @@ static void add_tensor(Text *text, const char *buffer, int rows, int columns) {
 }
 
 static void add_random_call(Text *text) {
-    static const char *const buffers[] = {"x", "w", "y", "s", "s2", "t", "t2", "t3", "t4", "t5"};
+    static const char *const buffers[] = {"x", "w",  "y",  "s",  "s2", "e",
+                                          "t", "t2", "t3", "t4", "t5"};
     static const struct {
         const char *type, *values, *attributes;
         int inputs;
@@ -211,12 +212,25 @@ static void add_random_call(Text *text) {
     text_add(text, kinds[kind].attributes);
 }
 
+// A copy of a whole matrix, or a scatter into one, by indices that are in range.
+static void add_random_update(Text *text) {
+    static const char *const buffers[] = {"s", "e", "e", "e2", "t", "t", "t2", "t3"};
+    const char *a = buffers[pick(COUNT_OF(buffers))], *b = buffers[pick(COUNT_OF(buffers))];
+    if (pick(3))
+        text_format(text, ";TensorMove %s[16]@int32 > %s[16]@int32", a, b);
+    else
+        text_format(text, ";InplaceIndexPut %s[8,2]@int32 %s[3,2]@int32 {1} x2[3]@int64 >", a, b);
+}
+
 static void check_hazards(uint64_t seed) {
     Text text = {0};
     text_add(&text, "Neg s[16]@int32 > y2[16]@int32");
     for (int calls = 0; calls < 16;) {
         size_t size = text.size;
-        add_random_call(&text);
+        if (seed % 2 && pick(4))
+            add_random_update(&text);
+        else
+            add_random_call(&text);
         Graph graph = graph_from(text.bytes);
         Error error;
         if (graph_check(&graph, fallback_level(), &error))
@@ -238,7 +252,7 @@ static void check_hazards(uint64_t seed) {
 }
 
 TEST(any_set_of_passes_keeps_the_results) {
-    for_seeds(300, check_hazards);
+    for_seeds(500, check_hazards);
 }
 
 int main(void) {

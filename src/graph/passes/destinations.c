@@ -7,7 +7,10 @@
 #include "graph/traits.h"
 #include "ops/attribute.h"
 
-enum { MOST_USES = 2 * USES_PATIENCE }; // of a temporary that is moved
+enum {
+    MOST_USES = 2 * USES_PATIENCE, // of a temporary that is moved
+    MOST_SWEEPS = 4,               // an update of a slice of a slice takes one for each level
+};
 
 // Lists the other uses of what the copy reads. Fails if a later call changes it, or if a call that
 // runs once would then have to run at each launch.
@@ -162,17 +165,33 @@ static void add_remains(Graph *graph, size_t index, Splices *splices) {
     free(run.items);
 }
 
+// Backward, so that each link of a chain moves once, straight to the end. Returns whether any did.
+static bool absorb_copies(Uses *uses, const Target *target) {
+    bool is_changed = false;
+    for (size_t i = uses->graph->nodes.count; i-- > 0;) {
+        const Node *node = &uses->graph->nodes.items[i];
+        Side source, destination;
+        if (node->is_removed || node_is(node, "ConcatD"))
+            continue;
+        if (sides_find(uses, i, target, &source, &destination) &&
+            absorb(uses, target, &source, &destination)) {
+            uses_remove_node(uses, i);
+            is_changed = true;
+        }
+    }
+    return is_changed;
+}
+
 void pass_destinations(Graph *graph, const Target *target) {
     Uses uses = uses_find(graph);
+    for (int sweep = 0; sweep < MOST_SWEEPS; sweep++)
+        if (!absorb_copies(&uses, target))
+            break;
+
     bool *are_cut = memory_allocate(graph->nodes.count + 1, sizeof *are_cut);
-    for (size_t i = 0; i < graph->nodes.count; i++) {
-        Side source, destination;
-        if (node_is(&graph->nodes.items[i], "ConcatD"))
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        if (node_is(&graph->nodes.items[i], "ConcatD") && !graph->nodes.items[i].is_removed)
             are_cut[i] = absorb_inputs(&uses, target, i);
-        else if (sides_find(&uses, i, target, &source, &destination))
-            if (absorb(&uses, target, &source, &destination))
-                uses_remove_node(&uses, i);
-    }
     uses_free(&uses);
 
     Splices splices = {0};

@@ -1,18 +1,10 @@
-// A gather: lines of picks, each of which copies one run of bytes from where an index says.
+// A gather: each pick copies one run of bytes out of the table.
 #pragma once
 
-#include "kernels/operand.h"
-
-typedef struct {
-    Operand line;
-    int64_t pick_stride; // in bytes
-} GatherOperand;
+#include "kernels/gather/picks.h"
 
 typedef struct {
     int64_t run_size;
-    int64_t axis_extent, axis_stride; // of the axis that is indexed; the stride is in bytes
-    int64_t negative_shift;           // added to a negative index
-    int64_t line_picks, picks, picks_per_block;
-    Nest lines;
-    GatherOperand from, indices, to;
+    int64_t pick_count, picks_per_block;
+    Picks picks;
 } GatherTiling;

@@ -1,7 +1,6 @@
 #include "ops/movement/copy.h"
 
 #include "kernels/copy/tiling.h"
-#include "kernels/gather/tiling.h"
 #include "ops/axes.h"
 
 enum { TILE_BYTES = 1 << 15 };
@@ -141,32 +140,4 @@ void copy_add_zeros(Lowering *lowering, View to) {
     CopyTiling tiling = {COPY_ZEROS, .unit = 1, .columns = take_run(&unread, &to),
                          .to.column_stride = 1};
     add_tiles(lowering, tiling, unread, to);
-}
-
-static GatherOperand take_picks(View *view) {
-    int64_t stride = axes_take(view, view->rank - 1).stride;
-    return (GatherOperand){operand_of(view), stride * dtype_size(view->dtype)};
-}
-
-void copy_add_gather(Lowering *lowering, Gather gather) {
-    View *from = &gather.from, *indices = &gather.indices, *to = &gather.to;
-    if (view_element_count(to) == 0)
-        return;
-    views_merge_axes((View *[]){to, from, indices}, 3);
-    GatherTiling tiling = {.run_size = dtype_size(to->dtype),
-                           .axis_extent = gather.axis_extent,
-                           .axis_stride = gather.axis_stride * dtype_size(to->dtype),
-                           .negative_shift = gather.counts_from_end ? gather.axis_extent : 0};
-    if (last_stride_is(indices, 0))
-        tiling.run_size = take_run(from, to);
-    indices->rank = to->rank;
-    tiling.picks = view_element_count(to);
-    tiling.line_picks = to->rank > 0 ? to->shape[to->rank - 1] : 1;
-    tiling.picks_per_block = lowering_items_per_block(lowering, tiling.picks, 2 * tiling.run_size);
-    tiling.from = take_picks(from);
-    tiling.indices = take_picks(indices);
-    tiling.to = take_picks(to);
-    tiling.lines = nest_of(to);
-    lowering_add_part(lowering, "gather", &tiling, sizeof tiling,
-                      divide_up(tiling.picks, tiling.picks_per_block), 0);
 }

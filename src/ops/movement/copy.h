@@ -1,4 +1,4 @@
-// Plans for the copy and gather families, which move bytes whatever their dtype.
+// Plans for the copy family, which moves bytes whatever their dtype.
 #pragma once
 
 #include "ops/view.h"
@@ -11,12 +11,3 @@ bool copy_add_part(Lowering *lowering, View from, View to);
 bool copy_to_output(Lowering *lowering, const View *from, int flags);
 // Adds a part that clears a view, whose elements are whole bytes.
 void copy_add_zeros(Lowering *lowering, View to);
-
-// `from` and `indices` have the shape of `to`, with strides of 0 where they do not vary.
-typedef struct {
-    View from, indices, to;
-    int64_t axis_extent, axis_stride; // of the axis that is indexed, which `from` lacks
-    bool counts_from_end;             // for a negative index; otherwise that is out of range
-} Gather;
-
-void copy_add_gather(Lowering *lowering, Gather gather);

@@ -126,86 +126,10 @@ static bool lower_fill(Lowering *lowering) {
     return view_broadcast(lowering, &value, view_shape(&y)) && copy_add_part(lowering, value, y);
 }
 
-static void gather_append(Gather *gather, int64_t extent, int64_t stride, int64_t index_stride) {
-    axes_append(&gather->from, extent, stride);
-    axes_append(&gather->indices, extent, index_stride);
-}
-
-// The result has the axes of x before `axis`, those of the indices after the batch, and the rest
-// of those of x.
-static bool gather_align(Lowering *lowering, Gather *gather, int axis, int batch) {
-    View x = gather->from, indices = gather->indices;
-    if (x.rank - 1 + indices.rank - batch > CALL_HIGHEST_RANK)
-        return lowering_invalid(lowering, "the result would have more than %d dims",
-                                CALL_HIGHEST_RANK);
-    gather->from.rank = gather->indices.rank = 0;
-    gather->axis_extent = x.shape[axis];
-    gather->axis_stride = x.stride[axis];
-    for (int i = 0; i < axis; i++) {
-        if (i < batch && x.shape[i] != indices.shape[i])
-            return lowering_invalid(lowering, "%s and %s differ on the batch axis %d", x.label,
-                                    indices.label, i);
-        gather_append(gather, x.shape[i], x.stride[i], i < batch ? indices.stride[i] : 0);
-    }
-    for (int i = batch; i < indices.rank; i++)
-        gather_append(gather, indices.shape[i], 0, indices.stride[i]);
-    for (int i = axis + 1; i < x.rank; i++)
-        gather_append(gather, x.shape[i], x.stride[i], 0);
-    if (!view_expect_shape(lowering, &gather->to, view_shape(&gather->from)))
-        return false;
-    // A scalar may be written as [] or as [1].
-    gather->to.rank = gather->from.rank = gather->indices.rank =
-        MIN(gather->to.rank, gather->from.rank);
-    return true;
-}
-
-static bool gather_read_axes(Lowering *lowering, const Gather *gather, int64_t *axis,
-                             int64_t *batch) {
-    Integers axes;
-    if (!view_constants(lowering, 2, &axes) || !attribute_integer(lowering, "batch_dims", batch))
-        return false;
-    if (axes.count != 1)
-        return lowering_invalid(lowering, "input 2 has %zu values, not one axis", axes.count);
-    *axis = axes.items[0];
-    if (!view_resolve_axis(lowering, &gather->from, axis))
-        return false;
-    int64_t stated = *batch;
-    *batch += stated < 0 ? gather->indices.rank : 0;
-    return (*batch >= 0 && *batch <= MIN(*axis, gather->indices.rank)) ||
-           lowering_invalid(lowering,
-                            "batch_dims %" PRId64 " does not fit axis %" PRId64
-                            " and indices of %d dims",
-                            stated, *axis, gather->indices.rank);
-}
-
-static bool lower_gather(Lowering *lowering) {
-    Gather gather = {0};
-    int64_t axis = 0, batch = 0;
-    bool preprocessed = false;
-    if (!attribute_bool(lowering, "is_preprocessed", &preprocessed))
-        return false;
-    if (preprocessed)
-        return lowering_unsupported(lowering, "is_preprocessed is set");
-
-    if (!view_input(lowering, 0, VIEW_REQUIRED, &gather.from) ||
-        !view_input(lowering, 1, VIEW_REQUIRED, &gather.indices) ||
-        !view_output(lowering, 0, VIEW_REQUIRED, &gather.to) ||
-        !copy_check_dtypes(lowering, &gather.from, &gather.to) ||
-        !attribute_bool(lowering, "negative_index_support", &gather.counts_from_end) ||
-        !gather_read_axes(lowering, &gather, &axis, &batch) ||
-        !axes_expect_indices(lowering, &gather.indices) ||
-        !gather_align(lowering, &gather, (int)axis, (int)batch))
-        return false;
-    copy_add_gather(lowering, gather);
-    return true;
-}
-
 const Operator movement_operators[] = {
     {"BroadcastTo", lower_broadcast},
     {"ConcatD", lower_concat, "concat_dim N"},
     {"Fill", lower_fill},
-    {"GatherV2", lower_gather, "batch_dims is_preprocessed negative_index_support"},
-    {"GatherV3", lower_gather, "batch_dims negative_index_support"},
     {"Slice", lower_slice},
     {"TensorMove", lower_tensor_move},
     {"Transpose", lower_transpose},
