@@ -89,7 +89,7 @@ TEST(preparing_reports_the_first_fault) {
     assert_int_equal(sk_graph_add(graph, NULL, NULL), SK_INVALID);
     assert_refused(graph, SK_INVALID, "buffer bias: its data is NULL");
 
-    sk_graph_buffer(graph = sk_graph_create(runtime), (SkBufferKind)4, 4, NULL);
+    sk_graph_buffer(graph = sk_graph_create(runtime), (SkBufferKind)5, 4, NULL);
     assert_refused(graph, SK_INVALID, "buffer 0: its kind");
     sk_graph_buffer(graph = sk_graph_create(runtime), SK_BUFFER_INPUT, SIZE_MAX, NULL);
     assert_refused(graph, SK_INVALID, "no memory has");
