@@ -5,7 +5,8 @@ import numpy as np
 
 from oracle import KernelTest, Tensor, constant
 
-DTYPES = "float", "float16", "bfloat16", "double", "int8", "uint8", "int32", "int64", "uint64", "bool"
+DTYPES = ("float", "float16", "bfloat16", "double", "int8", "uint8", "int32", "int64", "uint64",
+          "bool")
 
 
 def running(function):
@@ -55,20 +56,23 @@ class Sorts(KernelTest):
     def special(self, dtype, shape):
         values = self.random.normal(size=shape).round(1)
         specials = self.random.choice([np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-40], shape)
-        return Tensor(dtype, shape, values=np.where(self.random.random(shape) < 0.05, specials, values))
+        return Tensor(dtype, shape,
+                      values=np.where(self.random.random(shape) < 0.05, specials, values))
 
     def test_dtypes_by_both_methods(self):
         for (i, dtype), radix in itertools.product(enumerate(DTYPES), (0, 1)):
             x = self.special(dtype, [3, 90]) if i < 4 else Tensor(dtype, [3, 90])
-            self.check("Sort", [x], [x, Tensor("int32", x.shape)], ordered, {"descending": i % 2 == radix},
-                       knobs={"radix_sort": radix}, tolerance=0, static=(dtype, radix) == ("float", 1))
+            self.check("Sort", [x], [x, Tensor("int32", x.shape)], ordered,
+                       {"descending": i % 2 == radix}, knobs={"radix_sort": radix}, tolerance=0,
+                       static=(dtype, radix) == ("float", 1))
 
     def test_the_k_first(self):
         for k, dim, largest in itertools.product((0, 1, 7, 40), (0, -1), (False, True)):
             x, shape = self.special("float", [40, 203]), [40, 203]
             shape[dim] = k
-            self.check("TopKV2", [x, constant(k)], [Tensor("float", shape), Tensor("int64", shape)], top,
-                       {"dim": dim, "largest": largest}, tolerance=0, static=(k, dim, largest) == (7, -1, True))
+            self.check("TopKV2", [x, constant(k)], [Tensor("float", shape), Tensor("int64", shape)],
+                       top, {"dim": dim, "largest": largest}, tolerance=0,
+                       static=(k, dim, largest) == (7, -1, True))
 
     def test_refusals(self):
         x, places = Tensor("float", [4]), Tensor("int32", [4])

@@ -39,7 +39,8 @@ def _full(b: Builder, shape: Sequence[int], number: float, dtype: torch.dtype) -
 
 def _apply(b: Builder, operator: str, *inputs: Value, dtype: torch.dtype | None = None) -> Value:
     """An element-wise call, whose result has by default the dtype of its last input."""
-    y = b.empty(tuple(torch.broadcast_shapes(*(x.shape for x in inputs))), dtype or inputs[-1].dtype)
+    y = b.empty(tuple(torch.broadcast_shapes(*(x.shape for x in inputs))),
+                dtype or inputs[-1].dtype)
     b.call(operator, list(inputs), [y])
     return y
 
@@ -52,8 +53,8 @@ def _marks(indices: Sequence[Value | None]) -> tuple[Known, list[Value]]:
             [index for index in indices if index is not None])
 
 
-def _put(b: Builder, y: Value, indices: Sequence[Value | None], updates: Value, reduction: str = "none",
-         counts_from_end: bool = False) -> None:
+def _put(b: Builder, y: Value, indices: Sequence[Value | None], updates: Value,
+         reduction: str = "none", counts_from_end: bool = False) -> None:
     b.call("InplaceIndexPut", [y, updates, *_marks(indices)], [], reduction=reduction,
            negative_index_support=counts_from_end)
 
@@ -84,14 +85,16 @@ def embedding_dense_backward(b: Builder, grad_output: Value, indices: Value, num
 
 
 @translates(aten._embedding_bag.default, aten._embedding_bag_forward_only.default)
-def embedding_bag(b: Builder, weight: Value, indices: Value, offsets: Value, scale_grad_by_freq: bool = False,
-                  mode: int = 0, sparse: bool = False, per_sample_weights: Value | None = None,
-                  include_last_offset: bool = False, padding_idx: int = -1) -> tuple[Value | None, ...]:
+def embedding_bag(b: Builder, weight: Value, indices: Value, offsets: Value,
+                  scale_grad_by_freq: bool = False, mode: int = 0, sparse: bool = False,
+                  per_sample_weights: Value | None = None, include_last_offset: bool = False,
+                  padding_idx: int = -1) -> tuple[Value | None, ...]:
     if any(b.is_read(index) for index in (1, 2, 3)):
         raise Unsupported("the results for the backward pass are private to PyTorch's kernels")
     y = b.output(0)
-    b.call("EmbeddingBag", [weight, indices, offsets, per_sample_weights], [y], mode=BAG_MODES[mode],
-           include_last_offset=include_last_offset, padding_idx=max(padding_idx, -1))
+    b.call("EmbeddingBag", [weight, indices, offsets, per_sample_weights], [y],
+           mode=BAG_MODES[mode], include_last_offset=include_last_offset,
+           padding_idx=max(padding_idx, -1))
     return y, None, None, None
 
 
@@ -105,7 +108,8 @@ def index_select(b: Builder, x: Value, dim: int, index: Value) -> Value:
 @translates(aten.take.default)
 def take(b: Builder, x: Value, index: Value) -> Value:
     y = b.output()
-    b.call("GatherV2", [b.reshape(x, (x.numel(),)), index, Known([0])], [y], negative_index_support=True)
+    b.call("GatherV2", [b.reshape(x, (x.numel(),)), index, Known([0])], [y],
+           negative_index_support=True)
     return y
 
 
@@ -125,7 +129,8 @@ def gather(b: Builder, x: Value, dim: int, index: Value, *, sparse_grad: bool = 
     return y
 
 
-def _put_where(b: Builder, x: Value, first_axis: int, mask: Value, value: Value, accumulate: bool) -> Value:
+def _put_where(b: Builder, x: Value, first_axis: int, mask: Value, value: Value,
+               accumulate: bool) -> Value:
     """`value` is the same for all that the mask picks, so their number does not matter."""
     while first_axis + mask.ndim < x.ndim:
         mask = mask.unsqueeze(mask.ndim)
@@ -171,7 +176,8 @@ def index_copy(b: Builder, x: Value, dim: int, index: Value, source: Value) -> V
 
 
 @translates(aten.index_add.default)
-def index_add(b: Builder, x: Value, dim: int, index: Value, source: Value, *, alpha: float = 1) -> Value:
+def index_add(b: Builder, x: Value, dim: int, index: Value, source: Value, *,
+              alpha: float = 1) -> Value:
     _expect_slices(x, dim, index, source)
     if alpha != 1:
         source = _apply(b, "Mul", source, b.scalar(alpha, source.dtype))
@@ -196,18 +202,21 @@ def _scatter(b: Builder, y: Value, dim: int, index: Value, source: Value, reduct
         if extent > source.shape[axis]:
             raise Unsupported("the source is smaller than the index")
         source = source.narrow(axis, 0, extent)
-    b.call("InplaceScatterElements", [_at_least_1d(y), index, source], [], axis=dim, reduction=reduction)
+    b.call("InplaceScatterElements", [_at_least_1d(y), index, source], [], axis=dim,
+           reduction=reduction)
 
 
 @translates(aten.scatter.src, aten.scatter.reduce)
-def scatter(b: Builder, x: Value, dim: int, index: Value, src: Value, *, reduce: str | None = None) -> Value:
+def scatter(b: Builder, x: Value, dim: int, index: Value, src: Value, *,
+            reduce: str | None = None) -> Value:
     y = _copy(b, x)
     _scatter(b, y, dim, index, src, REDUCTIONS[reduce] if reduce else "none")
     return y
 
 
 @translates(aten.scatter.value, aten.scatter.value_reduce)
-def scatter_value(b: Builder, x: Value, dim: int, index: Value, value: float, **keywords: Any) -> Value:
+def scatter_value(b: Builder, x: Value, dim: int, index: Value, value: float,
+                  **keywords: Any) -> Value:
     return scatter(b, x, dim, index, b.scalar(value, x.dtype), **keywords)
 
 
