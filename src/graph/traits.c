@@ -46,6 +46,45 @@ bool node_only_moves(const Node *node) {
     return is_listed(node, types);
 }
 
+bool node_is_convolution(const Node *node) {
+    if (!node_is(node, "Conv2D"))
+        return false;
+    Error error;
+    Lowering reader = node_reader(node, &error);
+    const char *format = "";
+    attribute_string(&reader, "data_format", &format);
+    return string_equal(format, "NCHW") && node_tensor(node, 0)->format != FORMAT_NHWC;
+}
+
+static bool slides_window(const Node *node) {
+    static const char *const types[] = {
+        "MaxPoolWithArgmaxV1", "AdaptiveMaxPool2d",  "AvgPoolV2", "AdaptiveAvgPool2d",
+        "UpsampleNearest2d",   "UpsampleBilinear2d", NULL};
+    return is_listed(node, types);
+}
+
+bool node_keeps_layout(const Node *node) {
+    return node_is_elementwise(node) || node_only_moves(node) || slides_window(node) ||
+           node_is(node, "PadV3");
+}
+
+ChannelUse node_channel_use(const Node *node, const Access *access) {
+    if ((access->slot > 0 && !access->writes) || access->tensor->shape.count != 4)
+        return CHANNELS_ANYWHERE;
+    if (node_is_convolution(node))
+        return CHANNELS_LAST;
+    return slides_window(node) ? CHANNELS_ALIKE : CHANNELS_ANYWHERE;
+}
+
+bool view_is_channels_last(const View *view) {
+    return view->stride[1] == 1 || view->shape[1] == 1 || view->shape[2] * view->shape[3] == 1;
+}
+
+bool node_loses_channels(const Node *node, const Access *access, const View *old, const View *new) {
+    return node_channel_use(node, access) != CHANNELS_ANYWHERE && view_is_channels_last(old) &&
+           !view_is_channels_last(new);
+}
+
 static bool rotary_works_in_place(const Node *node, const Access *input) {
     Error error;
     Lowering reader = node_reader(node, &error);

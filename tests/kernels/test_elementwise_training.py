@@ -65,6 +65,21 @@ class Gradients(KernelTest):
         self.check("GeluV2", [x], [x], exact, relative=True, tolerance=1e-5)
         self.check_refused("invalid", "GeluV2", [x], [x], {"approximate": "erf"}, "neither")
 
+    def test_batch_norm(self):
+        def batch_norm(x, *parameters, epsilon=1e-5):
+            scale, offset, mean, variance = (np.expand_dims(each, tuple(range(1, x.ndim - 1)))
+                                             for each in parameters)
+            return (x - mean) / np.sqrt(variance + epsilon) * scale + offset
+
+        parameters = [Tensor("float", [19])] * 3 + [Tensor("float", [19], span=(0.1, 2))]
+        for dtype in REALS:
+            for x in Tensor(dtype, [3, 19]), Tensor(dtype, [2, 19, 3, 5], [285, 1, 95, 19]):
+                self.check("BNInfer", [x, *parameters], [x], batch_norm, static=False)
+        x = Tensor("bfloat16", [2, 19, 37])
+        self.check("BNInfer", [x, *parameters], [x], batch_norm, {"epsilon": 0.5})
+        for x in Tensor("float", [19]), Tensor("float", [19, 3]):
+            self.check_refused("invalid", "BNInfer", [x, *parameters], [x])
+
     def test_activations(self):
         for dtype in REALS:
             x, static = Tensor(dtype, [7, 37], span=(-12, 12)), dtype == "bfloat16"

@@ -78,10 +78,7 @@ class Graph:
         self.storages, self.buffers, self.calls = [], [], []
         self.views = []  # all of whose elements are defined
         self.unread = []
-        makers = [self.unary] * 4 + [self.binary] * 6 + [self.cast, self.cast, self.select,
-                                                         self.gate, self.copy, self.concatenate]
-        if not only_elementwise:
-            makers += [self.product] * 3 + [self.reduction, self.norm] * 2
+        makers = self.elementwise_makers() if only_elementwise else self.makers()
 
         length = random.choice([3, 6, 12, 25, 50])
         while len(self.calls) < length:
@@ -92,6 +89,13 @@ class Graph:
                 pass
         for view in [view for view in self.unread if random.random() < 0.9]:
             self.add("TensorMove", [view], view.dtype, view.value, view.slack, kind=OUTPUT)
+
+    def elementwise_makers(self):
+        return [self.unary] * 4 + [self.binary] * 6 + [self.cast, self.cast, self.select,
+                                                       self.gate, self.copy, self.concatenate]
+
+    def makers(self):
+        return self.elementwise_makers() + [self.product] * 3 + [self.reduction, self.norm] * 2
 
     def description(self):
         """For graph_tool."""

@@ -72,6 +72,8 @@ static inline void read_attribute(Arena *arena, char *word, Call *call) {
     int64_t numbers[CALL_HIGHEST_RANK];
     if (*value == '[')
         call_add_integers(arena, call, word, (Integers){numbers, read_numbers(&value, numbers)});
+    else if (*value == 'N')
+        call_add_string(arena, call, word, value);
     else if (*value == 't' || *value == 'f')
         call_add_bool(arena, call, word, *value == 't');
     else if (strpbrk(value, ".i"))

@@ -68,7 +68,7 @@ static int main_port(const Port *ports, int count) {
 }
 
 // A prologue or an epilogue in its anchor's shape, and with its ports in order; or NULL.
-static Stage *fit_to_anchor(const Stage *stage) {
+static Stage *fit_to_anchor(const Stage *stage, const Node *anchor) {
     int handed = stage_anchor_port(stage), input_count = stage->expression.input_count;
     if (handed < 0 || input_count == 0)
         return NULL;
@@ -77,7 +77,7 @@ static Stage *fit_to_anchor(const Stage *stage) {
     View frame = region_dense(port->view.dtype, view_shape(&own));
 
     Stage *shaped = stage_copy(stage), *fitted = NULL;
-    if (stage_reshape(shaped, handed, &frame) && cost_allows_layouts(shaped, &own)) {
+    if (stage_reshape(shaped, handed, &frame) && cost_allows_layouts(shaped, anchor, &own)) {
         if (port->writes)
             fitted = stage_reordered(shaped, main_port(shaped->ports, input_count),
                                      handed - input_count);
@@ -113,7 +113,7 @@ static bool build_anchored(Built *built, const Group *group) {
     for (int i = 0; i < GROUP_STAGES; i++) {
         if (!group->is_fused[i])
             continue;
-        stages[i] = fit_to_anchor(group->stages[i]);
+        stages[i] = fit_to_anchor(group->stages[i], group->anchor);
         if (!stages[i]) {
             fits = false;
             break;

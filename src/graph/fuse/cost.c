@@ -1,5 +1,7 @@
 #include "graph/fuse/cost.h"
 
+#include "graph/traits.h"
+
 // Work is counted in additions of one element.
 enum {
     SLOW_STEP = 8,         // a division, a root or a transcendental function
@@ -74,23 +76,26 @@ bool cost_allows_copy(const Stage *copy) {
     return is_small(copy) || count_scattered(copy, last_axis(copy)) == 0;
 }
 
-// An anchor walks its result along the last axis, and its input in the order of memory.
-static int inner_axis(const View *own, bool is_input) {
+static int inner_axis(const View *own, bool follows_memory) {
     int inner = -1;
     for (int axis = 0; axis < own->rank; axis++) {
         if (own->shape[axis] == 1)
             continue;
-        if (inner < 0 || !is_input || own->stride[axis] <= own->stride[inner])
+        if (inner < 0 || !follows_memory || own->stride[axis] <= own->stride[inner])
             inner = axis;
     }
     return inner;
 }
 
-bool cost_allows_layouts(const Stage *stage, const View *own) {
+bool cost_allows_layouts(const Stage *stage, const Node *anchor, const View *own) {
     if (is_small(stage))
         return true;
 
+    // An anchor walks its input in the order of memory, and its result along the last axis, unless
+    // that is an image.
+    bool is_input = stage->ports[stage_anchor_port(stage)].writes;
+    int inner = inner_axis(own, is_input || node_is_convolution(anchor));
+
     // The anchor's own tensor is gone, so one other may be as scattered as that was.
-    int inner = inner_axis(own, stage->ports[stage_anchor_port(stage)].writes);
     return count_scattered(stage, inner) <= (own->stride[inner] > 1);
 }

@@ -10,4 +10,4 @@ bool cost_allows_shape(const Stage *composed, const Stage *producer, const Stage
 // Whether a simplified copy is no transposition, for which the copy kernel is much faster.
 bool cost_allows_copy(const Stage *copy);
 // Whether an anchor can take this prologue or epilogue, which has the shape of its tensor `own`.
-bool cost_allows_layouts(const Stage *stage, const View *own);
+bool cost_allows_layouts(const Stage *stage, const Node *anchor, const View *own);

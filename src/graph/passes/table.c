@@ -13,6 +13,12 @@ const Pass passes[] = {
     {"DeadCalls", pass_dead_calls, GROUP_GRAPH_FUSION},
     {"CopiesToViews", pass_views, GROUP_GRAPH_FUSION},
     {"CommonCalls", pass_common_calls, GROUP_GRAPH_FUSION},
+    {"RecogniseIdioms", pass_idioms, GROUP_GRAPH_FUSION},
+    {"DeadCalls", pass_dead_calls, GROUP_GRAPH_FUSION},
+    {"FoldScales", pass_fold_scales, GROUP_GRAPH_FUSION, .needs_marks = true},
+    {"ChooseLayouts", pass_layouts, GROUP_GRAPH_FUSION},
+    {"CopiesToViews", pass_views, GROUP_GRAPH_FUSION}, // those that no longer transpose
+    {"CommonCalls", pass_common_calls, GROUP_GRAPH_FUSION},
     {"WriteToDestination", pass_destinations, GROUP_GRAPH_FUSION, .needs_marks = true},
     {"SplitReductions", pass_split_reductions, GROUP_GRAPH_FUSION, .needs_marks = true},
     {"SplitReductions", pass_split_argmax, GROUP_GRAPH_FUSION},

@@ -28,7 +28,7 @@ static bool norm_choose_domain(Lowering *lowering, ElementwisePlan *plan) {
 
 bool lower_batch_norm(Lowering *lowering) {
     ElementwisePlan plan;
-    double epsilon = 1e-5;
+    double epsilon = BATCH_NORM_EPSILON;
     if (!elementwise_read(lowering, NORM_INPUTS, VIEW_REQUIRED, &plan) ||
         !attribute_real(lowering, "epsilon", &epsilon) || !norm_choose_domain(lowering, &plan))
         return false;
@@ -42,10 +42,7 @@ bool lower_batch_norm(Lowering *lowering) {
 
     Expression *expression = &plan.expression;
     Loaded in = elementwise_load(&plan);
-    int guard = expression_real(expression, dtype_of_domain(plan.domain), epsilon);
-    int spread = expression_apply(expression, PRIMITIVE_ADD, in.x[NORM_VARIANCE], guard);
-    int inverse = expression_apply(expression, PRIMITIVE_RSQRT, spread);
-    int factor = expression_apply(expression, PRIMITIVE_MULTIPLY, in.x[NORM_SCALE], inverse);
+    int factor = compose_norm_factor(expression, in.x[NORM_SCALE], in.x[NORM_VARIANCE], epsilon);
     int centred = expression_apply(expression, PRIMITIVE_SUBTRACT, in.x[NORM_X], in.x[NORM_MEAN]);
     int y =
         expression_apply(expression, PRIMITIVE_MULTIPLY_ADD, centred, factor, in.x[NORM_OFFSET]);

@@ -187,3 +187,10 @@ AdamResults compose_adam(Expression *expression, const AdamOperands *operands) {
                                        APPLY(DIVIDE, results.first, spread));
     return results;
 }
+
+int compose_norm_factor(Expression *expression, int scale, int variance, double epsilon) {
+    int guard = expression_real(expression, expression_dtype(expression, variance), epsilon);
+    int spread = expression_apply(expression, PRIMITIVE_ADD, variance, guard);
+    int inverse = expression_apply(expression, PRIMITIVE_RSQRT, spread);
+    return expression_apply(expression, PRIMITIVE_MULTIPLY, scale, inverse);
+}

@@ -66,3 +66,7 @@ typedef struct {
 } AdamResults;
 
 AdamResults compose_adam(Expression *expression, const AdamOperands *operands);
+
+#define BATCH_NORM_EPSILON 1e-5 // unless a call states one
+// scale / sqrt(variance + epsilon)
+int compose_norm_factor(Expression *expression, int scale, int variance, double epsilon);

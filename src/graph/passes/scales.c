@@ -1,0 +1,313 @@
+// A scale or a shift for each channel, after a convolution or a product with constant float
+// weights, goes into its weights and bias. Any other batch norm gets its two factors from a call of
+// their own, so that no root is taken for each pixel.
+#include "graph/passes/table.h"
+
+#include "graph/passes/flow.h"
+#include "graph/region.h"
+#include "graph/traits.h"
+#include "ops/attribute.h"
+#include "ops/axes.h"
+#include "ops/expression/compose.h"
+#include "ops/fusion.h"
+
+enum { FILTER_SLOT = 1, BIAS_SLOT = 2 };
+enum { NORM_PARAMETERS = 4 }; // after x: scale, offset, mean and variance
+
+// y = x * scale + shift. All four have one shape; a factor that is absent has NO_BUFFER.
+typedef struct {
+    Place x, y, scale, shift;
+} Affine;
+
+typedef struct {
+    Graph *graph;
+    Flow flow;
+    Splices splices;
+    size_t index; // of the node at hand, before which new calls go
+} Folder;
+
+static Node *node_at_hand(const Folder *folder) {
+    return &folder->graph->nodes.items[folder->index];
+}
+
+static bool is_constant(const Folder *folder, const Place *place) {
+    return place->buffer == NO_BUFFER || folder->graph->buffers.items[place->buffer].is_constant;
+}
+
+static Place add_floats(Folder *folder, Integers shape, const char *role, bool is_constant) {
+    Place place = {.view = region_dense(DTYPE_FLOAT, shape)};
+    char *name = string_format("%s.%s", node_at_hand(folder)->name, role);
+    place.buffer = graph_add_temporary(folder->graph, &place.view, name);
+    folder->graph->buffers.items[place.buffer].is_constant = is_constant;
+    free(name);
+    return place;
+}
+
+// A call of the expression. `places` are its inputs, then its outputs.
+static Node make_expressed(Graph *graph, const Expression *expression, const Place *places,
+                           const char *name) {
+    ExpressedCall expressed = {*expression};
+    int buffers[EXPRESSION_MOST_INPUTS + EXPRESSION_MOST_OUTPUTS], inputs = expression->input_count;
+    for (int i = 0; i < inputs + expression->output_count; i++) {
+        *(i < inputs ? &expressed.inputs[i] : &expressed.outputs[i - inputs]) = places[i].view;
+        buffers[i] = places[i].buffer;
+    }
+
+    Call call;
+    fusion_build_elementwise(&call, &expressed);
+    Node node = graph_make_node(graph, &call, buffers, name);
+    call_free(&call);
+    return node;
+}
+
+static int load_float(Expression *expression, const Place *place) {
+    int input = expression_input(expression, place->view.dtype);
+    return expression_convert(expression, input, DOMAIN_FLOAT);
+}
+
+static Node make_affine(Graph *graph, const Affine *affine, const char *name) {
+    Expression expression = {0};
+    int x = load_float(&expression, &affine->x), scale = load_float(&expression, &affine->scale);
+    int shift = load_float(&expression, &affine->shift);
+    int y = expression_apply(&expression, PRIMITIVE_MULTIPLY_ADD, x, scale, shift);
+    expression_output(&expression, expression_cast(&expression, y, affine->y.view.dtype));
+    Place places[] = {affine->x, affine->scale, affine->shift, affine->y};
+    return make_expressed(graph, &expression, places, name);
+}
+
+// A vector as a tensor of this shape, in which it runs along `axis`.
+static Place spread(Place vector, const View *shape, int axis) {
+    int64_t stride = vector.view.stride[0];
+    vector.view.rank = 0;
+    for (int i = 0; i < shape->rank; i++)
+        axes_append(&vector.view, shape->shape[i], i == axis ? stride : 0);
+    return vector;
+}
+
+// The converse. False if the tensor varies along another axis.
+static bool narrow_to_vector(Place *place, int axis) {
+    if (place->buffer == NO_BUFFER)
+        return true;
+    for (int i = 0; i < place->view.rank; i++)
+        if (i != axis && place->view.shape[i] > 1 && place->view.stride[i] != 0)
+            return false;
+    place->view = view_axes(&place->view, axis, axis + 1);
+    return true;
+}
+
+static Affine split_norm(Folder *folder) {
+    const Node *norm = node_at_hand(folder);
+    Error error;
+    Lowering reader = node_reader(norm, &error);
+    double epsilon = BATCH_NORM_EPSILON;
+    attribute_real(&reader, "epsilon", &epsilon);
+
+    Expression expression = {0};
+    Place places[NORM_PARAMETERS + 2], *factors = places + NORM_PARAMETERS;
+    int in[NORM_PARAMETERS];
+    bool are_constant = true;
+    for (int i = 0; i < NORM_PARAMETERS; i++) {
+        places[i] = node_input(norm, (size_t)i + 1);
+        in[i] = load_float(&expression, &places[i]);
+        are_constant &= is_constant(folder, &places[i]);
+    }
+    int scale = compose_norm_factor(&expression, in[0], in[3], epsilon);
+    int mean = expression_apply(&expression, PRIMITIVE_NEGATE, in[2]);
+    expression_output(&expression, scale);
+    expression_output(&expression,
+                      expression_apply(&expression, PRIMITIVE_MULTIPLY_ADD, mean, scale, in[1]));
+
+    factors[0] = add_floats(folder, view_shape(&places->view), "scale", are_constant);
+    factors[1] = add_floats(folder, view_shape(&places->view), "shift", are_constant);
+    const char *name = folder->graph->buffers.items[factors->buffer].name;
+    Node node = make_expressed(folder->graph, &expression, places, name);
+    ARRAY_PUSH(&folder->splices, (Splice){folder->index, node});
+
+    Place x = node_input(norm, 0);
+    return (Affine){x, node_output(norm), spread(factors[0], &x.view, 1),
+                    spread(factors[1], &x.view, 1)};
+}
+
+// Sees a Mul or an Add as acting on one of its inputs.
+static bool affine_of_binary(const Node *node, int input, Affine *affine) {
+    ExpressedCall expressed;
+    if (!fusion_express(&node->call, &expressed) || expressed.expression.input_count != 2)
+        return false;
+    Place inputs[2];
+    for (int i = 0; i < 2; i++)
+        inputs[i] = (Place){node->buffers[expressed.inputs[i].argument], expressed.inputs[i]};
+
+    Place y = {node_output(node).buffer, expressed.outputs[0]};
+    *affine = (Affine){inputs[input], y, {NO_BUFFER}, {NO_BUFFER}};
+    *(node_is(node, "Mul") ? &affine->scale : &affine->shift) = inputs[!input];
+    return inputs[!input].buffer != NO_BUFFER;
+}
+
+// A call whose result is linear in its weights.
+typedef struct {
+    Node *node;
+    Place weights, bias, y;
+    int weights_axis, y_axis; // those of the result's channels
+} Linear;
+
+static bool is_float(const Place *place) {
+    return place->buffer == NO_BUFFER || place->view.dtype == DTYPE_FLOAT;
+}
+
+static bool linear_find(const Folder *folder, int buffer, Linear *linear) {
+    Node *node = flow_maker(&folder->flow, buffer);
+    if (!node || node->is_constant || folder->flow.traffic[buffer].reads != 1)
+        return false;
+    bool convolves = node_is(node, "Conv2D") && node_is_convolution(node);
+    if (!convolves && !node_is_product(node))
+        return false;
+
+    *linear = (Linear){node,
+                       node_input(node, FILTER_SLOT),
+                       node_input(node, BIAS_SLOT),
+                       node_output(node),
+                       .weights_axis = 0,
+                       .y_axis = 1};
+    if (!convolves) {
+        Error error;
+        Lowering reader = node_reader(node, &error);
+        bool is_batch = string_starts_with(node->call.type, "Batch"), transposed = false;
+        attribute_bool(&reader, is_batch ? "adj_x2" : "transpose_x2", &transposed);
+        linear->weights_axis = linear->weights.view.rank - 1 - transposed;
+        linear->y_axis = linear->y.view.rank - 1;
+    }
+
+    const Place *weights = &linear->weights, *bias = &linear->bias;
+    if (weights->buffer == NO_BUFFER || !region_is_nested(&weights->view))
+        return false;
+    if (bias->buffer != NO_BUFFER &&
+        !integers_equal(view_shape(&bias->view),
+                        (Integers){&linear->y.view.shape[linear->y_axis], 1}))
+        return false;
+    return is_constant(folder, weights) && is_constant(folder, bias) && is_float(weights) &&
+           is_float(bias) && is_float(&linear->y);
+}
+
+// Makes a factor a vector along the channels of the linear call's result.
+static bool align_factor(const Folder *folder, const Linear *linear, const View *x, Place *factor) {
+    if (factor->buffer == NO_BUFFER)
+        return true;
+    if (!is_constant(folder, factor) || !is_float(factor))
+        return false;
+    return flow_is_steady(&folder->flow, factor->buffer) &&
+           region_translate(&linear->y.view, x, &factor->view, &factor->view) &&
+           narrow_to_vector(factor, linear->y_axis);
+}
+
+static Place combine(Folder *folder, const char *type, Place a, Place b, const char *role) {
+    Place result = add_floats(folder, view_shape(&a.view), role, true);
+    Node node =
+        graph_make_step(folder->graph, node_at_hand(folder), type, (Place[]){a, b}, 2, &result);
+    node.name = folder->graph->buffers.items[result.buffer].name;
+    ARRAY_PUSH(&folder->splices, (Splice){folder->index, node});
+    return result;
+}
+
+static void fold_factors(Folder *folder, Linear *linear, const Affine *affine) {
+    Place *weights = &linear->weights, *bias = &linear->bias;
+    if (affine->scale.buffer != NO_BUFFER) {
+        Place scale = spread(affine->scale, &weights->view, linear->weights_axis);
+        *weights = combine(folder, "Mul", *weights, scale, "weights");
+        if (bias->buffer != NO_BUFFER)
+            *bias = combine(folder, "Mul", *bias, affine->scale, "scaled_bias");
+    }
+
+    if (affine->shift.buffer == NO_BUFFER)
+        return;
+    if (bias->buffer == NO_BUFFER)
+        *bias = affine->shift;
+    else
+        *bias = combine(folder, "Add", *bias, affine->shift, "bias");
+}
+
+static Node make_linear(Graph *graph, const Linear *linear, const char *name) {
+    const Node *old = linear->node;
+    Place inputs[] = {node_input(old, 0), linear->weights, linear->bias};
+    size_t count = linear->bias.buffer == NO_BUFFER ? BIAS_SLOT : BIAS_SLOT + 1;
+    Node node = graph_make_step(graph, old, old->call.type, inputs, count, &linear->y);
+    node.call.attributes = old->call.attributes;
+    node.call.attribute_count = old->call.attribute_count;
+    node.name = graph_join_names(graph, old->name, name);
+    return node;
+}
+
+// Weights that other calls share are left alone, since each would need a copy.
+static bool owns_weights(const Folder *folder, const Linear *linear) {
+    size_t buffer = (size_t)linear->weights.buffer;
+    return buffer >= folder->flow.count || folder->flow.traffic[buffer].reads == 1;
+}
+
+// The linear call takes the place of the node at hand.
+static bool fold(Folder *folder, Affine affine) {
+    Linear linear;
+    const View *x = &affine.x.view;
+    if (!linear_find(folder, affine.x.buffer, &linear) || !is_float(&affine.y))
+        return false;
+    if (view_element_count(x) != view_element_count(&linear.y.view) ||
+        !region_contains(x, &linear.y.view))
+        return false;
+    if (affine.scale.buffer != NO_BUFFER && !owns_weights(folder, &linear))
+        return false;
+    if (!align_factor(folder, &linear, x, &affine.scale) ||
+        !align_factor(folder, &linear, x, &affine.shift))
+        return false;
+
+    Graph *graph = folder->graph;
+    Node *node = node_at_hand(folder);
+    fold_factors(folder, &linear, &affine);
+    linear.node->is_removed = true;
+
+    View y;
+    bool is_direct = region_translate(&linear.y.view, x, &affine.y.view, &y) &&
+                     regions_coincide(&y, &linear.y.view);
+    if (is_direct) {
+        linear.y = (Place){affine.y.buffer, y};
+        *node = make_linear(graph, &linear, node->name);
+        return true;
+    }
+    ARRAY_PUSH(&folder->splices, (Splice){folder->index, make_linear(graph, &linear, node->name)});
+    *node = graph_make_copy(graph, node, affine.x.buffer, x, affine.y.buffer, &affine.y.view);
+    return true;
+}
+
+static bool computes_in_float(const Node *node) {
+    CALL_EACH_TENSOR (&node->call, tensor)
+        if (!dtype_is_float(tensor->dtype) || tensor->dtype == DTYPE_DOUBLE || tensor->value_depend)
+            return false;
+    View y = node_output(node).view;
+    return node_is_plain(node) && view_element_count(&y) > 0;
+}
+
+static void fold_node(Folder *folder) {
+    Node *node = node_at_hand(folder);
+    bool is_norm = node_is(node, "BNInfer");
+    if (!is_norm && !node_is(node, "Mul") && !node_is(node, "Add"))
+        return;
+    if (node->is_constant || !computes_in_float(node))
+        return;
+
+    Affine affine;
+    if (is_norm) {
+        affine = split_norm(folder);
+        if (!fold(folder, affine))
+            *node = make_affine(folder->graph, &affine, node->name);
+        return;
+    }
+    for (int input = 0; input < 2; input++)
+        if (affine_of_binary(node, input, &affine) && fold(folder, affine))
+            return;
+}
+
+void pass_fold_scales(Graph *graph, const Target *target) {
+    (void)target;
+    Folder folder = {graph, flow_find(graph)};
+    for (; folder.index < graph->nodes.count; folder.index++)
+        fold_node(&folder);
+    graph_splice(graph, &folder.splices);
+    free(folder.flow.traffic);
+}
