@@ -34,7 +34,10 @@ KERNEL_INLINE void channels_combine(const WindowTiling *tiling, void *const args
         UNROLL
         for (int v = 0; v < vectors; v++)
             line[v] = is_sum ? vector_of(0) : total[v];
-        for (int64_t j = pixel->columns.first; j < pixel->columns.end; j++) {
+        WINDOW_UNROLL
+        for (int64_t j = 0; j < tiling->columns.size; j++) {
+            if (j < pixel->columns.first || j >= pixel->columns.end)
+                continue;
             const char *from =
                 window_at(x, args, pixel->image, channel, pixel_row(tiling, pixel, i),
                           pixel_column(tiling, pixel, j));

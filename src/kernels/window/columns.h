@@ -36,7 +36,10 @@ KERNEL_INLINE void columns_fold_rows(const WindowTiling *tiling, const char *pla
     for (int64_t column = 0; column < width; column += LANES) {
         int64_t fitted = lesser(column, width - lanes);
         VFloat total = taps_nothing(combine);
-        for (int64_t i = rows.first; i < rows.end; i++) {
+        WINDOW_UNROLL
+        for (int64_t i = 0; i < tiling->rows.size; i++) {
+            if (i < rows.first || i >= rows.end)
+                continue;
             const char *from = plane + (rows.start + i * tiling->rows.dilation) * x->row_stride +
                                fitted * x->column_stride;
             total = taps_combine(combine, total, window_load(x, from, x->column_stride, lanes), i,
@@ -76,6 +79,7 @@ KERNEL_INLINE VFloat columns_combine(const WindowTiling *tiling, Columns columns
     const int32_t last = (int32_t)axis->input - 1;
     const int32_t *starts = (const int32_t *)&columns.starts[vector];
     VFloat total = taps_nothing(combine);
+    WINDOW_UNROLL
     for (int32_t j = 0; j < axis->size; j++) {
         int32_t shift = j * (int32_t)axis->dilation;
         int32_t least = starts[0] + shift, most = starts[LANES - 1] + shift;

@@ -12,6 +12,13 @@
 #define WINDOW_COMBINE_IS(combine, kinds) ((WINDOW_COMBINES & (kinds)) && ((combine) & (kinds)))
 #define WINDOW_PLACE_IS(tiling, kind) ((WINDOW_PLACES & (kind)) && (tiling)->place == (kind))
 
+// For a loop over a window's size, which is then a small constant as a rule.
+#if defined(KERNEL_IS_STATIC) && !defined(__clang__)
+#define WINDOW_UNROLL _Pragma("GCC unroll 3")
+#else
+#define WINDOW_UNROLL
+#endif
+
 // The taps are at `start + i * dilation`, for i from `first` up to `end`. All are inside x.
 typedef struct {
     int64_t start; // never falls from one window to the next
@@ -96,8 +103,15 @@ KERNEL_INLINE char *window_at(const WindowOperand *operand, void *const args[], 
            column * operand->column_stride;
 }
 
+#define WINDOW_LANE(lane, from) ((lane) < count ? *(const float *)((from) + (lane)*stride) : 0)
+
+// floats_gather goes through memory, and its load then waits for the stores to retire.
 KERNEL_INLINE VFloat window_load(const WindowOperand *x, const char *from, int64_t stride,
                                  int64_t count) {
+#ifdef KERNEL_IS_STATIC
+    if (ELEMENT_IS(x->element, ELEMENT_FLOAT) && (stride != sizeof(float) || count < LANES))
+        return (VFloat){EACH_LANE(WINDOW_LANE, from)};
+#endif
     return floats_gather(x->element, from, stride / floats_size(x->element), count);
 }
 

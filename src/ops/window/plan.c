@@ -79,8 +79,9 @@ static int64_t choose_way(Lowering *lowering, const Windows *windows) {
 
     const View *x = &windows->x;
     int64_t lanes = lowering->target->lanes;
-    bool suits_channels = x->stride[1] == 1 || x->shape[3] < lanes;
-    int64_t usual = suits_channels && x->shape[1] >= lanes ? WINDOW_BY_CHANNELS : WINDOW_BY_COLUMNS;
+    bool is_channels_last = x->stride[1] == 1 && x->shape[1] > 2;
+    bool is_narrow = x->shape[3] < lanes && x->shape[1] >= lanes;
+    int64_t usual = is_channels_last || is_narrow ? WINDOW_BY_CHANNELS : WINDOW_BY_COLUMNS;
     return lowering_choose(lowering, "window_way", usual, WINDOW_BY_CHANNELS, WINDOW_BY_COLUMNS);
 }
 
