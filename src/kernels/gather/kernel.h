@@ -1,6 +1,7 @@
 // Copies the slices of a tensor that tensors of indices pick.
 #pragma once
 
+#include "kernels/gather/locate.h"
 #include "kernels/gather/tiling.h"
 #include "kernels/simd/bytes.h"
 

@@ -1,6 +1,7 @@
 // Writes or accumulates slices into the places of a tensor that tensors of indices pick.
 #pragma once
 
+#include "kernels/gather/locate.h"
 #include "kernels/scatter/tiling.h"
 #include "kernels/simd/bytes.h"
 #include "kernels/simd/scalars.h"
