@@ -44,8 +44,9 @@ static void scales_and_shifts_go_into_constant_weights(void **state) {
                    "Add w4[8] t2[2,2,8] > y[2,2,8]",
                    "!Mul !Mul !Add MatMul");
     assert_becomes("MatMul x[4,8] w[8,8] > t[4,8] transpose_x1=false transpose_x2=true;"
-                   "BNInfer t[4,8] w2[8] w3[8] w4[8] w5[8]:[0] > y[4,8] epsilon=6.0",
-                   "!FusedElementwise !Mul MatMul");
+                   "OnesLike w5[8] > t2[8];"
+                   "BNInfer t[4,8] w2[8] w3[8] w4[8] t2[8] > y[4,8] epsilon=3.0",
+                   "!OnesLike !FusedElementwise !Mul MatMul");
 }
 
 static void other_scales_stay(void **state) {
