@@ -3,21 +3,13 @@
 // their own, so that no root is taken for each pixel.
 #include "graph/passes/table.h"
 
+#include "graph/passes/affine.h"
 #include "graph/passes/flow.h"
 #include "graph/region.h"
 #include "graph/traits.h"
 #include "ops/attribute.h"
-#include "ops/axes.h"
-#include "ops/expression/compose.h"
-#include "ops/fusion.h"
 
 enum { FILTER_SLOT = 1, BIAS_SLOT = 2 };
-enum { NORM_PARAMETERS = 4 }; // after x: scale, offset, mean and variance
-
-// y = x * scale + shift. All four have one shape; a factor that is absent has NO_BUFFER.
-typedef struct {
-    Place x, y, scale, shift;
-} Affine;
 
 typedef struct {
     Graph *graph;
@@ -43,104 +35,22 @@ static Place add_floats(Folder *folder, Integers shape, const char *role, bool i
     return place;
 }
 
-// A call of the expression. `places` are its inputs, then its outputs.
-static Node make_expressed(Graph *graph, const Expression *expression, const Place *places,
-                           const char *name) {
-    ExpressedCall expressed = {*expression};
-    int buffers[EXPRESSION_MOST_INPUTS + EXPRESSION_MOST_OUTPUTS], inputs = expression->input_count;
-    for (int i = 0; i < inputs + expression->output_count; i++) {
-        *(i < inputs ? &expressed.inputs[i] : &expressed.outputs[i - inputs]) = places[i].view;
-        buffers[i] = places[i].buffer;
-    }
-
-    Call call;
-    fusion_build_elementwise(&call, &expressed);
-    Node node = graph_make_node(graph, &call, buffers, name);
-    call_free(&call);
-    return node;
-}
-
-static int load_float(Expression *expression, const Place *place) {
-    int input = expression_input(expression, place->view.dtype);
-    return expression_convert(expression, input, DOMAIN_FLOAT);
-}
-
-static Node make_affine(Graph *graph, const Affine *affine, const char *name) {
-    Expression expression = {0};
-    int x = load_float(&expression, &affine->x), scale = load_float(&expression, &affine->scale);
-    int shift = load_float(&expression, &affine->shift);
-    int y = expression_apply(&expression, PRIMITIVE_MULTIPLY_ADD, x, scale, shift);
-    expression_output(&expression, expression_cast(&expression, y, affine->y.view.dtype));
-    Place places[] = {affine->x, affine->scale, affine->shift, affine->y};
-    return make_expressed(graph, &expression, places, name);
-}
-
-// A vector as a tensor of this shape, in which it runs along `axis`.
-static Place spread(Place vector, const View *shape, int axis) {
-    int64_t stride = vector.view.stride[0];
-    vector.view.rank = 0;
-    for (int i = 0; i < shape->rank; i++)
-        axes_append(&vector.view, shape->shape[i], i == axis ? stride : 0);
-    return vector;
-}
-
-// The converse. False if the tensor varies along another axis.
-static bool narrow_to_vector(Place *place, int axis) {
-    if (place->buffer == NO_BUFFER)
-        return true;
-    for (int i = 0; i < place->view.rank; i++)
-        if (i != axis && place->view.shape[i] > 1 && place->view.stride[i] != 0)
-            return false;
-    place->view = view_axes(&place->view, axis, axis + 1);
-    return true;
-}
-
+// Adds the call that computes the factors of the batch norm at hand.
 static Affine split_norm(Folder *folder) {
     const Node *norm = node_at_hand(folder);
-    Error error;
-    Lowering reader = node_reader(norm, &error);
-    double epsilon = BATCH_NORM_EPSILON;
-    attribute_real(&reader, "epsilon", &epsilon);
-
-    Expression expression = {0};
-    Place places[NORM_PARAMETERS + 2], *factors = places + NORM_PARAMETERS;
-    int in[NORM_PARAMETERS];
     bool are_constant = true;
-    for (int i = 0; i < NORM_PARAMETERS; i++) {
-        places[i] = node_input(norm, (size_t)i + 1);
-        in[i] = load_float(&expression, &places[i]);
-        are_constant &= is_constant(folder, &places[i]);
-    }
-    int scale = compose_norm_factor(&expression, in[0], in[3], epsilon);
-    int mean = expression_apply(&expression, PRIMITIVE_NEGATE, in[2]);
-    expression_output(&expression, scale);
-    expression_output(&expression,
-                      expression_apply(&expression, PRIMITIVE_MULTIPLY_ADD, mean, scale, in[1]));
-
-    factors[0] = add_floats(folder, view_shape(&places->view), "scale", are_constant);
-    factors[1] = add_floats(folder, view_shape(&places->view), "shift", are_constant);
-    const char *name = folder->graph->buffers.items[factors->buffer].name;
-    Node node = make_expressed(folder->graph, &expression, places, name);
-    ARRAY_PUSH(&folder->splices, (Splice){folder->index, node});
+    NODE_EACH_ACCESS (norm, access)
+        if (access.reads && access.slot > 0)
+            are_constant &= folder->graph->buffers.items[access.buffer].is_constant;
 
     Place x = node_input(norm, 0);
-    return (Affine){x, node_output(norm), spread(factors[0], &x.view, 1),
-                    spread(factors[1], &x.view, 1)};
-}
-
-// Sees a Mul or an Add as acting on one of its inputs.
-static bool affine_of_binary(const Node *node, int input, Affine *affine) {
-    ExpressedCall expressed;
-    if (!fusion_express(&node->call, &expressed) || expressed.expression.input_count != 2)
-        return false;
-    Place inputs[2];
-    for (int i = 0; i < 2; i++)
-        inputs[i] = (Place){node->buffers[expressed.inputs[i].argument], expressed.inputs[i]};
-
-    Place y = {node_output(node).buffer, expressed.outputs[0]};
-    *affine = (Affine){inputs[input], y, {NO_BUFFER}, {NO_BUFFER}};
-    *(node_is(node, "Mul") ? &affine->scale : &affine->shift) = inputs[!input];
-    return inputs[!input].buffer != NO_BUFFER;
+    Integers channels = {&x.view.shape[1], 1};
+    Place scale = add_floats(folder, channels, "scale", are_constant);
+    Place shift = add_floats(folder, channels, "shift", are_constant);
+    Node factors = affine_make_factors(folder->graph, norm, &scale, &shift);
+    ARRAY_PUSH(&folder->splices, (Splice){folder->index, factors});
+    return (Affine){x, node_output(norm), factor_spread(scale, &x.view, 1),
+                    factor_spread(shift, &x.view, 1)};
 }
 
 // A call whose result is linear in its weights.
@@ -196,7 +106,7 @@ static bool align_factor(const Folder *folder, const Linear *linear, const View 
         return false;
     return flow_is_steady(&folder->flow, factor->buffer) &&
            region_translate(&linear->y.view, x, &factor->view, &factor->view) &&
-           narrow_to_vector(factor, linear->y_axis);
+           factor_narrow(factor, linear->y_axis);
 }
 
 static Place combine(Folder *folder, const char *type, Place a, Place b, const char *role) {
@@ -211,7 +121,7 @@ static Place combine(Folder *folder, const char *type, Place a, Place b, const c
 static void fold_factors(Folder *folder, Linear *linear, const Affine *affine) {
     Place *weights = &linear->weights, *bias = &linear->bias;
     if (affine->scale.buffer != NO_BUFFER) {
-        Place scale = spread(affine->scale, &weights->view, linear->weights_axis);
+        Place scale = factor_spread(affine->scale, &weights->view, linear->weights_axis);
         *weights = combine(folder, "Mul", *weights, scale, "weights");
         if (bias->buffer != NO_BUFFER)
             *bias = combine(folder, "Mul", *bias, affine->scale, "scaled_bias");
@@ -295,7 +205,7 @@ static void fold_node(Folder *folder) {
     if (is_norm) {
         affine = split_norm(folder);
         if (!fold(folder, affine))
-            *node = make_affine(folder->graph, &affine, node->name);
+            *node = affine_make_node(folder->graph, &affine, node->name);
         return;
     }
     for (int input = 0; input < 2; input++)
