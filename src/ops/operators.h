@@ -3,6 +3,7 @@
 
 #include "ops/lowering.h"
 
+extern const Operator attention_operators[];
 extern const Operator bag_operators[];
 extern const Operator elementwise_operators[];
 extern const Operator gather_operators[];

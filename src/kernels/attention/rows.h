@@ -1,0 +1,201 @@
+// Few rows, as in decoding. Lanes run along the columns, and all the rows use a block of keys and
+// values while it is in the first cache, so that memory is read once.
+#pragma once
+
+#include "kernels/attention/bias.h"
+
+#define ATTENTION_ROW_WIDTH (LANES == 16 ? 4 : 8) // in vectors
+#define ATTENTION_ROW_TILE ((MicroTile){.rows = 1, .width = ATTENTION_ROW_WIDTH})
+
+// A block of keys or of values, as float, in whole vectors.
+typedef struct {
+    const float *first;
+    int64_t pitch;
+} AttentionMatrix;
+
+KERNEL_INLINE AttentionMatrix attention_matrix(const Operand *operand, const AttentionItem *item,
+                                               int64_t first) {
+    return (AttentionMatrix){(const float *)attention_at(operand, item, item->key_head, first, 0),
+                             operand->stride[ATTENTION_POSITION]};
+}
+
+// Of two vectors, the lanes whose number has `bit` clear take from the first, and the rest from the
+// second. `ATTENTION_OTHER` finds the lane that each is summed with.
+#define ATTENTION_OWN(lane, bit) ((lane) & (bit) ? LANES + (lane) : (lane))
+#define ATTENTION_OTHER(lane, bit) (ATTENTION_OWN(lane, bit) ^ (bit))
+#define ATTENTION_HALVE(sums, bit)                                                               \
+    UNROLL                                                                                       \
+    for (int i = 0; i < (bit); i++)                                                              \
+    (sums)[i] = SHUFFLE((sums)[i], (sums)[i + (bit)], EACH_LANE(ATTENTION_OWN, (bit) % LANES)) + \
+                SHUFFLE((sums)[i], (sums)[i + (bit)], EACH_LANE(ATTENTION_OTHER, (bit) % LANES))
+
+// Lane i becomes the sum of the lanes of sums[i].
+KERNEL_INLINE VFloat attention_sum_each(VFloat sums[LANES]) {
+#if LANES > 8
+    ATTENTION_HALVE(sums, 8);
+#endif
+#if LANES > 4
+    ATTENTION_HALVE(sums, 4);
+#endif
+    ATTENTION_HALVE(sums, 2);
+    ATTENTION_HALVE(sums, 1);
+    return sums[0];
+}
+
+// A query times a vector's worth of keys.
+KERNEL_INLINE VFloat attention_dots(const float *query, const float *const keys[LANES],
+                                    int64_t depth) {
+    VFloat sums[LANES];
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        sums[i] = vector_of(0);
+    for (int64_t column = 0; column < depth; column += LANES) {
+        VFloat part = *(const VFloat *)(query + column);
+        UNROLL
+        for (int i = 0; i < LANES; i++)
+            sums[i] += part * *(const MicroUnaligned *)(keys[i] + column);
+    }
+    return attention_sum_each(sums);
+}
+
+// Fetches a row's share of a vector's worth of keys or values, which need not exist. All rows take
+// a share, so that memory is busy for as long as they compute.
+KERNEL_INLINE void attention_prefetch(const Operand *operand, int64_t columns,
+                                      const AttentionItem *item, int64_t row, int64_t first) {
+    int64_t size = operand->element_size, pitch = operand->stride[ATTENTION_POSITION] * size;
+    uintptr_t origin = (uintptr_t)attention_at(operand, item, item->key_head, 0, 0);
+    for (int64_t key = first + row; key < first + LANES; key += item->rows)
+        for (int64_t byte = 0; byte < columns * size; byte += PRODUCT_CACHE_LINE)
+            micro_prefetch(origin + (uintptr_t)(key * pitch + byte));
+}
+
+KERNEL_INLINE void attention_rows_scores(const AttentionTiling *tiling, const AttentionItem *item,
+                                         AttentionMatrix matrix, AttentionKeys keys) {
+    const float *queries = item->scratch + tiling->scratch.queries;
+    float *scores = item->scratch + tiling->scratch.scores;
+    for (int64_t key = 0; key < keys.count; key += LANES) {
+        const float *lines[LANES];
+        UNROLL
+        for (int i = 0; i < LANES; i++)
+            lines[i] = matrix.first + lesser(key + i, keys.count - 1) * matrix.pitch;
+
+        int64_t ahead = keys.first + key + (tiling->in_place ? 0 : tiling->block_keys);
+        for (int64_t row = 0; row < item->rows; row++) {
+            attention_prefetch(&tiling->value, tiling->value_depth, item, row, ahead);
+            *(VFloat *)(scores + row * tiling->block_keys + key) =
+                attention_dots(queries + row * tiling->key_pitch, lines, tiling->depth);
+        }
+    }
+}
+
+// Adds the bias, if there is one, and hides what is outside the band. Returns the largest score.
+KERNEL_INLINE VFloat attention_row_mask(const AttentionTiling *tiling, int64_t position,
+                                        AttentionKeys keys, const VFloat *bias, VFloat *scores) {
+    int32_t start = (int32_t)(position - tiling->before - keys.first);
+    int32_t end = (int32_t)lesser(position + tiling->after + 1 - keys.first, keys.count);
+    VFloat largest = vector_of(ATTENTION_HIDDEN);
+    for (int i = 0; i < divide_up(keys.count, LANES); i++) {
+        VInt key = vector_lane_numbers() + i * LANES;
+        scores[i] =
+            vector_select((key >= start) & (key < end), bias ? scores[i] + bias[i] : scores[i],
+                          vector_of(ATTENTION_HIDDEN));
+        largest = vector_max(scores[i], largest);
+    }
+    VECTOR_FOLD(largest, vector_max);
+    return largest;
+}
+
+// Turns scores into weights, and returns what the earlier weights must be multiplied by.
+KERNEL_INLINE VFloat attention_row_softmax(VFloat *scores, int64_t keys, VFloat largest,
+                                           VFloat *maximum, VFloat *total) {
+    largest = vector_max(largest, *maximum);
+    VFloat reference = attention_reference(largest), sum = vector_of(0);
+    VFloat decay = vector_exp_negative(*maximum - reference);
+    for (int64_t i = 0; i < divide_up(keys, LANES); i++) {
+        scores[i] = vector_exp_negative(scores[i] - reference);
+        sum += scores[i];
+    }
+    *maximum = largest;
+    *total = *total * decay + sum;
+    return decay;
+}
+
+KERNEL_INLINE void attention_row_sums(const AttentionTiling *tiling, const AttentionItem *item,
+                                      int64_t row, AttentionMatrix values, AttentionKeys keys,
+                                      VFloat decay) {
+    const float *weights = item->scratch + tiling->scratch.scores + row * tiling->block_keys;
+    VFloat *to = (VFloat *)(item->scratch + tiling->scratch.sums + row * tiling->sum_pitch);
+    int64_t vectors = divide_up(tiling->value_depth, LANES);
+    for (int64_t first = 0; first < vectors; first += ATTENTION_ROW_WIDTH) {
+        MicroSums sums;
+        micro_clear(ATTENTION_ROW_TILE, sums);
+        for (int64_t key = 0; key < keys.count; key += LANES) {
+            MicroOperands operands;
+            operands.rows[0] = weights + key;
+            operands.step_stride = values.pitch * (int64_t)sizeof(float);
+            UNROLL
+            for (int i = 0; i < ATTENTION_ROW_WIDTH; i++)
+                operands.vectors[i] = (const char *)(values.first + key * values.pitch +
+                                                     lesser(first + i, vectors - 1) * LANES);
+            if (first == 0)
+                attention_prefetch(&tiling->key, tiling->depth, item, row,
+                                   keys.first + key + tiling->block_keys);
+            micro_accumulate(ATTENTION_ROW_TILE, sums, &operands, lesser(keys.count - key, LANES));
+        }
+        UNROLL
+        for (int i = 0; i < ATTENTION_ROW_WIDTH; i++)
+            to[first + i] = to[first + i] * decay + sums[0][i];
+    }
+}
+
+KERNEL_INLINE void attention_rows_block(const AttentionTiling *tiling, const AttentionItem *item,
+                                        AttentionKeys keys, int is_biased) {
+    const AttentionScratch *starts = &tiling->scratch;
+    float *scratch = item->scratch;
+    AttentionMatrix key = {scratch + starts->keys, tiling->key_pitch};
+    AttentionMatrix value = {scratch + starts->values, tiling->value_pitch};
+    if (tiling->in_place) {
+        key = attention_matrix(&tiling->key, item, keys.first);
+        value = attention_matrix(&tiling->value, item, keys.first);
+    } else {
+        attention_load_keys(tiling, item, keys);
+    }
+
+    attention_rows_scores(tiling, item, key, keys);
+    for (int64_t row = 0; row < item->rows; row++) {
+        VFloat *scores = (VFloat *)(scratch + starts->scores + row * tiling->block_keys);
+        const float *bias =
+            scratch + starts->stage + (tiling->rows_share_bias ? 0 : row * tiling->stage_pitch);
+        VFloat largest = attention_row_mask(tiling, attention_position(tiling, item, row), keys,
+                                            is_biased ? (const VFloat *)bias : 0, scores);
+        VFloat decay = attention_row_softmax(scores, keys.count, largest,
+                                             (VFloat *)(scratch + starts->maxima) + row,
+                                             (VFloat *)(scratch + starts->totals) + row);
+        attention_row_sums(tiling, item, row, value, keys, decay);
+    }
+}
+
+// A row's maximum is in every lane of a vector, and its total is spread over those of another.
+KERNEL_INLINE void attention_rows(const AttentionTiling *tiling, const AttentionItem *item) {
+    const AttentionScratch *starts = &tiling->scratch;
+    float *sums = item->scratch + starts->sums;
+    float *maxima = item->scratch + starts->maxima, *totals = item->scratch + starts->totals;
+    for (int64_t row = 0; row < item->rows; row++)
+        attention_load_query(tiling, item, row,
+                             item->scratch + starts->queries + row * tiling->key_pitch);
+    attention_fill(sums, item->rows * tiling->sum_pitch, 0);
+    attention_fill(maxima, item->rows * LANES, ATTENTION_HIDDEN);
+    attention_fill(totals, item->rows * LANES, 0);
+
+    for (int64_t first = 0; first < tiling->keys; first += tiling->block_keys) {
+        AttentionKeys keys = attention_band(tiling, item, 0, item->rows, first);
+        int is_biased =
+            attention_has_bias(tiling) && attention_stage_bias(tiling, item, 0, item->rows, &keys);
+        if (keys.count > 0)
+            attention_rows_block(tiling, item, keys, is_biased);
+    }
+
+    for (int64_t row = 0; row < item->rows; row++)
+        attention_store(tiling, item, row, sums + row * tiling->sum_pitch, maxima[row * LANES],
+                        vector_sum(((const VFloat *)totals)[row]));
+}
