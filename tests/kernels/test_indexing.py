@@ -164,13 +164,13 @@ class Bags(KernelTest):
 
     def test_modes_and_widths(self):
         dtypes = itertools.cycle(FLOATS)
-        for mode, width in itertools.product(("sum", "mean", "max"), (1, 8, 32, 75)):
+        for mode, width in itertools.product(("sum", "mean", "max"), (1, 8, 32, 107)):
             table, last = Tensor(next(dtypes), [6, width]), width == 8
             self.check("EmbeddingBag", [table, self.indices, self.offsets, None],
                        [table.but(shape=[5 - last, width])], bags,
                        {"mode": mode, "include_last_offset": last,
                         "padding_idx": 2 if width > 8 else -1},
-                       static=(mode, width) == ("mean", 75))
+                       static=(mode, width) == ("mean", 107))
 
     def test_weights_and_views(self):
         inputs = [Tensor("float", [6, 11]), self.indices, self.offsets, Tensor("float", [20])]

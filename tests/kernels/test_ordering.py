@@ -74,6 +74,12 @@ class Sorts(KernelTest):
                        top, {"dim": dim, "largest": largest}, tolerance=0,
                        static=(k, dim, largest) == (7, -1, True))
 
+    def test_the_k_first_by_digits(self):
+        for dtype, k in itertools.product(("float", "double", "int64", "bool"), (1, 60)):
+            x = self.special(dtype, [3, 700]) if dtype == "float" else Tensor(dtype, [3, 700])
+            self.check("TopKV2", [x, constant(k)], [Tensor(dtype, [3, k]), Tensor("int32", [3, k])],
+                       top, {"largest": k > 1}, knobs={"radix_sort": 1}, tolerance=0, static=False)
+
     def test_refusals(self):
         x, places = Tensor("float", [4]), Tensor("int32", [4])
         self.check_refused("invalid", "TopKV2", [x, constant(5)], [x, places], saying="from 0 to 4")

@@ -85,6 +85,8 @@ static bool parts_rows(const Node *node, const Access *access, const View *old, 
 }
 
 static bool is_as_fast(const Node *node, const Access *access, const View *old, const View *new) {
+    if (node_loses_channels(node, access, old, new))
+        return false;
     if (node_is_product(node) && parts_rows(node, access, old, new))
         return false;
     if (view_element_count(old) <= FEW_ELEMENTS || node_only_moves(node))

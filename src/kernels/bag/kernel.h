@@ -6,8 +6,9 @@
 #include "kernels/simd/scalars.h"
 
 enum {
-    BAG_VECTORS = 4, // of columns, in one pass over a bag
-    BAG_AHEAD = 8,   // indices, whose rows are fetched early
+    BAG_VECTORS = 8,        // of columns, at most, in one pass over a bag
+    BAG_AHEAD = 12,         // indices, whose rows are fetched early
+    BAG_MOST_FETCHED = 512, // bytes of such a row; the processor follows on by itself
 };
 
 // The indices of one bag.
@@ -26,13 +27,16 @@ KERNEL_INLINE int64_t bag_index(const Operand *operand, void *const args[], int6
     return index_load(operand->element, bag_at(operand, args, place, 0));
 }
 
-KERNEL_INLINE void bag_prefetch(const BagTiling *tiling, void *const args[], int64_t place,
-                                int64_t column) {
-    if (place >= tiling->index_count)
+KERNEL_INLINE void bag_prefetch(const BagTiling *tiling, void *const args[], int64_t place) {
+    const Operand *table = &tiling->table;
+    if (place >= tiling->index_count || table->stride[1] != 1)
         return;
     int64_t row = bag_index(&tiling->indices, args, place);
-    if ((uint64_t)row < (uint64_t)tiling->rows)
-        __builtin_prefetch(bag_at(&tiling->table, args, row, column));
+    if ((uint64_t)row >= (uint64_t)tiling->rows)
+        return;
+    int64_t size = lesser(tiling->columns * table->element_size, BAG_MOST_FETCHED);
+    for (int64_t at = 0; at < size; at += 64)
+        __builtin_prefetch(bag_at(table, args, row, 0) + at);
 }
 
 // For `vectors` vectors of `lanes` columns each. Returns 1 at an index that is out of range.
@@ -47,7 +51,8 @@ KERNEL_INLINE int bag_columns(const BagTiling *tiling, void *const args[], Bag b
             return 1;
         if (row == tiling->padding)
             continue;
-        bag_prefetch(tiling, args, place + BAG_AHEAD, column);
+        if (column == 0)
+            bag_prefetch(tiling, args, place + BAG_AHEAD);
 
         float weight = 1;
         if (weights->argument >= 0)
@@ -86,6 +91,9 @@ KERNEL_INLINE int bag_combine(const BagTiling *tiling, void *const args[], int64
     int64_t column = 0, width = (int64_t)BAG_VECTORS * LANES;
     for (; column + width <= tiling->columns; column += width)
         if (bag_columns(tiling, args, bag, column, BAG_VECTORS, LANES))
+            return 1;
+    for (; column + width / 2 <= tiling->columns; column += width / 2)
+        if (bag_columns(tiling, args, bag, column, BAG_VECTORS / 2, LANES))
             return 1;
     for (; column + LANES <= tiling->columns; column += LANES)
         if (bag_columns(tiling, args, bag, column, 1, LANES))

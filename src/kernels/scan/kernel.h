@@ -16,21 +16,29 @@ KERNEL_INLINE ScanTotal scan_start(const ScanTiling *tiling) {
     return (ScanTotal){.whole = (uint64_t)tiling->multiplies};
 }
 
-KERNEL_INLINE ScanTotal scan_element(const ScanTiling *tiling, const char *from, char *to,
-                                     ScanTotal before) {
+KERNEL_INLINE double scan_real(const ScanTiling *tiling, const char *from, char *to,
+                               double before) {
     int64_t element = tiling->x.plane.element;
-    ScanTotal after;
-    if (ELEMENT_IS_REAL(element)) {
-        double x = scalar_load_real(element, from);
-        after.real = tiling->multiplies ? before.real * x : before.real + x;
-        scalar_store_real(element, to, tiling->is_exclusive ? before.real : after.real);
-    } else {
-        uint64_t x = (uint64_t)scalar_load_integer(element, from);
-        after.whole = tiling->multiplies ? before.whole * x : before.whole + x;
-        scalar_store_integer(&tiling->y.plane, to,
-                             tiling->is_exclusive ? before.whole : after.whole);
-    }
+    double x = scalar_load_real(element, from),
+           after = tiling->multiplies ? before * x : before + x;
+    scalar_store_real(element, to, tiling->is_exclusive ? before : after);
     return after;
+}
+
+KERNEL_INLINE uint64_t scan_whole(const ScanTiling *tiling, const char *from, char *to,
+                                  uint64_t before) {
+    uint64_t x = (uint64_t)scalar_load_integer(tiling->x.plane.element, from);
+    uint64_t after = tiling->multiplies ? before * x : before + x;
+    scalar_store_integer(&tiling->y.plane, to, tiling->is_exclusive ? before : after);
+    return after;
+}
+
+KERNEL_INLINE void scan_element(const ScanTiling *tiling, const char *from, char *to,
+                                ScanTotal *total) {
+    if (ELEMENT_IS_REAL(tiling->x.plane.element))
+        total->real = scan_real(tiling, from, to, total->real);
+    else
+        total->whole = scan_whole(tiling, from, to, total->whole);
 }
 
 KERNEL_INLINE void scan_vector(const ScanTiling *tiling, const char *from, char *to,
@@ -44,10 +52,16 @@ KERNEL_INLINE void scan_vector(const ScanTiling *tiling, const char *from, char 
 }
 
 KERNEL_INLINE void scan_line(const ScanTiling *tiling, const char *from, char *to) {
-    ScanTotal total = scan_start(tiling);
-    for (int64_t step = 0; step < tiling->steps; step++)
-        total = scan_element(tiling, from + step * tiling->x.step_stride,
-                             to + step * tiling->y.step_stride, total);
+    double real = (double)tiling->multiplies;
+    uint64_t whole = (uint64_t)tiling->multiplies;
+    for (int64_t step = 0; step < tiling->steps; step++) {
+        const char *x = from + step * tiling->x.step_stride;
+        char *y = to + step * tiling->y.step_stride;
+        if (ELEMENT_IS_REAL(tiling->x.plane.element))
+            real = scan_real(tiling, x, y, real);
+        else
+            whole = scan_whole(tiling, x, y, whole);
+    }
 }
 
 KERNEL_INLINE void scan_tile(const ScanTiling *tiling, const char *from, char *to, int64_t count,
@@ -66,8 +80,8 @@ KERNEL_INLINE void scan_tile(const ScanTiling *tiling, const char *from, char *t
         for (; has_vectors && at + LANES <= count; at += LANES)
             scan_vector(tiling, row + at * size, results + at * size, totals + at);
         for (; at < count; at++)
-            totals[at] = scan_element(tiling, row + at * x->column_stride,
-                                      results + at * y->column_stride, totals[at]);
+            scan_element(tiling, row + at * x->column_stride, results + at * y->column_stride,
+                         totals + at);
     }
 }
 

@@ -78,20 +78,47 @@ KERNEL_INLINE void sort_by_digit(const SortEntry *from, SortEntry *to, int64_t c
         to[starts[from[i].key >> shift & 0xff]++] = from[i];
 }
 
+// Drops most of the entries that cannot be among the `kept` first, by their leading bytes. Returns
+// how many remain.
+KERNEL_INLINE int64_t sort_thin_out(SortEntry *entries, int64_t count, int64_t kept) {
+    uint64_t bar = 0; // the leading bytes of the last key to be kept
+    for (int shift = 56; shift >= 0 && count > 2 * kept; shift -= 8) {
+        uint32_t counts[256] = {0};
+        int64_t before = 0;
+        for (int64_t i = 0; i < count; i++) {
+            before += entries[i].key < bar;
+            counts[entries[i].key >> shift & 0xff] += entries[i].key >= bar;
+        }
+        uint64_t digit = 0;
+        for (; before + counts[digit] < kept; digit++)
+            before += counts[digit];
+        bar |= digit << shift;
+
+        int64_t remaining = 0;
+        for (int64_t i = 0; i < count; i++) {
+            SortEntry entry = entries[remaining] = entries[i];
+            remaining += entry.key >> shift <= bar >> shift;
+        }
+        count = remaining;
+    }
+    return count;
+}
+
 // Only the bits that differ among the keys cost a pass.
 KERNEL_INLINE const SortEntry *sort_by_radix(const SortTiling *tiling, const char *row,
                                              SortEntry *entries) {
-    uint64_t differing = 0;
-    for (int64_t place = 0; place < tiling->length; place++) {
+    for (int64_t place = 0; place < tiling->length; place++)
         entries[place] = sort_entry(tiling, row, place);
-        differing |= entries[place].key ^ entries[0].key;
-    }
+    int64_t count = sort_thin_out(entries, tiling->length, tiling->kept);
+    uint64_t differing = 0;
+    for (int64_t i = 0; i < count; i++)
+        differing |= entries[i].key ^ entries[0].key;
 
-    SortEntry *spare = entries + tiling->length;
+    SortEntry *spare = entries + count;
     while (differing) {
         int shift = __builtin_ctzll(differing);
         SortEntry *sorted = spare;
-        sort_by_digit(entries, sorted, tiling->length, shift);
+        sort_by_digit(entries, sorted, count, shift);
         spare = entries;
         entries = sorted;
         differing &= ~(0xffULL << shift);
