@@ -56,6 +56,9 @@ SK_API SkStatus sk_graph_add(SkGraph *graph, const SkCall *call, const int buffe
 // The same for a call in the JSON of a dump.
 SK_API SkStatus sk_graph_add_json(SkGraph *graph, const char *json, const char *name,
                                   const int buffers[], size_t buffer_count);
+// Whether there is a kernel for a call, so that a caller can do without it before a graph fails.
+// It touches no graph, and says nothing about buffers.
+SK_API SkStatus sk_graph_check_call(const SkCall *call, SkError *error);
 // Turns passes off, as this file in the form of CANN's fusion_switch.json says.
 SK_API SkStatus sk_graph_load_switches(SkGraph *graph, const char *path);
 

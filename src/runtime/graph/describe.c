@@ -154,6 +154,30 @@ SkStatus sk_graph_add_json(SkGraph *graph, const char *json, const char *name, c
 }
 
 typedef struct {
+    const SkCall *given;
+    Call call;         // as far as it is read
+    Lowering lowering; // as far as it got
+} Trial;
+
+static bool try_call(void *context, Error *error) {
+    Trial *trial = context;
+    const Target *level = fallback_level();
+    if (!level)
+        return error_set(error, ERROR_UNSUPPORTED, "this processor is too old");
+    return call_from_public(&trial->call, trial->given, error) &&
+           lowering_run(&trial->lowering, &trial->call, level, NULL, error);
+}
+
+SkStatus sk_graph_check_call(const SkCall *call, SkError *error) {
+    Error fault;
+    Trial trial = {call};
+    bool ok = guest_run(try_call, &trial, &fault);
+    lowering_free(&trial.lowering);
+    call_free(&trial.call);
+    return runtime_answer(ok, &fault, error);
+}
+
+typedef struct {
     SkGraph *graph;
     const char *path;
     Strings warnings;

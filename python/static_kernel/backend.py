@@ -1,0 +1,127 @@
+"""The entry point: Dynamo's graph goes through AOTAutograd, and each ATen graph is specialised."""
+import functools
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch._aot_autograd.descriptors import (BufferAOTInput, ParamAOTInput,
+                                                        PlainAOTInput, PlainAOTOutput)
+from torch._functorch._aot_autograd.schemas import OutputType
+from torch.fx import GraphModule, Node
+
+from static_kernel.aten import decomposition_table
+from static_kernel.nodes import operator_name, written_by
+from static_kernel.options import Options, parse_options
+from static_kernel.overlap import Overlap, OverlapCheck
+from static_kernel.runtime import count_on_torch
+from static_kernel.sizes import is_plain
+from static_kernel.specialise import Specialiser
+
+
+def compile_graph(gm: GraphModule, example_inputs: Sequence[Any], *,
+                  options: Mapping[str, Any] | None = None,
+                  mode: str | None = None) -> Callable[..., Any]:
+    return Compilation(gm, example_inputs, parse_options(options, mode)).compile(example_inputs)
+
+
+class Compilation:
+    """One graph of Dynamo's. Nothing is translated or built until it is called."""
+
+    def __init__(self, gm: GraphModule, example_inputs: Sequence[Any], options: Options) -> None:
+        self._gm = gm
+        self._options = options
+        inputs = gm.graph.find_nodes(op="placeholder")
+        self._weights = {place for place, pair in enumerate(zip(inputs, example_inputs))
+                         if _is_weight(*pair)}
+        self._input_count = len(inputs)
+        self._is_plain_mode = not torch.is_grad_enabled() and not torch._C._is_any_autocast_enabled()
+        self._direct: Specialiser | None = None  # if AOTAutograd has nothing to do at run time
+        self._mutating: Counter[str] | None = None  # the graph's operators, if it mutates inputs
+
+    def compile(self, example_inputs: Sequence[Any]) -> Callable[..., Any]:
+        compiled: Callable[..., Any] = aot_autograd(
+            fw_compiler=self._compile_forward, bw_compiler=self._compile_backward,
+            inference_compiler=functools.partial(self._compile_forward, inference=True),
+            decompositions=decomposition_table(), keep_inference_input_mutations=True,
+        )(self._gm, example_inputs)
+
+        if self._direct:
+            run = self._direct.run
+            return lambda *arguments: run(arguments)
+        if self._mutating is None:
+            return compiled
+        return functools.partial(_run_unless_overlapping, compiled, self._gm, self._mutating)
+
+    def _compile_forward(self, module: GraphModule, example_inputs: Sequence[Any],
+                         inference: bool = False) -> Callable[..., Any]:
+        mutated = {base for node in module.graph.nodes for base in written_by(node)}
+        inputs = module.graph.find_nodes(op="placeholder")
+        weights = [node for node in inputs if node not in mutated and self._freezes(node)]
+        specialiser = Specialiser(module, self._options, weights, guarded=True)
+        if not mutated:
+            if inference and specialiser.is_static and self._needs_no_wrapper(module):
+                self._direct = specialiser
+            return _boxed(specialiser.run)
+
+        self._mutating = Counter(filter(None, map(operator_name, module.graph.nodes)))
+        check = OverlapCheck(inputs, mutated)
+
+        def run(arguments: Sequence[Any]) -> Any:
+            check(arguments)
+            return specialiser.run(arguments)
+        return _boxed(run)
+
+    def _compile_backward(self, module: GraphModule,
+                          example_inputs: Sequence[Any]) -> Callable[..., Any]:
+        specialiser = Specialiser(module, self._options, [], guarded=False)
+        if any(written_by(node) for node in module.graph.nodes):
+            return _boxed(specialiser.run_on_torch)  # nothing vouches for the strides of its target
+        return _boxed(specialiser.run)
+
+    def _freezes(self, node: Node) -> bool:
+        traced, origin = node.meta.get("val"), node.meta.get("desc")
+        if not self._options.freeze or not isinstance(traced, torch.Tensor) or not is_plain(traced):
+            return False
+        if isinstance(origin, PlainAOTInput):
+            return origin.idx in self._weights
+        return isinstance(origin, (ParamAOTInput, BufferAOTInput))
+
+    def _needs_no_wrapper(self, module: GraphModule) -> bool:
+        """Whether the ATen graph takes and gives just what Dynamo's does, with no side effect."""
+        context = torch._guards.TracingContext.try_get()
+        facts = context and context.fw_metadata
+        if not facts or not self._is_plain_mode or facts.grad_enabled_mutation is not None:
+            return False
+        if any(each.mutates_data or each.mutates_metadata for each in facts.input_info):
+            return False
+        if any(each.output_type != OutputType.non_alias for each in facts.output_info):
+            return False
+
+        taken = [node.meta.get("desc") for node in module.graph.find_nodes(op="placeholder")]
+        given = list(module.graph.output_node().meta.get("desc", [None]))
+        return (taken == [PlainAOTInput(place) for place in range(self._input_count)]
+                and given == [PlainAOTOutput(place) for place in range(len(facts.output_info))])
+
+
+def _is_weight(node: Node, example: Any) -> bool:
+    source = getattr(node, "_dynamo_source", None)
+    owner = getattr(source, "base", None)
+    return isinstance(example, torch.nn.Parameter) or getattr(owner, "member", None) == "_buffers"
+
+
+def _boxed(run: Callable[[Sequence[Any]], Any]) -> Callable[..., Any]:
+    """AOTAutograd then passes the arguments as one list."""
+    boxed: Any = functools.partial(run)
+    boxed._boxed_call = True
+    return boxed  # type: ignore[no-any-return]
+
+
+def _run_unless_overlapping(compiled: Callable[..., Any], gm: GraphModule, operators: Counter[str],
+                            *arguments: Any) -> Any:
+    try:
+        return compiled(*arguments)
+    except Overlap:
+        count_on_torch(operators)
+    return gm.forward(*arguments)

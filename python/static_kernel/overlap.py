@@ -1,0 +1,44 @@
+"""Finds a mutated input that shares memory with another.
+
+AOTAutograd's graph holds only for inputs that overlap as the traced ones did, and no guard of
+Dynamo's checks that the ones that were apart still are.
+"""
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import torch
+from torch.fx import Node
+
+from static_kernel.sizes import is_dynamic, is_plain
+from static_kernel.value import Value
+
+
+class Overlap(Exception):
+    """Raised before anything has run. Only the original operators, in order, give the result."""
+
+
+def _span(tensor: torch.Tensor) -> int:
+    return Value(0, tensor.dtype, tuple(tensor.shape), tensor.stride()).span()
+
+
+class OverlapCheck:
+    def __init__(self, inputs: Sequence[Node], mutated: Collection[Node]) -> None:
+        # Each tensor's place, its bytes unless they vary, and whether it is mutated.
+        self._tensors: list[tuple[int, int | None, bool]] = []
+        for place, node in enumerate(inputs):
+            traced = node.meta.get("val")
+            if isinstance(traced, torch.Tensor) and is_plain(traced):
+                span = None if is_dynamic(traced) else _span(traced)
+                self._tensors.append((place, span, node in mutated))
+
+    def __call__(self, arguments: Sequence[Any]) -> None:
+        ranges = [(arguments[place].data_ptr(), span or _span(arguments[place]), is_mutated)
+                  for place, span, is_mutated in self._tensors]
+        end_of_any = end_of_mutated = 0
+        for start, span, is_mutated in sorted(ranges):
+            if span and start < (end_of_any if is_mutated else end_of_mutated):
+                raise Overlap
+            if start + span > end_of_any:
+                end_of_any = start + span
+            if is_mutated and span:
+                end_of_mutated = start + span

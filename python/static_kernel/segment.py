@@ -1,0 +1,110 @@
+"""A run of calls with nothing of PyTorch's between them, and the SkGraph that runs it."""
+import os
+import struct
+import weakref
+from collections.abc import Mapping, Sequence
+from ctypes import c_int, c_void_p
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from torch._C._dynamo.guards import _empty_strided_cpu
+
+from static_kernel.builder import Buffer
+from static_kernel.call import Call
+from static_kernel.library import NO_BUFFER, BufferKind, SkError, Stage, Status, library
+from static_kernel.runtime import Runtime
+
+_address = torch.Tensor.data_ptr
+
+
+class Refused(Exception):
+    """The library cannot prepare a graph, although it took each of its calls."""
+
+
+@dataclass
+class Segment:
+    """Its lists hold the numbers of buffers."""
+
+    calls: list[Call]
+    given: list[int] = field(default_factory=list)  # to each launch: inputs and states
+    made: list[int] = field(default_factory=list)  # by each launch, for PyTorch or later segments
+    constants: list[int] = field(default_factory=list)
+    temporaries: list[int] = field(default_factory=list)
+
+
+class Graph:
+    """A segment, prepared with one set of constants."""
+
+    def __init__(self, runtime: Runtime, segment: Segment, buffers: Sequence[Buffer],
+                 addresses: Mapping[int, int]) -> None:
+        """`addresses` has the constants, by buffer. They must be there whenever it is launched."""
+        self._handle = c_void_p(library().sk_graph_create(runtime.handle))
+        weakref.finalize(self, library().sk_graph_release, self._handle).atexit = False
+        self._launch = library().sk_graph_launch
+        self._pack = struct.Struct(f"{len(segment.given) + len(segment.made)}P").pack
+        self._layouts = [_layout(buffers[buffer]) for buffer in segment.made]
+        self._threads = 0  # as the library was last told
+        self._addresses = addresses
+        self._numbers = self._describe(segment, buffers)  # the library's, for each of our buffers
+
+        error = SkError()
+        status = library().sk_graph_prepare(self._handle, error)
+        if status:
+            raise (MemoryError if status == Status.FAILED else Refused)(str(error))
+        runtime.warn_of_kernels(error)
+
+    def _describe(self, segment: Segment, buffers: Sequence[Buffer]) -> dict[int, int]:
+        written = {buffer for call in segment.calls for buffer in call.writes}
+        kinds = {b: BufferKind.STATE if b in written else BufferKind.INPUT for b in segment.given}
+        kinds |= dict.fromkeys(segment.made, BufferKind.OUTPUT)
+        kinds |= dict.fromkeys(segment.temporaries, BufferKind.TEMPORARY)
+
+        numbers = {NO_BUFFER: NO_BUFFER}
+        for buffer, kind in kinds.items():
+            numbers[buffer] = library().sk_graph_buffer(
+                self._handle, kind, buffers[buffer].size, buffers[buffer].name.encode())
+        for buffer in segment.constants:
+            numbers[buffer] = library().sk_graph_constant(
+                self._handle, self._addresses[buffer], buffers[buffer].size,
+                buffers[buffer].name.encode())
+        for call in segment.calls:
+            used = [numbers[buffer] for buffer in call.reads + call.writes]
+            library().sk_graph_add(self._handle, call.described, (c_int * len(used))(*used))
+        return numbers
+
+    def launch(self, *given: torch.Tensor) -> list[torch.Tensor]:
+        made = [_empty_strided_cpu(*layout) for layout in self._layouts]
+        threads = torch.get_num_threads()
+        if threads != self._threads:
+            self._threads = threads
+            library().sk_graph_set_threads(self._handle, threads)
+
+        error = SkError()
+        if self._launch(self._handle, self._pack(*map(_address, (*given, *made))), error):
+            raise (IndexError if error.status == Status.BAD_DATA else RuntimeError)(str(error))
+        return made
+
+    def mark_changed(self, buffer: int) -> None:
+        """Has the next launch fold the constants again, if that is one of them."""
+        if buffer in self._numbers:
+            library().sk_graph_update_constant(self._handle, self._numbers[buffer],
+                                               self._addresses[buffer], None)
+
+    def misses(self) -> int:
+        """How many of its calls have no static kernel."""
+        return int(library().sk_graph_coverage(self._handle).misses)
+
+    def dump_misses(self, folder: Path) -> None:
+        error = SkError()
+        if library().sk_graph_dump_misses(self._handle, os.fsencode(folder), error):
+            raise OSError(str(error))
+
+    def text(self, stage: Stage = Stage.PREPARED) -> str:
+        return bytes(library().sk_graph_text(self._handle, stage)).decode(errors="replace")
+
+
+def _layout(buffer: Buffer) -> tuple[tuple[int, ...], tuple[int, ...], torch.dtype]:
+    if buffer.result:
+        return buffer.result.shape, buffer.result.stride, buffer.result.dtype
+    return (buffer.size,), (1,), torch.uint8
