@@ -36,7 +36,7 @@ class Compilation:
         self._weights = {place for place, pair in enumerate(zip(inputs, example_inputs))
                          if _is_weight(*pair)}
         self._input_count = len(inputs)
-        self._is_plain_mode = not torch.is_grad_enabled() and not torch._C._is_any_autocast_enabled()
+        self._is_plain_mode = not (torch.is_grad_enabled() or torch._C._is_any_autocast_enabled())
         self._direct: Specialiser | None = None  # if AOTAutograd has nothing to do at run time
         self._mutating: Counter[str] | None = None  # the graph's operators, if it mutates inputs
 

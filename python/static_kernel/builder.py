@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from static_kernel.call import DTYPES, Call, Known, Operand, Unsupported
+from static_kernel.call import DTYPES, Call, Known, Operand, Unsupported, tensor_of
 from static_kernel.library import SkError, library
 from static_kernel.sizes import Sizes
 from static_kernel.value import Value, contiguous_strides
@@ -65,13 +65,8 @@ class Builder:
         return value
 
     def scalar(self, number: bool | int | float, dtype: torch.dtype) -> Value:
-        """A constant of no dims. It is converted as by a cast, so an integer wraps."""
-        if isinstance(number, complex) or (isinstance(number, int) and abs(number) >> 64):
-            raise Unsupported(f"no kernel takes {number}")
-        exact = torch.float64
-        if isinstance(number, int):
-            exact = torch.int64 if number < 2**63 else torch.uint64
-        return self.constant(torch.tensor(number, dtype=exact, device="cpu").to(dtype))
+        """A constant of no dims. Unlike a Known, it is no part of the kernel."""
+        return self.constant(tensor_of(number, dtype))
 
     def copy(self, value: Value) -> Value:
         """A contiguous copy, which the graph's passes remove unless it is needed."""

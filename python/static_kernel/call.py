@@ -1,8 +1,7 @@
 """One call of an operator, from Values to an SkCall."""
-import array
 import functools
 from collections.abc import Mapping, Sequence
-from ctypes import c_int64
+from ctypes import c_int64, string_at
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,9 +25,10 @@ class Unsupported(Exception):
 
 @dataclass(frozen=True)
 class Known:
-    """An input whose values shape the kernel, such as axes: int64, of no dims for a lone int."""
+    """An input whose values are part of the kernel: a list such as axes, or one number."""
 
-    values: Sequence[int] | int
+    values: Sequence[int] | bool | int | float
+    dtype: torch.dtype = torch.int64
 
 
 Operand = Value | Known | Sequence[Value] | None
@@ -58,9 +58,23 @@ def _tensor(value: Value, role: Role) -> SkTensor:
                     value.offset, role)
 
 
-def _known(values: Sequence[int] | int) -> SkTensor:
-    shape, items = ((), [values]) if isinstance(values, int) else ((len(values),), values)
-    return SkTensor(DTYPES[torch.int64], _integers(shape), values=array.array("q", items).tobytes())
+def tensor_of(number: bool | int | float, dtype: torch.dtype) -> torch.Tensor:
+    """Converts as a cast does, so an integer wraps."""
+    if not isinstance(number, (int, float)) or dtype not in DTYPES:
+        raise Unsupported(f"no kernel takes {number} as {dtype}")
+    exact = torch.float64
+    if isinstance(number, int) and -2**63 <= number < 2**64:
+        exact = torch.int64 if number < 2**63 else torch.uint64
+    return torch.tensor(number, dtype=exact, device="cpu").to(dtype)
+
+
+def _known(known: Known) -> SkTensor:
+    if isinstance(known.values, Sequence):
+        tensor = torch.tensor(known.values, dtype=known.dtype, device="cpu")
+    else:
+        tensor = tensor_of(known.values, known.dtype)
+    return SkTensor(DTYPES[known.dtype], _integers(tuple(tensor.shape)),
+                    values=string_at(tensor.data_ptr(), tensor.nbytes))
 
 
 def _tensors(operands: Sequence[Operand], buffers: list[int]) -> SkTensors:
@@ -70,7 +84,7 @@ def _tensors(operands: Sequence[Operand], buffers: list[int]) -> SkTensors:
             tensors.append(_tensor(operand, Role.SINGLE))
             buffers.append(operand.buffer)
         elif isinstance(operand, Known):
-            tensors.append(_known(operand.values))
+            tensors.append(_known(operand))
             buffers.append(NO_BUFFER)
         elif not operand:
             tensors.append(SkTensor(role=Role.ABSENT))

@@ -22,6 +22,7 @@ class BufferKind(enum.IntEnum):
     OUTPUT = 1
     STATE = 2
     TEMPORARY = 3
+    EXCLUSIVE_STATE = 4
 
 
 class Role(enum.IntEnum):
@@ -108,6 +109,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "sk_graph_set_threads": (None, c_void_p, c_int),
     "sk_graph_text": (c_char_p, c_void_p, c_int),
     "sk_graph_coverage": (SkCounts, c_void_p),
+    "sk_graph_dump_calls": (c_int, c_void_p, c_char_p, _ERROR),
     "sk_graph_dump_misses": (c_int, c_void_p, c_char_p, _ERROR),
 }
 

@@ -77,15 +77,15 @@ class Program:
         def dump(folder: Path) -> None:
             self._runtime.reload()  # another process may have built them while this one waited
             for graph in graphs:
-                graph.dump_misses(folder)
+                graph.dump(folder, hits_too=bool(options.tune))
 
         if any(graph.misses() for graph in graphs):
             self._runtime.reload()
-        if not options.build or not any(graph.misses() for graph in graphs):
+        if not options.build or not any(options.tune or graph.misses() for graph in graphs):
             return
         try:
             kernels.build(self._runtime.root, dump, options.tune)
-        except (kernels.BuildError, OSError) as error:
+        except kernels.BuildError as error:
             self._runtime.warn_once("build", f"the build failed, so the fallback serves: {error}")
         self._runtime.reload()
 

@@ -56,7 +56,8 @@ class Graph:
 
     def _describe(self, segment: Segment, buffers: Sequence[Buffer]) -> dict[int, int]:
         written = {buffer for call in segment.calls for buffer in call.writes}
-        kinds = {b: BufferKind.STATE if b in written else BufferKind.INPUT for b in segment.given}
+        kinds = {buffer: BufferKind.EXCLUSIVE_STATE if buffer in written else BufferKind.INPUT
+                 for buffer in segment.given}
         kinds |= dict.fromkeys(segment.made, BufferKind.OUTPUT)
         kinds |= dict.fromkeys(segment.temporaries, BufferKind.TEMPORARY)
 
@@ -95,9 +96,10 @@ class Graph:
         """How many of its calls have no static kernel."""
         return int(library().sk_graph_coverage(self._handle).misses)
 
-    def dump_misses(self, folder: Path) -> None:
+    def dump(self, folder: Path, hits_too: bool) -> None:
+        write = library().sk_graph_dump_calls if hits_too else library().sk_graph_dump_misses
         error = SkError()
-        if library().sk_graph_dump_misses(self._handle, os.fsencode(folder), error):
+        if write(self._handle, os.fsencode(folder), error):
             raise OSError(str(error))
 
     def text(self, stage: Stage = Stage.PREPARED) -> str:
