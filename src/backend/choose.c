@@ -42,6 +42,10 @@ bool backend_soc_serves(const char *soc, const char *soc_version) {
     return strcasecmp(soc, soc_version) == 0 || string_equal(soc, chip_soc(soc_version));
 }
 
+bool backend_skips_type(const char *soc_version, const char *type) {
+    return cann_skips_type(type) && !(soc_version && host_has_name(soc_version));
+}
+
 char *backend_toolkit_version(const char *root) {
     return toolkit_stated_version(root);
 }

@@ -12,6 +12,10 @@ Backend *backend_open(const BackendOptions *options, Error *error);
 // Whether its kernels serve the chip or level that a user names with -v.
 bool backend_soc_serves(const char *soc, const char *soc_version);
 
+// Whether builds for a chip or level, as -v names it, leave this type out. NULL stands for any
+// chip.
+bool backend_skips_type(const char *soc_version, const char *type);
+
 // The version of the CANN toolkit whose operators are in `root`, else of the environment's; NULL if
 // neither states one. `root` may be NULL. The caller frees the result.
 char *backend_toolkit_version(const char *root);

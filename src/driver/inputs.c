@@ -68,7 +68,7 @@ static bool match(HotSpots *spots, const Profile *profile, const Scan *scan, con
              units_count(scan->calls.count, "call").text,
              100 * spots->matched_microseconds / profile->microseconds);
     if (inputs->hot_share > 0) {
-        hot_spots_choose(spots, scan, inputs->excluded_types, inputs->hot_share);
+        hot_spots_choose(spots, scan, inputs->excluded_types, inputs->chip, inputs->hot_share);
         log_note("--hot %g keeps %s", inputs->hot_share,
                  units_count(spots->hot_count, "call").text);
     }

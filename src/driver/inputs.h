@@ -10,6 +10,7 @@ typedef struct {
     const char *profile;           // or NULL
     double hot_share;              // in percent; negative if not given
     size_t threads;
+    const char *chip; // -v, or NULL
 } Inputs;
 
 // Free the scan in any case.

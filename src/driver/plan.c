@@ -66,13 +66,14 @@ static void give_key(Plan *plan, Item *item) {
 
 static void add_item(Plan *plan, const ScanCall *source, bool deterministic) {
     Item item = {source, {&source->call, source->paths[0], deterministic}};
+    const char *skip_reason = scan_skip_reason(source, plan->backend->device);
     give_key(plan, &item);
     if (strings_contain(plan->options.excluded_types, source->call.type)) {
         item.omission = OUTCOME_EXCLUDED;
         item.reason = "--exclude names its type";
-    } else if (scan_skip_reason(source)) {
+    } else if (skip_reason) {
         item.omission = OUTCOME_SKIPPED;
-        item.reason = scan_skip_reason(source);
+        item.reason = skip_reason;
     } else if (plan->options.skip_static && source->notes.ran == RAN_STATIC) {
         item.omission = OUTCOME_SKIPPED;
         item.reason = "it ran from a static kernel already";

@@ -1,5 +1,6 @@
 #include "driver/scan.h"
 
+#include "backend/choose.h"
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/parallel.h"
@@ -249,9 +250,8 @@ void scan_free(Scan *scan) {
     walk_free(&scan->walk);
 }
 
-const char *scan_skip_reason(const ScanCall *call) {
-    if (string_equal(call->call.type, "FlashAttentionScore") ||
-        string_equal(call->call.type, "FlashAttentionScoreGrad"))
+const char *scan_skip_reason(const ScanCall *call, const char *chip) {
+    if (backend_skips_type(chip, call->call.type))
         return "this type is never compiled statically";
     return call->notes.tune_only ? "its tune_mode is neither all nor static_kernel" : NULL;
 }

@@ -30,5 +30,6 @@ typedef struct {
 bool scan_run(Scan *scan, const Strings *roots, size_t threads, Error *error);
 void scan_free(Scan *scan);
 
-// Why the vendor's rules keep a call out of static builds, or NULL.
-const char *scan_skip_reason(const ScanCall *call);
+// Why the vendor's rules keep a call out of static builds for `chip`, or NULL. The chip is as -v
+// names it, or NULL if it is unknown.
+const char *scan_skip_reason(const ScanCall *call, const char *chip);

@@ -273,6 +273,17 @@ class HostMatching(Drifting, ProgramTest):
         self.drift([add()], "--same-toolkit")
         self.check([add(9)], "-v", "host", missing=1, unused=1)
 
+    def test_attention_is_built_and_counts(self):
+        def attention(keys):
+            query, key = tensor([1, 2, 16]), tensor([1, keys, 16])
+            return call("FlashAttentionScore", [query, key, key], [None, None, None, query],
+                        [attribute("head_num", "int", 1), attribute("input_layout", "str", "BSH")])
+
+        package = self.package_of([attention(4)])
+        for baseline in ([package], ["net", "-v", "host"]):
+            self.check([attention(4), attention(5)], *baseline, covered=1, missing=1)
+        self.check([attention(4), attention(5)], "net", apart=2)
+
     def test_an_installed_level_that_this_processor_cannot_run_covers_nothing(self):
         root = self.install(self.package_of([add()]))
         (level,) = root.glob("static_kernel/ai_core/config/*-*")

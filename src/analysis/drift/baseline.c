@@ -18,7 +18,7 @@ static bool stack_add_dumps(Stack *stack, const char *path, Error *error) {
     bool ok = scan_run(&scan, &roots, stack->options->threads, error);
     for (size_t i = 0; ok && i < scan.calls.count; i++) {
         const ScanCall *source = scan.calls.items[i];
-        if (scan_skip_reason(source) || !key_write(&source->call, 0, &key, &ignored))
+        if (source->notes.tune_only || !key_write(&source->call, 0, &key, &ignored))
             continue;
         text_truncate(&platform, 0);
         key_add_platform(&source->call, false, &platform);
@@ -125,6 +125,17 @@ static void settle_exclusions(Baseline *baseline) {
     strings_free(&stated);
 }
 
+// Only now is the chip known, since a package may name it.
+static void drop_skipped_dumps(Baseline *baseline) {
+    size_t kept = 0;
+    for (size_t i = 0; i < baseline->entries.count; i++) {
+        BaselineEntry entry = baseline->entries.items[i];
+        if (!entry.serves_twin || !backend_skips_type(baseline->chip, entry.type))
+            baseline->entries.items[kept++] = entry;
+    }
+    baseline->entries.count = kept;
+}
+
 bool baseline_load(Baseline *baseline, const BaselineOptions *options, Error *error) {
     *baseline = (Baseline){0};
     bool named = options->paths->count > 0;
@@ -134,6 +145,10 @@ bool baseline_load(Baseline *baseline, const BaselineOptions *options, Error *er
     Stack stack = {baseline, options};
     bool ok = named ? add_layers(&stack, options->paths, error) : add_default_tree(&stack, error);
     strings_free(&stack.replacing);
+    baseline->chip = options->chip;
+    if (!baseline->chip && baseline->chips.count == 1)
+        baseline->chip = baseline->chips.items[0];
+    drop_skipped_dumps(baseline);
     ARRAY_SORT(&baseline->entries, by_level_then_rank);
     settle_exclusions(baseline);
     return ok;

@@ -32,6 +32,7 @@ typedef struct {
     ARRAY(BaselineEntry) entries; // in the order in which a runtime tries them
     Strings excluded_types;       // by some build, and with no kernel from another
     Strings chips;                // that its kernels are for, as -v would name them
+    const char *chip;             // whose rules apply: -v, or else the only one of those; or NULL
     Strings warnings;             // for stderr
     Strings other_toolkits;       // a line for each package of another toolkit than the one here
     Strings unknown_toolkits;     // and for each where that cannot be told

@@ -124,8 +124,9 @@ static void look_up_all(Matcher *matcher, DriftCall *found) {
 // Why a call is no part of the coverage, or NULL.
 static char *excuse(const Matcher *matcher, const DriftCall *found) {
     const char *type = found->source->call.type;
-    if (scan_skip_reason(found->source))
-        return string_format("skipped: %s", scan_skip_reason(found->source));
+    const char *skip_reason = scan_skip_reason(found->source, matcher->drift->baseline->chip);
+    if (skip_reason)
+        return string_format("skipped: %s", skip_reason);
     if (strings_contain(matcher->options->excluded_types, type) ||
         strings_contain(&matcher->drift->baseline->excluded_types, type))
         return string_copy("excluded");

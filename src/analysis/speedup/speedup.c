@@ -1,6 +1,6 @@
 #include "analysis/speedup/speedup.h"
 
-#include "driver/scan.h"
+#include "backend/choose.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -95,7 +95,7 @@ static bool can_be_excluded(const Signature *signature) {
         return false;
     if (!call_type_is_valid(type) || !isupper((unsigned char)*type))
         return false;
-    return !scan_skip_reason(&(ScanCall){.call = {.type = type}});
+    return !backend_skips_type(NULL, type);
 }
 
 static void judge_type(Speedup *speedup, const Change *changes, size_t count, double noise) {

@@ -182,3 +182,8 @@ Backend *cann_open(const BackendOptions *options, Error *error) {
     };
     return &cann->backend;
 }
+
+bool cann_skips_type(const char *type) {
+    return string_equal(type, "FlashAttentionScore") ||
+           string_equal(type, "FlashAttentionScoreGrad");
+}

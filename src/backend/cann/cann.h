@@ -5,3 +5,5 @@
 #include "backend/backend.h"
 
 Backend *cann_open(const BackendOptions *options, Error *error);
+// Whether the vendor's tool never compiles this type statically.
+bool cann_skips_type(const char *type);

@@ -79,6 +79,10 @@ bool host_owns_soc(const char *soc) {
     return target_find(soc) != NULL;
 }
 
+bool host_has_name(const char *soc_version) {
+    return strcasecmp(soc_version, THIS_MACHINE) == 0 || host_owns_soc(soc_version);
+}
+
 bool host_soc_serves(const char *soc, const char *soc_version) {
     if (strcasecmp(soc_version, THIS_MACHINE) == 0)
         return target_runs_here(target_find(soc));

@@ -36,7 +36,7 @@ const Subcommand subcommands[] = {
 
 Inputs command_inputs(const Options *options) {
     return (Inputs){&options->dump_folders, &options->excluded_types, options->profile,
-                    options->hot_share, (size_t)options->jobs};
+                    options->hot_share,     (size_t)options->jobs,    options->soc_version};
 }
 
 int command_fail(const Error *error) {

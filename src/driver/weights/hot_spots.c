@@ -165,7 +165,7 @@ static void mark_hot(Group *groups, size_t count, double microseconds) {
 }
 
 void hot_spots_choose(HotSpots *spots, const Scan *scan, const Strings *excluded_types,
-                      double percent) {
+                      const char *chip, double percent) {
     size_t count = 1;
     for (size_t i = 0; i < scan->calls.count; i++)
         count = MAX(count, spots->ranks[i] + 1);
@@ -177,7 +177,7 @@ void hot_spots_choose(HotSpots *spots, const Scan *scan, const Strings *excluded
         Group *group = &groups[spots->ranks[i]];
         group->microseconds += spots->weights[i];
         group->is_wanted |=
-            !scan_skip_reason(source) && !strings_contain(excluded_types, source->call.type);
+            !scan_skip_reason(source, chip) && !strings_contain(excluded_types, source->call.type);
     }
     // The margin keeps rounding from adding a call, or at 100% from dropping one.
     double share = percent < 100 ? percent / 100 - 1e-12 : 2;

@@ -17,5 +17,5 @@ void hot_spots_find(HotSpots *spots, const Profile *profile, const Scan *scan);
 // Marks all as cold but the costliest calls that make up `percent` of the matched time. Calls that
 // share a signature stay together, and at least one hot call is neither skipped nor excluded.
 void hot_spots_choose(HotSpots *spots, const Scan *scan, const Strings *excluded_types,
-                      double percent);
+                      const char *chip, double percent);
 void hot_spots_free(HotSpots *spots);

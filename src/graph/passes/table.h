@@ -32,6 +32,7 @@ void pass_rename(Graph *graph, const Target *target);
 void pass_dead_calls(Graph *graph, const Target *target);
 void pass_views(Graph *graph, const Target *target);
 void pass_common_calls(Graph *graph, const Target *target);
+void pass_grouped_heads(Graph *graph, const Target *target);
 void pass_idioms(Graph *graph, const Target *target);
 void pass_fold_scales(Graph *graph, const Target *target);
 void pass_layouts(Graph *graph, const Target *target);
