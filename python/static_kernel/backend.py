@@ -11,7 +11,7 @@ from torch._functorch._aot_autograd.descriptors import (BufferAOTInput, ParamAOT
 from torch._functorch._aot_autograd.schemas import OutputType
 from torch.fx import GraphModule, Node
 
-from static_kernel.aten import decomposition_table
+from static_kernel.aten import decomposition_table, resizing
 from static_kernel.nodes import operator_name, written_by
 from static_kernel.options import Options, parse_options
 from static_kernel.overlap import Overlap, OverlapCheck
@@ -41,11 +41,12 @@ class Compilation:
         self._mutating: Counter[str] | None = None  # the graph's operators, if it mutates inputs
 
     def compile(self, example_inputs: Sequence[Any]) -> Callable[..., Any]:
-        compiled: Callable[..., Any] = aot_autograd(
+        trace = aot_autograd(
             fw_compiler=self._compile_forward, bw_compiler=self._compile_backward,
             inference_compiler=functools.partial(self._compile_forward, inference=True),
-            decompositions=decomposition_table(), keep_inference_input_mutations=True,
-        )(self._gm, example_inputs)
+            decompositions=decomposition_table(), keep_inference_input_mutations=True)
+        with resizing.kept_whole():
+            compiled: Callable[..., Any] = trace(self._gm, example_inputs)
 
         if self._direct:
             run = self._direct.run
