@@ -6,9 +6,8 @@
 #include "kernels/simd/scalars.h"
 
 enum {
-    BAG_VECTORS = 8,        // of columns, at most, in one pass over a bag
-    BAG_AHEAD = 12,         // indices, whose rows are fetched early
-    BAG_MOST_FETCHED = 512, // bytes of such a row; the processor follows on by itself
+    BAG_VECTORS = 8, // of columns, at most, in one pass over a bag
+    BAG_AHEAD = 12,  // indices, whose rows are fetched early
 };
 
 // The indices of one bag.
@@ -27,16 +26,12 @@ KERNEL_INLINE int64_t bag_index(const Operand *operand, void *const args[], int6
     return index_load(operand->element, bag_at(operand, args, place, 0));
 }
 
-KERNEL_INLINE void bag_prefetch(const BagTiling *tiling, void *const args[], int64_t place) {
-    const Operand *table = &tiling->table;
-    if (place >= tiling->index_count || table->stride[1] != 1)
-        return;
-    int64_t row = bag_index(&tiling->indices, args, place);
-    if ((uint64_t)row >= (uint64_t)tiling->rows)
-        return;
-    int64_t size = lesser(tiling->columns * table->element_size, BAG_MOST_FETCHED);
-    for (int64_t at = 0; at < size; at += 64)
-        __builtin_prefetch(bag_at(table, args, row, 0) + at);
+// The row for a later index, or any row if there is none.
+KERNEL_INLINE const char *bag_row_ahead(const BagTiling *tiling, void *const args[],
+                                        int64_t place) {
+    int64_t row =
+        bag_index(&tiling->indices, args, lesser(place + BAG_AHEAD, tiling->index_count - 1));
+    return bag_at(&tiling->table, args, (uint64_t)row < (uint64_t)tiling->rows ? row : 0, 0);
 }
 
 // For `vectors` vectors of `lanes` columns each. Returns 1 at an index that is out of range.
@@ -44,23 +39,27 @@ KERNEL_INLINE int bag_columns(const BagTiling *tiling, void *const args[], Bag b
                               int64_t vectors, int64_t lanes) {
     const Operand *table = &tiling->table, *weights = &tiling->weights, *y = &tiling->y;
     VFloat totals[BAG_VECTORS] = {0};
-    int64_t taken = 0;
+    int64_t taken = 0, step = table->stride[1] * table->element_size;
     for (int64_t place = bag.first; place < bag.end; place++) {
         int64_t row = bag_index(&tiling->indices, args, place);
         if ((uint64_t)row >= (uint64_t)tiling->rows)
             return 1;
         if (row == tiling->padding)
             continue;
-        if (column == 0)
-            bag_prefetch(tiling, args, place + BAG_AHEAD);
+
+        // gcc drops a call to a function that only prefetches.
+        const char *ahead = bag_row_ahead(tiling, args, place) + column * step;
+        for (int64_t at = 0; table->stride[1] == 1 && at < vectors * lanes * step; at += 64)
+            __builtin_prefetch(ahead + at);
 
         float weight = 1;
         if (weights->argument >= 0)
             weight = (float)scalar_load_real(weights->element, bag_at(weights, args, place, 0));
+        const char *from = bag_at(table, args, row, column);
         UNROLL
         for (int64_t i = 0; i < vectors; i++) {
-            const char *from = bag_at(table, args, row, column + i * LANES);
-            VFloat x = floats_gather(table->element, from, table->stride[1], lanes);
+            VFloat x =
+                floats_gather(table->element, from + i * LANES * step, table->stride[1], lanes);
             if (tiling->mode == BAG_MAX)
                 totals[i] = taken > 0 ? vector_max(x, totals[i]) : x;
             else

@@ -13,7 +13,10 @@ enum { BYTES_LONG_RUN = 2048 };
 
 // For sizes from 1 to VECTOR_BYTES.
 KERNEL_INLINE void bytes_copy_few(char *to, const char *from, int64_t size) {
-    if (VECTOR_BYTES > 32 && size >= 32)
+    // The two ends of one element are the same, but the compiler would copy both.
+    if (__builtin_constant_p(size) && size <= 16 && (size & (size - 1)) == 0)
+        __builtin_memmove(to, from, (uint64_t)size);
+    else if (VECTOR_BYTES > 32 && size >= 32)
         BYTES_COPY_ENDS(to, from, size, 32);
     else if (size >= 16)
         BYTES_COPY_ENDS(to, from, size, 16);
