@@ -2,17 +2,14 @@
 
 A scatter copies its input and updates the copy. C removes the copy wherever that is safe.
 """
-from __future__ import annotations
-
 import math
-from typing import Any, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 
-from ..builder import Builder, Known, Unsupported, Value
-from . import translates
-
-aten = torch.ops.aten
+from static_kernel.aten import aten, translates
+from static_kernel.builder import Builder, Known, Unsupported, Value
 
 BAG_MODES = ("sum", "mean", "max")
 REDUCTIONS = {"add": "add", "sum": "add", "mean": "add", "multiply": "mul", "prod": "mul",
@@ -27,14 +24,8 @@ def _is_mask(index: Value | None) -> bool:
     return index is not None and index.dtype in (torch.bool, torch.uint8)
 
 
-def _copy(b: Builder, x: Value) -> Value:
-    y = b.empty(x.shape, x.dtype)
-    b.call("TensorMove", [x], [y])
-    return y
-
-
 def _full(b: Builder, shape: Sequence[int], number: float, dtype: torch.dtype) -> Value:
-    return _copy(b, b.scalar(number, dtype).expand(tuple(shape)))
+    return b.copy(b.scalar(number, dtype).expand(tuple(shape)))
 
 
 def _apply(b: Builder, operator: str, *inputs: Value, dtype: torch.dtype | None = None) -> Value:
@@ -148,14 +139,14 @@ def index_put(b: Builder, x: Value, indices: Sequence[Value | None], values: Val
     if len(present) == 1 and _is_mask(present[0][1]) and values.numel() == 1:
         return _put_where(b, x, *present[0], b.reshape(values, ()), accumulate)
 
-    y = _copy(b, x)
+    y = b.copy(x)
     _put(b, y, indices, values, "add" if accumulate else "none", counts_from_end=True)
     return y
 
 
 def _put_along(b: Builder, x: Value, dim: int, index: Value, source: Value, reduction: str = "none",
                counts_from_end: bool = False) -> Value:
-    y = _copy(b, x)
+    y = b.copy(x)
     indices: list[Value | None] = [None] * (dim % max(x.ndim, 1))
     _put(b, _at_least_1d(y), [*indices, _at_least_1d(index)], source, reduction, counts_from_end)
     return y
@@ -209,7 +200,7 @@ def _scatter(b: Builder, y: Value, dim: int, index: Value, source: Value, reduct
 @translates(aten.scatter.src, aten.scatter.reduce)
 def scatter(b: Builder, x: Value, dim: int, index: Value, src: Value, *,
             reduce: str | None = None) -> Value:
-    y = _copy(b, x)
+    y = b.copy(x)
     _scatter(b, y, dim, index, src, REDUCTIONS[reduce] if reduce else "none")
     return y
 
@@ -238,7 +229,7 @@ def _identity(reduction: str, dtype: torch.dtype) -> float:
 @translates(aten.scatter_reduce.two)
 def scatter_reduce(b: Builder, x: Value, dim: int, index: Value, src: Value, reduce: str, *,
                    include_self: bool = True) -> Value:
-    y, reduction = _copy(b, x), REDUCTIONS[reduce]
+    y, reduction = b.copy(x), REDUCTIONS[reduce]
     if not include_self:
         _scatter(b, y, dim, index, b.scalar(_identity(reduction, x.dtype), x.dtype), "none")
     _scatter(b, y, dim, index, src, reduction)

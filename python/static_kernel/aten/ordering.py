@@ -1,12 +1,8 @@
 """Running sums and products, sorting, and the k first."""
-from __future__ import annotations
-
 import torch
 
-from ..builder import Builder, Known, Value
-from . import translates
-
-aten = torch.ops.aten
+from static_kernel.aten import aten, translates
+from static_kernel.builder import Builder, Known, Value
 
 
 def _scan(b: Builder, operator: str, x: Value, dim: int) -> Value:
