@@ -77,7 +77,7 @@ def tracked_batch_norm(b: Builder, x: Value, weight: Value | None, bias: Value |
                        variance: Value, training: bool, momentum: float, eps: float) -> Results:
     if not training:
         results = inference_batch_norm(b, x, weight, bias, mean, variance, momentum, eps)
-        return *results, mean, variance
+        return *results, b.cast(mean, b.result[3].dtype), b.cast(variance, b.result[4].dtype)
 
     norm = _normalise(b, x, weight, bias, x.shape[1], eps, across_batch=True)
     count = x.numel() // x.shape[1]
