@@ -94,3 +94,14 @@ def overloads_of_tracing():
     yield Call.of(aten.lift_fresh_copy.default, x)
     yield Call.of(aten.unsafe_split_with_sizes.default, x, [1, 2])
     yield Call.of(aten._assert_tensor_metadata.default, x, dtype=x.dtype)
+    yield Call.of(aten._unsafe_index.Tensor, x, [None, whole[1] % 4])
+    yield Call.of(aten._unsafe_index_put.default, x, [torch.tensor([2, 0])], x[1])
+    yield Call.of(aten.scatter.value_reduce, x, 1, whole % 4, 2.5, reduce="add")
+
+
+@samples
+def functional_batch_norms():
+    x, (weight, bias, mean, variance) = torch.randn(3, 5, 2, 4), torch.rand(4, 5)
+    operands = (x, weight, bias, mean, variance)
+    yield Call.of(aten._native_batch_norm_legit_no_training.default, *operands, 0.1, 1e-5)
+    yield Call.of(aten._native_batch_norm_legit_functional.default, *operands, True, 0.1, 1e-5)

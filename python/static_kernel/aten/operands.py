@@ -32,7 +32,7 @@ def convert(b: Builder, operand: Operand, dtype: torch.dtype) -> Value | Known:
     if constant is not None and constant.ndim == value.ndim == 0:
         number = constant.to(dtype).item()
         if math.isfinite(number):  # a dump is JSON, which has no infinity or NaN
-            return Known(number, dtype)
+            return Known(number, widened(dtype))  # and a key has no bfloat16
     return b.cast(value, dtype)
 
 
@@ -51,6 +51,9 @@ def expect_in_range(operand: Operand | None, dtype: torch.dtype) -> None:
 def call(b: Builder, type: str, inputs: list[Value | Known], dtype: torch.dtype,
          **attributes: Any) -> Value:
     """An element-wise call on inputs as they are, with a new result of this dtype."""
+    if widened(dtype) != dtype and all(x.dtype != dtype for x in inputs):  # all are numbers
+        return b.cast(call(b, type, inputs, widened(dtype), **attributes), dtype)
+
     shapes = [reversed(x.shape) for x in inputs if isinstance(x, Value)]
     columns = itertools.zip_longest(*shapes, fillvalue=1)
     y = b.empty([min(sizes) and max(sizes) for sizes in columns][::-1], dtype)
