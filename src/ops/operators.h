@@ -5,6 +5,7 @@
 
 extern const Operator attention_operators[];
 extern const Operator bag_operators[];
+extern const Operator convolution_operators[];
 extern const Operator elementwise_operators[];
 extern const Operator gather_operators[];
 extern const Operator gating_operators[];

@@ -1,0 +1,174 @@
+// Dense and grouped convolutions: see tiling.h.
+#pragma once
+
+#include "kernels/convolution/filter.h"
+
+// A chunk, and the pixels that it is multiplied by.
+typedef struct {
+    MicroOperands chunk; // only its vectors are set
+    const float *scratch;
+    int64_t pixels;
+    uintptr_t next; // the address of the chunk that follows
+    float *totals;
+    int first; // whether the totals are not yet set
+} ConvolutionSweep;
+
+// The next chunk is fetched as a line for each output: the `turn`th tile takes a few of those.
+KERNEL_INLINE void convolution_aim(const ConvolutionTiling *tiling, uintptr_t next, int64_t turn,
+                                   MicroOperands *operands) {
+    const Operand *filter = &tiling->geometry.filter;
+    int64_t stride = filter->stride[0];
+    if (convolution_is_packed(tiling))
+        stride = convolution_taps(tiling) * tiling->slice;
+
+    operands->pace = filter->element_size;
+    UNROLL
+    for (int i = 0; i < CONVOLUTION_STREAMS; i++) {
+        int64_t line = lesser(turn * CONVOLUTION_STREAMS + i, CONVOLUTION_TILE_OUTPUTS - 1);
+        operands->ahead[i] = next + (uintptr_t)(line * stride * filter->element_size);
+    }
+}
+
+// The tile of `pixels` from the `first` on, which is the `turn`th of its sweep.
+KERNEL_INLINE void convolution_tile(const ConvolutionTiling *tiling, const ConvolutionSweep *sweep,
+                                    int pixels, int64_t first, int64_t turn) {
+    const ConvolutionAxis *rows = &tiling->geometry.rows, *columns = &tiling->geometry.columns;
+    MicroTile tile = {pixels, CONVOLUTION_TILE_WIDTH, ELEMENT_FLOAT, CONVOLUTION_STREAMS};
+    const int32_t *places = (const int32_t *)(sweep->scratch + tiling->places_start) + first;
+    int64_t runs = columns->tap_step == 1 ? 1 : columns->taps; // in a row of the filter
+    int64_t steps = columns->taps / runs * tiling->slice;
+
+    MicroOperands operands;
+    operands.step_stride = convolution_reads_in_place(tiling)
+                               ? PRODUCT_PANEL * sizeof(float)
+                               : CONVOLUTION_TILE_OUTPUTS * sizeof(float);
+    UNROLL
+    for (int i = 0; i < tile.width; i++)
+        operands.vectors[i] = sweep->chunk.vectors[i];
+    convolution_aim(tiling, sweep->next, turn, &operands);
+
+    MicroSums sums;
+    micro_clear(tile, sums);
+    _Pragma("GCC unroll 1") for (int64_t run = 0; run < rows->taps * runs; run++) {
+        int64_t tap =
+            run / runs * rows->tap_step * columns->staged + run % runs * columns->tap_step;
+        UNROLL
+        for (int i = 0; i < pixels; i++)
+            operands.rows[i] = sweep->scratch + tap * tiling->slice + places[i];
+        micro_accumulate(tile, sums, &operands, steps);
+
+        UNROLL
+        for (int i = 0; i < tile.width; i++)
+            operands.vectors[i] += steps * operands.step_stride;
+        UNROLL
+        for (int i = 0; i < tile.streams; i++)
+            operands.ahead[i] += (uintptr_t)(steps * operands.pace);
+    }
+    micro_flush(tile, sums,
+                micro_totals(sweep->totals + first * tiling->sums_stride, tiling->sums_stride,
+                             sweep->first));
+}
+
+// The last tiles have one pixel fewer, so that none is left with a few. This is out of line, so
+// that the tiles have every register to themselves.
+KERNEL_OUTLINE void convolution_sweep(const ConvolutionTiling *tiling,
+                                      const ConvolutionSweep *sweep) {
+    enum { TALL = CONVOLUTION_TILE_PIXELS };
+    int64_t turns = divide_up(sweep->pixels, TALL), tall = turns;
+    if (CONVOLUTION_HAS(CONVOLUTION_SHORT_TILES))
+        tall = greater(0, sweep->pixels - turns * (TALL - 1));
+
+    for (int64_t turn = 0; turn < tall; turn++)
+        convolution_tile(tiling, sweep, TALL, turn * TALL, turn);
+    for (int64_t turn = tall; CONVOLUTION_HAS(CONVOLUTION_SHORT_TILES) && turn < turns; turn++)
+        convolution_tile(tiling, sweep, TALL - 1, turn * (TALL - 1) + tall, turn);
+}
+
+// A tile may span rows, and may pass the last pixel, where it repeats the first.
+KERNEL_INLINE void convolution_place_pixels(const ConvolutionTiling *tiling,
+                                            const ConvolutionItem *item, int32_t *places) {
+    const ConvolutionAxis *rows = &tiling->geometry.rows, *columns = &tiling->geometry.columns;
+    for (int64_t i = 0; i < item->rows; i++)
+        for (int64_t j = 0; j < item->columns; j++)
+            *places++ = (int32_t)((i * rows->stride * columns->staged + j * columns->stride) *
+                                  tiling->slice);
+    for (int i = 0; i < CONVOLUTION_TILE_PIXELS; i++)
+        places[i] = 0;
+}
+
+KERNEL_INLINE void convolution_stage(const ConvolutionTiling *tiling, void *const args[],
+                                     const ConvolutionItem *item, ConvolutionChunk chunk,
+                                     float *to) {
+    const ConvolutionGeometry *geometry = &tiling->geometry;
+    const ConvolutionAxis *rows = &geometry->rows;
+    ConvolutionSource source = {
+        .image = convolution_image(geometry, args, item->image),
+        .channel = chunk.group * tiling->group_inputs + chunk.channel,
+        .channels = convolution_piece(tiling->group_inputs, chunk.channel, tiling->slice),
+        .width = tiling->slice,
+        .column = item->column};
+
+    for (int64_t i = 0; i < rows->staged; i++) {
+        int64_t row = i;
+        if (rows->tap_step < rows->dilation)
+            row = i / rows->tap_step * rows->dilation + i % rows->tap_step;
+        convolution_stage_row(geometry, source, item->row * rows->stride - rows->pad + row,
+                              to + i * geometry->columns.staged * tiling->slice);
+    }
+}
+
+// Sums a group's outputs from `start` up to `end`. Its last tile may spill into the totals of the
+// next group, which sets them afresh.
+KERNEL_INLINE void convolution_group(const ConvolutionTiling *tiling, void *const args[],
+                                     const ConvolutionItem *item, float *scratch, int64_t group,
+                                     int64_t start, int64_t end) {
+    const char *filter = args[tiling->geometry.filter.argument];
+    ConvolutionSweep sweep;
+    sweep.scratch = scratch;
+    sweep.pixels = item->rows * item->columns;
+
+    for (int64_t channel = 0; channel < tiling->group_inputs; channel += tiling->slice) {
+        convolution_stage(tiling, args, item, (ConvolutionChunk){group, channel}, scratch);
+        for (int64_t output = start; output < end; output += CONVOLUTION_TILE_OUTPUTS) {
+            ConvolutionChunk next = {group, channel, output + CONVOLUTION_TILE_OUTPUTS};
+            if (next.output >= end && channel + tiling->slice < tiling->group_inputs)
+                next = (ConvolutionChunk){group, channel + tiling->slice, start};
+            else if (next.output >= tiling->group_outputs)
+                next = (ConvolutionChunk){group + 1};
+            else if (next.output >= end)
+                next.channel = 0;
+
+            convolution_open_chunk(tiling, filter, (ConvolutionChunk){group, channel, output},
+                                   scratch + tiling->chunk_start, &sweep.chunk);
+            sweep.next = (uintptr_t)filter + (uintptr_t)convolution_chunk_offset(tiling, next);
+            sweep.totals = scratch + tiling->sums_start +
+                           (group * tiling->group_outputs + output - item->output);
+            sweep.first = channel == 0;
+            convolution_sweep(tiling, &sweep);
+        }
+    }
+}
+
+KERNEL_INLINE int convolution_kernel(const ConvolutionTiling *tiling, void *const args[],
+                                     void *scratch, int64_t block) {
+    const ConvolutionGeometry *geometry = &tiling->geometry;
+    float *words = scratch;
+    int64_t first = block * geometry->items_per_block, width = tiling->group_outputs;
+    for (int64_t i = 0; i < geometry->items_per_block && first + i < geometry->items; i++) {
+        ConvolutionItem item = convolution_item(geometry, first + i);
+        convolution_place_pixels(tiling, &item, (int32_t *)(words + tiling->places_start));
+
+        int64_t end = item.output + item.outputs;
+        for (int64_t group = item.output / width; group * width < end; group++)
+            convolution_group(tiling, args, &item, words, group,
+                              greater(0, item.output - group * width),
+                              lesser(width, end - group * width));
+
+        for (int64_t row = 0; row < item.rows; row++)
+            convolution_store_row(geometry, args, &item, row,
+                                  words + tiling->sums_start +
+                                      row * item.columns * tiling->sums_stride,
+                                  tiling->sums_stride);
+    }
+    return 0;
+}

@@ -1,0 +1,21 @@
+// Cuts a convolution into items, and adds its part.
+#pragma once
+
+#include "ops/convolution/convolution.h"
+
+bool convolution_plan_dense(Lowering *lowering, const Convolution *convolution,
+                            const ConvolutionGeometry *geometry);
+void convolution_plan_depthwise(Lowering *lowering, const Convolution *convolution,
+                                const ConvolutionGeometry *geometry);
+
+// The rest is for those two.
+
+// The size of equal pieces of `extent` that are about `most` at most, and a multiple of `unit`.
+int64_t convolution_piece_size(int64_t extent, int64_t most, int64_t unit);
+// Gives an axis items of about `most` outputs at most, and lays out their stage.
+void convolution_cut(ConvolutionAxis *axis, int64_t most, int64_t unit);
+int64_t convolution_item_count(const ConvolutionGeometry *geometry);
+// Whether threads would gain from more items, and these are large enough to be cut again.
+bool convolution_starves(Lowering *lowering, const ConvolutionGeometry *geometry);
+// Defines the macros that both families have, and returns the number of blocks.
+int64_t convolution_finish(Lowering *lowering, ConvolutionGeometry *geometry);
