@@ -7,17 +7,20 @@ from typing import Any
 import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch._aot_autograd.descriptors import (BufferAOTInput, ParamAOTInput,
-                                                        PlainAOTInput, PlainAOTOutput)
+                                                        PlainAOTInput, PlainAOTOutput,
+                                                        SyntheticBaseAOTInput, ViewBaseAOTInput)
 from torch._functorch._aot_autograd.schemas import OutputType
 from torch.fx import GraphModule, Node
 
 from static_kernel.aten import decomposition_table, resizing
 from static_kernel.nodes import operator_name, written_by
 from static_kernel.options import Options, parse_options
-from static_kernel.overlap import Overlap, OverlapCheck
+from static_kernel.overlap import Overlap, OverlapCheck, sharing
 from static_kernel.runtime import count_on_torch
 from static_kernel.sizes import is_plain
 from static_kernel.specialise import Specialiser
+
+_MERGED = (SyntheticBaseAOTInput, ViewBaseAOTInput)
 
 
 def compile_graph(gm: GraphModule, example_inputs: Sequence[Any], *,
@@ -39,6 +42,7 @@ class Compilation:
         self._is_plain_mode = not (torch.is_grad_enabled() or torch._C._is_any_autocast_enabled())
         self._direct: Specialiser | None = None  # if AOTAutograd has nothing to do at run time
         self._mutating: Counter[str] | None = None  # the graph's operators, if it mutates inputs
+        self._merges_inputs = False  # some that overlap became views of one
 
     def compile(self, example_inputs: Sequence[Any]) -> Callable[..., Any]:
         trace = aot_autograd(
@@ -53,7 +57,8 @@ class Compilation:
             return lambda *arguments: run(arguments)
         if self._mutating is None:
             return compiled
-        return functools.partial(_run_unless_overlapping, compiled, self._gm, self._mutating)
+        shared = sharing(example_inputs) if self._merges_inputs else None
+        return _unless_overlapping(compiled, self._gm, self._mutating, shared)
 
     def _compile_forward(self, module: GraphModule, example_inputs: Sequence[Any],
                          inference: bool = False) -> Callable[..., Any]:
@@ -61,7 +66,8 @@ class Compilation:
         inputs = module.graph.find_nodes(op="placeholder")
         weights = [node for node in inputs if node not in mutated and self._freezes(node)]
         specialiser = Specialiser(module, self._options, weights, guarded=True)
-        if not mutated:
+        self._merges_inputs = any(isinstance(node.meta.get("desc"), _MERGED) for node in inputs)
+        if not mutated and not self._merges_inputs:
             if inference and specialiser.is_static and self._needs_no_wrapper(module):
                 self._direct = specialiser
             return _boxed(specialiser.run)
@@ -119,10 +125,15 @@ def _boxed(run: Callable[[Sequence[Any]], Any]) -> Callable[..., Any]:
     return boxed  # type: ignore[no-any-return]
 
 
-def _run_unless_overlapping(compiled: Callable[..., Any], gm: GraphModule, operators: Counter[str],
-                            *arguments: Any) -> Any:
-    try:
-        return compiled(*arguments)
-    except Overlap:
+def _unless_overlapping(compiled: Callable[..., Any], gm: GraphModule, operators: Counter[str],
+                        shared: list[Any] | None) -> Callable[..., Any]:
+    """Runs Dynamo's graph on PyTorch when inputs overlap otherwise than they did in the trace."""
+    def run(*arguments: Any) -> Any:
+        try:
+            if shared is None or shared == sharing(arguments):
+                return compiled(*arguments)
+        except Overlap:
+            pass
         count_on_torch(operators)
-    return gm.forward(*arguments)
+        return gm.forward(*arguments)
+    return run

@@ -42,6 +42,15 @@ def written_by(node: Node) -> list[Node]:
     return written
 
 
+def may_have_effects(node: Node) -> bool:
+    """Whether its place in the order may matter, as when it draws random numbers."""
+    if node.target is operator.getitem:
+        return False
+    if not isinstance(node.target, torch._ops.OpOverload) or node.target.namespace != "aten":
+        return True
+    return bool(torch.Tag.nondeterministic_seeded in node.target.tags or node.is_impure())
+
+
 def operator_name(node: Node) -> str | None:
     """For counts(). None for what runs no kernel: views, and arithmetic on sizes."""
     if isinstance(node.target, torch._ops.HigherOrderOperator):

@@ -1,7 +1,7 @@
 """Finds a mutated input that shares memory with another.
 
-AOTAutograd's graph holds only for inputs that overlap as the traced ones did, and no guard of
-Dynamo's checks that the ones that were apart still are.
+AOTAutograd's graph holds only for inputs that overlap as the traced ones did, and Dynamo's guards
+check neither that those that were apart still are, nor where the others lie.
 """
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -15,6 +15,18 @@ from static_kernel.value import Value
 
 class Overlap(Exception):
     """Raised before anything has run. Only the original operators, in order, give the result."""
+
+
+def sharing(arguments: Sequence[Any]) -> list[Any]:
+    """How the tensors that share a storage lie in it."""
+    groups: dict[int, list[Any]] = {}
+    for place, x in enumerate(arguments):
+        if isinstance(x, torch.Tensor) and is_plain(x):
+            storage, base = x.untyped_storage(), x if x._base is None else x._base
+            groups.setdefault(storage._cdata, []).append(
+                (place, storage.nbytes(), x.storage_offset(), base.storage_offset(), base.shape,
+                 base.stride()))
+    return [group for group in groups.values() if len(group) > 1]
 
 
 def _span(tensor: torch.Tensor) -> int:

@@ -2,7 +2,7 @@
 import logging
 import operator
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,8 @@ from static_kernel.translate import Translation
 
 log = logging.getLogger("static_kernel")
 
+RESTLESS = 4  # a weight that changes before so many calls in a row is not worth freezing
+
 preparing = Lock()  # held for all that a first call does
 
 _address = torch.Tensor.data_ptr
@@ -34,12 +36,15 @@ class Instance:
     identities: list[int]  # of the weights, when they were folded
     versions: list[int]  # likewise
     watchers: list[Any]  # weak references to their storages
+    streak: int = 0  # the latest calls in a row that found a weight changed
 
 
 class Program:
     def __init__(self, module: GraphModule, arguments: Sequence[Any], options: Options,
-                 weights: Sequence[Node], guarded: bool) -> None:
-        """Translates and builds. `weights` are the inputs to freeze."""
+                 weights: Sequence[Node], guarded: bool,
+                 thaw: Callable[[list[Node]], None]) -> None:
+        """Translates and builds. `weights` are frozen, and `thaw` is told of restless ones."""
+        self._thaw = thaw
         self.module = module  # a call has the name of its node, whose `meta` says where it is from
         self._runtime = runtime_for(options.install_path or kernels.default_root())
         inputs = module.graph.find_nodes(op="placeholder")
@@ -95,12 +100,23 @@ class Program:
         identities, versions = list(map(id, weights)), list(map(_version, weights))
         instance = self._instances.get(addresses) or self._add_instance(addresses, weights)
 
-        if instance.versions != versions or instance.identities != identities:
-            for graph in instance.graphs:
-                for number in self._frozen:
-                    graph.mark_changed(number)
-            instance.identities, instance.versions = identities, versions
+        if instance.versions == versions and instance.identities == identities:
+            instance.streak = 0
+        else:
+            self._refresh(instance, identities, versions)
         return instance.graphs
+
+    def _refresh(self, instance: Instance, identities: list[int], versions: list[int]) -> None:
+        stamps = zip(zip(identities, versions), zip(instance.identities, instance.versions))
+        changed = [number for number, (new, old) in zip(self._frozen, stamps) if new != old]
+        for graph in instance.graphs:
+            for number in changed:
+                graph.mark_changed(number)
+        instance.identities, instance.versions = identities, versions
+
+        instance.streak += 1
+        if instance.streak == RESTLESS:
+            self._thaw([node for number in changed if (node := self.plan.buffers[number].source)])
 
     def _add_instance(self, addresses: tuple[int, ...], weights: list[torch.Tensor]) -> Instance:
         """It lasts until a weight's memory is freed, since that address may then be reused."""

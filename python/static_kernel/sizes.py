@@ -8,7 +8,7 @@ from torch.fx import Node
 from static_kernel.call import DTYPES
 
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
-HIGHEST_RANK = 8  # of a kernel's operands
+HIGHEST_RANK = 25  # of a kernel's operands
 
 
 class Opaque:

@@ -70,7 +70,8 @@ class Specialiser:
 
     def _runner_for(self, sizes: Hashable, arguments: Sequence[Any]) -> Runner:
         """A program costs far more than a call, so sizes that are passing by run on PyTorch."""
-        if self._made >= AT_FIRST_SIGHT and self._calls.get(sizes, 0) < RECURRING:
+        is_passing = self._dynamic and self._calls.get(sizes, 0) < RECURRING
+        if is_passing and self._made >= AT_FIRST_SIGHT:
             return self.run_on_torch
         with preparing:
             if sizes not in self._runners:
@@ -102,7 +103,14 @@ class Specialiser:
         if self._made >= MOST_BUILDS:
             options = dataclasses.replace(options, build=False)
         try:
-            return Program(self.module, arguments, options, weights, self._guarded).run
+            return Program(self.module, arguments, options, weights, self._guarded, self._thaw).run
         except Refused as error:
             warnings.warn(f"static_kernel: a whole graph runs on PyTorch: {error}", RuntimeWarning)
             return self.run_on_torch
+
+    def _thaw(self, restless: list[Node]) -> None:
+        """Reads these weights in place from now on, since each change folds all the others too."""
+        with preparing:
+            self._weights = [node for node in self._weights if node not in restless]
+            self._runners.clear()
+            self._packed.clear()

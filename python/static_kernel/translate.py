@@ -13,7 +13,7 @@ from torch.fx.node import map_arg
 from static_kernel.aten import ROWS, aten
 from static_kernel.builder import Buffer, Builder, Unsupported, Value
 from static_kernel.call import Call
-from static_kernel.nodes import base_of, first_operand, is_view, written_by
+from static_kernel.nodes import base_of, first_operand, is_view, may_have_effects, written_by
 from static_kernel.sizes import OPAQUE, Sizes, is_plain
 from static_kernel.value import contiguous_strides
 
@@ -44,7 +44,7 @@ class Translation:
         self._writers: dict[Node, Step] = {}  # the latest of each
         self._volatile: set[int] = set()  # the buffers that share memory with one
         self._aliased: set[Node] = set()  # mutated inputs that are in several buffers
-        self._latest_on_torch: list[Step] = []
+        self._latest_effect: list[Step] = []  # such steps keep their order
         for node in module.graph.nodes:
             self._add(node)
 
@@ -141,10 +141,10 @@ class Translation:
         return value
 
     def _leave_to_torch(self, step: Step) -> None:
-        # They keep their order, for the sake of random numbers and other effects.
         step.on_torch = True
-        step.after += self._latest_on_torch
-        self._latest_on_torch = [step]
+        if may_have_effects(step.node):
+            step.after += self._latest_effect
+            self._latest_effect = [step]
         for operand in step.node.all_input_nodes:
             self._export(operand)
         if not written_by(step.node):
