@@ -2,6 +2,7 @@
 
     model = torch.compile(model, backend="static_kernel")
 """
-from static_kernel.runtime import counts, record_op_args
+from static_kernel.recording import record_op_args
+from static_kernel.runtime import counts
 
 __all__ = ["counts", "record_op_args"]

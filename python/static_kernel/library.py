@@ -95,8 +95,6 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "sk_open": (c_void_p, POINTER(SkOptions), _ERROR),
     "sk_reload": (c_int, c_void_p, _ERROR),
     "sk_counts": (SkCounts, c_void_p),
-    "sk_start_dump_args": (c_int, c_void_p, c_char_p, _ERROR),
-    "sk_stop_dump_args": (c_int, c_void_p, _ERROR),
     "sk_graph_create": (c_void_p, c_void_p),
     "sk_graph_release": (None, c_void_p),
     "sk_graph_buffer": (c_int, c_void_p, c_int, c_size_t, c_char_p),

@@ -13,6 +13,7 @@ from torch.fx import GraphModule, Node
 from static_kernel import kernels
 from static_kernel.options import Options
 from static_kernel.plan import Plan
+from static_kernel.recording import recordings
 from static_kernel.runtime import Lock, count_on_torch, runtime_for
 from static_kernel.segment import Graph
 from static_kernel.sizes import Sizes
@@ -67,6 +68,9 @@ class Program:
 
     def run(self, arguments: Sequence[Any]) -> Any:
         graphs = self._graphs_for(arguments) if self._frozen else self._graphs
+        if recordings:
+            for recording in recordings.copy():
+                recording.add(graphs)
         if self.plan.on_torch:
             count_on_torch(self.plan.on_torch)
         return self.plan.forward(graphs, *arguments)

@@ -4,7 +4,7 @@ import os
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TypedDict
 
@@ -55,17 +55,6 @@ class Runtime:
         if error.status:
             self.warn_once("load", f"the fallback serves in place of installed kernels: {error}")
 
-    def start_recording(self, folder: Path) -> None:
-        error = SkError()
-        if library().sk_start_dump_args(self.handle, os.fsencode(folder), error):
-            raise OSError(f"cannot record calls in {folder}: {error}")
-        _recorders.callback(self._stop_recording, folder)
-
-    def _stop_recording(self, folder: Path) -> None:
-        error = SkError()
-        if library().sk_stop_dump_args(self.handle, error):
-            raise OSError(f"cannot record calls in {folder}: {error}")
-
 
 class Counts(TypedDict):
     hits: int  # calls that ran a static kernel
@@ -76,16 +65,12 @@ class Counts(TypedDict):
 _lock = Lock()  # for the rest
 _runtimes: dict[Path, Runtime] = {}
 _on_torch: Counter[str] = Counter()
-_recording: Path | None = None  # the folder of record_op_args
-_recorders = contextlib.ExitStack()  # stops the runtimes that write there
 
 
 def runtime_for(root: Path) -> Runtime:
     with _lock:
         if root not in _runtimes:
             _runtimes[root] = Runtime(root)
-            if _recording:
-                _runtimes[root].start_recording(_recording)
         return _runtimes[root]
 
 
@@ -100,23 +85,3 @@ def counts() -> Counts:
         each = [library().sk_counts(runtime.handle) for runtime in _runtimes.values()]
         return {"hits": sum(one.hits for one in each), "misses": sum(one.misses for one in each),
                 "torch": dict(_on_torch)}
-
-
-@contextlib.contextmanager
-def record_op_args(folder: str | os.PathLike[str]) -> Iterator[None]:
-    """Dumps the calls that run meanwhile, so that `op_compiler -p folder` builds what they lack."""
-    global _recording
-    with _lock:
-        if _recording:
-            raise RuntimeError(f"record_op_args is already recording in {_recording}")
-        _recording = path = Path(folder).absolute()
-    try:
-        with _lock:
-            path.mkdir(parents=True, exist_ok=True)
-            for runtime in _runtimes.values():
-                runtime.start_recording(path)
-        yield
-    finally:
-        with _lock:
-            _recording = None
-            _recorders.close()

@@ -72,4 +72,3 @@ def foreign(x: torch.Tensor) -> torch.Tensor:
 
 
 foreign.register_fake(lambda x: x.new_empty(x.shape))
-FOREIGN = "static_kernel_tests.foreign.default"

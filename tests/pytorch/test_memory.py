@@ -68,7 +68,7 @@ def test_old_values_survive_a_mutation():
         return old, a[0]
 
     def around_pytorch(a, b):
-        late = foreign(foreign(b) * 2) + a
+        late = a + foreign(foreign(b) * 2)
         a.add_(1)
         return late
 

@@ -3,18 +3,18 @@ import copy
 
 import pytest
 import torch
-from backend_support import (FOREIGN, agrees, close, compiled, counted, foreign,  # noqa: F401
-                             fresh, net, programs)
+from backend_support import (agrees, close, compiled, counted, foreign, fresh,  # noqa: F401
+                             net, programs)
 from static_kernel.aten import ROWS, aten
 from static_kernel.builder import Unsupported
 from torch import nn
 
 
-def test_independent_operators_share_one_break(programs):  # noqa: F811
+def test_independent_operators_share_one_break(programs, monkeypatch):  # noqa: F811
     def function(x):
-        deep = foreign(foreign(x * 2) * 3)
-        return deep + sum(foreign(foreign(x * n).tanh()) for n in (4, 5)) + x.exp()
-    assert agrees(function, torch.randn(3, 4)).torch == {FOREIGN: 6}
+        return sum((x * n).sin().tanh().sin() for n in (3, 4, 5)) + x.exp()
+    monkeypatch.delitem(ROWS, aten.sin.default)
+    assert agrees(function, torch.randn(3, 4)).torch == {"aten.sin.default": 6}
     assert len(programs[0].plan.segments) == 3
 
 
@@ -34,8 +34,8 @@ def test_a_refused_row_leaves_no_call(monkeypatch):
 def test_random_operators_draw_what_eager_draws():
     def function(x):
         late = torch.rand_like(foreign(x * 2) * 2)
-        return late + torch.randn(3, 4) * nn.functional.dropout(x, 0.5) + torch.rand(4)
-    x, ours = torch.randn(3, 4), compiled(function)
+        return late + torch.randn(3, 9) * nn.functional.dropout(x, 0.5) + torch.rand(9)
+    x, ours = torch.randn(9), compiled(function)
     results = []
     for each in (ours, function):
         torch.manual_seed(1)
@@ -115,7 +115,8 @@ def test_a_change_of_grad_mode_inside():
 
 
 def test_calls_lead_back_to_their_modules(programs):  # noqa: F811
-    compiled(net())(torch.randn(5, 24))
+    model = net()
+    compiled(lambda x: model(x))(torch.randn(5, 24))
     nodes = {node.name: node for node in programs[0].module.graph.nodes}
     (segment,) = programs[0].plan.segments
     origins = [nodes[call.described.name.decode()].meta for call in segment.calls]

@@ -50,14 +50,13 @@ def test_one_build_serves_all_segments_and_a_failed_one_warns_once(tmp_path, mon
     assert (ran.hits, ran.misses) == (2, 0)
 
 
-def test_recording_covers_old_and_new_roots(tmp_path):
+def test_recording_covers_old_and_new_programs(tmp_path):
     old, x = compiled(lambda x: x.exp(), install_path=tmp_path / "old"), torch.ones(3)
     old(x)
     with static_kernel.record_op_args(tmp_path / "dumps"):
         old(x)
         compiled(lambda x: x.tanh(), install_path=tmp_path / "new")(x)
-        with pytest.raises(RuntimeError, match="already"), static_kernel.record_op_args(tmp_path):
-            pass
+        old(x)
     compiled(lambda x: x.sin(), install_path=tmp_path / "old")(x)
     assert len(list(tmp_path.glob("dumps/*_debug/*.json"))) == 2
 
