@@ -49,11 +49,15 @@ bool node_only_moves(const Node *node) {
 bool node_is_convolution(const Node *node) {
     if (!node_is(node, "Conv2D"))
         return false;
+    CALL_EACH_TENSOR (&node->call, tensor)
+        if (tensor->present && (tensor->format == FORMAT_NHWC || tensor->format == FORMAT_HWCN))
+            return false;
+
     Error error;
     Lowering reader = node_reader(node, &error);
     const char *format = "";
     attribute_string(&reader, "data_format", &format);
-    return string_equal(format, "NCHW") && node_tensor(node, 0)->format != FORMAT_NHWC;
+    return string_equal(format, "NCHW");
 }
 
 static bool slides_window(const Node *node) {

@@ -10,7 +10,7 @@ bool node_is_product(const Node *node);
 bool node_is_reduction(const Node *node);
 // Whether its output is a view of one input, or a concatenation.
 bool node_only_moves(const Node *node);
-// One whose x and y are [N,C,H,W].
+// One whose x and y are [N,C,H,W], and whose filter, unless it is packed, is [O,I,KH,KW].
 bool node_is_convolution(const Node *node);
 // Whether it is as fast in any layout that its inputs and outputs share.
 bool node_keeps_layout(const Node *node);

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from graphs import OUTPUT, STATE, TEMPORARY, Graph, oracle
+from image_graphs import ImageGraph
 from seeded import cases
 
 SWITCHES = {"unfused.json": {"UBFusion": {"ALL": "off"}},
@@ -65,6 +66,12 @@ class Graphs(unittest.TestCase):
         graph = Graph(random)
         self.launch(graph, 2, random.choice(list(SWITCHES)))
         self.assert_same_bits(self.launch(graph, 1), self.launch(graph, 3))
+
+    @cases(60)
+    def test_convolutional_networks(self, random):
+        graph = ImageGraph(random)
+        self.launch(graph, 1, "unfused.json")
+        self.launch(graph, 2)
 
     @cases(40)
     def test_fusing_elementwise_calls_changes_no_bit(self, random):
