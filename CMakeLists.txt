@@ -76,6 +76,10 @@ embed(embedded_fork_server packaging/fork_server "[a-z]*.py")
 add_library(core STATIC ${sources})
 target_link_libraries(core PUBLIC lower PkgConfig::archive PkgConfig::crypto PkgConfig::sqlite
                                   PkgConfig::curl ${csv_library})
+if(OP_COMPILER_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    # As is clang's default. Tests start thousands of programs, which then start and end sooner.
+    target_link_options(core INTERFACE -static-libasan -static-libubsan)
+endif()
 
 include(cmake/fallback.cmake)
 list_sources(runtime)
