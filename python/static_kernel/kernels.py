@@ -43,7 +43,8 @@ def build(root: Path, dump: Callable[[Path], None], tune: bool | float) -> None:
 
 
 def _build_dumps(root: Path, dumps: Path, tune: bool | float) -> None:
-    calls = [json.loads(file.read_bytes()) for file in dumps.rglob("*.json")]
+    # The runtime's other folders repeat some of these calls, without saying whether they hit.
+    calls = [json.loads(file.read_bytes()) for file in dumps.glob("*_debug/*.json")]
     package = _name_package(calls, tune)
     all_hit = all(call.get("bin_type") == HIT for call in calls)
     if not calls or (all_hit and roots.is_tuned(root, package)):

@@ -1,4 +1,4 @@
-"""Building and installing from Python, with the real program and dumps written here."""
+"""Building and installing from Python, with the real program."""
 import io
 import json
 import os
@@ -11,17 +11,19 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import torch
 
 from static_kernel import kernels, roots
 
 
 def dumps(*lengths, op_type="Neg", bin_type=1):
     def dump(folder):
+        (folder / "1_debug").mkdir(exist_ok=True)
         for length in lengths:
             x = {"index": 0, "dtype": "float", "format": "ND", "shape": [length],
                  "origin_format": "ND", "origin_shape": [length], "param_type": "required"}
             call = {"op_type": op_type, "inputs": [x], "outputs": [x], "bin_type": bin_type}
-            (folder / f"{op_type}_{length}.json").write_text(json.dumps(call))
+            (folder / f"1_debug/{op_type}_{length}.json").write_text(json.dumps(call))
     return dump
 
 
@@ -58,6 +60,7 @@ def root(tmp_path, cache, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(scratch))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "a home"))
     monkeypatch.setenv("OP_COMPILER_CACHE_DIR", str(cache))
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path / "dynamo"))
     yield kernels.default_root()
     assert [*work.iterdir(), *scratch.iterdir()] == []
 
@@ -146,6 +149,18 @@ def test_untuned_kernels_do_not_satisfy_tuning(root, monkeypatch):
     kernels.build(root, dumps(1, 2), False)
     kernels.build(root, dumps(1, bin_type=0), 0.1)
     assert installed(root)[0] == newest
+
+
+def test_a_model_is_tuned_once_though_it_has_kernels(root):
+    def compile_and_run(tune):
+        torch.compiler.reset()
+        torch.compile(lambda x: -x, backend="static_kernel", options={"tune": tune})(torch.ones(9))
+        return {package: roots.install_time(root, package) for package in roots.own_packages(root)}
+
+    compile_and_run(False)
+    packages = compile_and_run(0.1)
+    assert [(package.tuned, package.calls) for package in packages] == [(False, 1), (True, 1)]
+    assert compile_and_run(0.1) == packages
 
 
 def test_a_full_root_drops_its_oldest_packages_but_not_the_users(root, tmp_path, monkeypatch):
