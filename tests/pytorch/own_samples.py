@@ -86,6 +86,7 @@ def overloads_of_tracing():
     yield Call.of(aten.fill.Scalar, x, 0.1)
     yield Call.of(aten.fill.Tensor, whole, torch.tensor(2.5))
     yield Call.of(aten.zero.default, x)
+    yield Call.of(aten.as_strided_scatter.default, x.T, torch.randn(2, 3), [2, 3], [1, 4])
     yield Call.of(aten.cat.default, list(torch.randn(300, 2)))
     yield Call.of(aten.reshape.default, x.T, [2, 6])
     yield Call.of(aten._reshape_alias.default, x, [2, 6], [6, 1])

@@ -46,13 +46,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWa
 class Tally:
     def __init__(self, options):
         self.options = options
-        self.tests = 0
         self.samples, self.calls = Counter(), Counter()  # by whether they were declined
         self.translated, self.declined = set(), Counter()  # operators
 
     def check(self, samples):
         """Each sample is a list of calls."""
-        self.tests += 1
         calls = [call for sample in samples for call in sample]
         faults = [fault for first in range(0, len(calls), BATCH)
                   for fault in replay(calls[first:first + BATCH], self.options)]
@@ -90,24 +88,23 @@ def record(info, sample, skipped=()):
     return recorder.calls
 
 
-def draw(info, dtype, translated):
-    """The calls of some samples, and from the others those of any row that is yet to be reached."""
-    torch.manual_seed(SEED)
+def dtypes_of(info):
+    return [dtype for dtype in DTYPES if dtype in info.supported_dtypes("cpu")]
+
+
+def draw(info, dtype, count, seed):
+    torch.manual_seed(seed)
     backwards = dtype == torch.float32 and info.supports_autograd
     samples = list(info.sample_inputs("cpu", dtype, requires_grad=backwards, set_seed=False))
-    random.Random(f"{SEED} {info.full_name} {dtype}").shuffle(samples)
-    count = len(samples) if SAMPLES == "all" else int(SAMPLES)
-
-    drawn = [record(info, sample) for sample in samples[:count]]
-    if dtype == torch.float32:
-        drawn += [record(info, sample, translated)[:3] for sample in samples[count:count + 40]]
-    return drawn
+    random.Random(f"{seed} {info.full_name} {dtype}").shuffle(samples)
+    return samples[:count]
 
 
 @pytest.mark.parametrize("info", OPINFOS, ids=lambda info: info.full_name)
 def test_samples(info, tally):
-    dtypes = [dtype for dtype in DTYPES if dtype in info.supported_dtypes("cpu")]
-    tally.check([sample for dtype in dtypes for sample in draw(info, dtype, tally.translated)])
+    count = None if SAMPLES == "all" else int(SAMPLES)
+    tally.check([record(info, sample)
+                 for dtype in dtypes_of(info) for sample in draw(info, dtype, count, SEED)])
 
 
 @pytest.mark.parametrize("make", OWN_SAMPLES, ids=lambda make: make.__name__)
@@ -116,8 +113,15 @@ def test_own_samples(make, tally):
     tally.check([[call] for call in make()])
 
 
-def test_every_row_is_reached(tally):
-    if tally.tests < len(OPINFOS) + len(OWN_SAMPLES):
-        pytest.skip("only some of the samples ran")
+def test_every_row_is_reached(tmp_path):
+    """It searches by itself, since the other tests may be narrowed, or shared among processes."""
+    tally = Tally(Options(build=False, install_path=tmp_path))
+    own = {call.operator: [call] for make in OWN_SAMPLES for call in make()}
+    tally.check(list(own.values()))
+    for info in OPINFOS:
+        for dtype, count in zip(dtypes_of(info), (20, 2)):
+            for sample in draw(info, dtype, count, seed=0):
+                tally.check([record(info, sample, tally.translated)])
+
     missed = sorted(str(operator) for operator in ROWS.keys() - tally.translated)
     assert not missed, "own_samples.py needs calls of " + " ".join(missed)

@@ -126,3 +126,17 @@ def diagonal_scatter(b: Builder, x: Value, source: Value, offset: int = 0, dim1:
         part = torch.empty(y.shape, device="meta").diagonal(offset, dim1, dim2)
         return y.restride(part.shape, part.stride(), int(part.storage_offset()))
     return overwrite(b, x, source, part_of)
+
+
+@translates(aten.as_strided_scatter.default)
+def as_strided_scatter(b: Builder, x: Value, source: Value, size: list[int], stride: list[int],
+                       storage_offset: int | None = None) -> Value:
+    """Its strides are about PyTorch's memory, so the result is laid out as x is there."""
+    y = b.output().restride(x.shape, b.operand(0).stride())
+    part = views.as_strided(b, y, size, stride, storage_offset)
+    if part.may_overlap_itself():
+        raise Unsupported("the view overlaps itself")
+
+    b.call("TensorMove", [x], [y])
+    b.call("TensorMove", [b.cast(source, y.dtype).expand(size)], [part])
+    return y
