@@ -107,7 +107,8 @@ def replay(calls, options):
     """Returns a message for each call that was wrong."""
     try:
         batch = Batch(calls)
-        program = Program(torch.fx.GraphModule({}, batch.graph), batch.arguments, options, [], True)
+        program = Program(torch.fx.GraphModule({}, batch.graph), batch.arguments, options,
+                          weights=[], guarded=True, thaw=lambda weights: None)
         results = program.run(batch.arguments)
     except Exception as error:
         if len(calls) == 1:
