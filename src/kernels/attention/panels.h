@@ -9,7 +9,7 @@
 #else
 #define ATTENTION_TILE_ROWS 6
 #endif
-#define ATTENTION_TILE ((MicroTile){.rows = ATTENTION_TILE_ROWS, .width = ATTENTION_PANEL_WIDTH})
+#define ATTENTION_SHORT_ROWS 4
 #define ATTENTION_EACH_VECTOR(i) \
     UNROLL                       \
     for (int i = 0; (i) < ATTENTION_PANEL_WIDTH; (i)++)
@@ -120,27 +120,66 @@ KERNEL_INLINE void attention_panel_bias(const AttentionTiling *tiling, const Att
     attention_fill((float *)(scores + keys), (int64_t)ATTENTION_TILE_ROWS * ATTENTION_PANEL, 0);
 }
 
-// A tile of sums over `steps` lines, each times one number from each of the left factor's rows.
-KERNEL_INLINE void attention_multiply(MicroSums sums, const float *left, int64_t row_stride,
-                                      int64_t step_stride, AttentionLine *lines, int64_t steps) {
-    MicroOperands operands;
-    micro_set_rows(ATTENTION_TILE, &operands, left, row_stride, 0);
-    micro_clear(ATTENTION_TILE, sums);
-    MICRO_UNROLL_BY(2)
-    for (int64_t step = 0; step < steps; step++)
-        micro_step(ATTENTION_TILE, sums, operands.rows, step * step_stride, lines[step]);
+// Both products: row i of `to` gets the sum of `steps` lines, each times a number of row i of
+// `left`.
+typedef struct {
+    const float *left;
+    int64_t row_stride, step_stride; // of `left`
+    AttentionLine *lines;
+    int64_t steps;
+    AttentionLine *to;
+    int adds;            // to what `to` held, or else replaces that
+    const VFloat *decay; // multiplies what it held
+} AttentionProduct;
+
+KERNEL_INLINE void attention_tile(AttentionProduct product, int64_t first, int rows) {
+    MicroTile tile = {.rows = rows, .width = ATTENTION_PANEL_WIDTH};
+    const float *left = product.left + first * product.row_stride;
+    MicroSums sums;
+    micro_clear(tile, sums);
+    for (int64_t step = 0; step < product.steps; step++) {
+        MicroOperands operands;
+        micro_set_rows(tile, &operands, left, product.row_stride, 0);
+        micro_step(tile, sums, operands.rows, 0, product.lines[step]);
+        left += product.step_stride;
+        __asm__("" : "+r"(left)); // or gcc gives each row an index of its own
+    }
+
+    UNROLL
+    for (int row = 0; row < rows; row++) {
+        VFloat *to = product.to[first + row];
+        ATTENTION_EACH_VECTOR (i)
+            to[i] = product.adds ? to[i] * product.decay[i] + sums[row][i] : sums[row][i];
+    }
+}
+
+// The last tile may overhang. Short tiles end the rows where they overhang less.
+KERNEL_INLINE void attention_multiply(AttentionProduct product, int64_t rows) {
+    int64_t rest = rows % ATTENTION_TILE_ROWS, tall = rows, row = 0;
+    if (rest > 0 && rest <= 2 * ATTENTION_SHORT_ROWS - ATTENTION_TILE_ROWS)
+        tall -= rest + ATTENTION_TILE_ROWS;
+    else if (rest <= ATTENTION_SHORT_ROWS)
+        tall -= rest;
+
+    for (; row < tall; row += ATTENTION_TILE_ROWS)
+        attention_tile(product, row, ATTENTION_TILE_ROWS);
+    for (; row < rows; row += ATTENTION_SHORT_ROWS)
+        attention_tile(product, row, ATTENTION_SHORT_ROWS);
 }
 
 KERNEL_OUTLINE void attention_panel_scores(const AttentionTiling *tiling, const float *keys,
                                            int64_t count, AttentionLine *queries,
                                            AttentionLine *scores, int is_biased) {
-    for (int64_t key = 0; key < count; key += ATTENTION_TILE_ROWS) {
-        MicroSums sums;
-        attention_multiply(sums, keys + key * tiling->key_pitch, tiling->key_pitch, 1, queries,
-                           tiling->depth);
-        micro_flush(ATTENTION_TILE, sums,
-                    micro_totals((float *)scores[key], ATTENTION_PANEL, !is_biased));
-    }
+    AttentionLine ones = {vector_of(1), vector_of(1)};
+    attention_multiply((AttentionProduct){.left = keys,
+                                          .row_stride = tiling->key_pitch,
+                                          .step_stride = 1,
+                                          .lines = queries,
+                                          .steps = tiling->depth,
+                                          .to = scores,
+                                          .adds = is_biased,
+                                          .decay = ones},
+                       count);
 }
 
 // Hides what is outside each row's band. Only keys at the band's edges are touched.
@@ -198,15 +237,15 @@ KERNEL_INLINE void attention_panel_softmax(AttentionPanel panel, AttentionLine *
 KERNEL_OUTLINE void attention_panel_sums(const AttentionTiling *tiling, const float *values,
                                          int64_t keys, AttentionLine *weights,
                                          const AttentionLine decay, AttentionLine *to) {
-    for (int64_t column = 0; column < tiling->value_depth; column += ATTENTION_TILE_ROWS) {
-        MicroSums sums;
-        attention_multiply(sums, values + column, 1, tiling->value_pitch, weights, keys);
-        UNROLL
-        for (int row = 0; row < ATTENTION_TILE_ROWS; row++) {
-            ATTENTION_EACH_VECTOR (i)
-                to[column + row][i] = to[column + row][i] * decay[i] + sums[row][i];
-        }
-    }
+    attention_multiply((AttentionProduct){.left = values,
+                                          .row_stride = 1,
+                                          .step_stride = tiling->value_pitch,
+                                          .lines = weights,
+                                          .steps = keys,
+                                          .to = to,
+                                          .adds = 1,
+                                          .decay = decay},
+                       tiling->value_depth);
 }
 
 KERNEL_INLINE void attention_panel_finish(const AttentionTiling *tiling, const AttentionItem *item,

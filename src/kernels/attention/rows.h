@@ -19,6 +19,27 @@ KERNEL_INLINE AttentionMatrix attention_matrix(const Operand *operand, const Att
                              operand->stride[ATTENTION_POSITION]};
 }
 
+// Keys and values are fetched a block ahead, a few lines in each step of both products: a burst
+// would be dropped, and leave memory idle in between. The addresses need not exist.
+typedef struct {
+    uintptr_t at;
+    int64_t count, gap; // of the addresses in one step
+    int64_t pace;       // from one step to the next
+} AttentionAhead;
+
+KERNEL_INLINE uintptr_t attention_address(const Operand *operand, const AttentionItem *item,
+                                          int64_t key) {
+    return (uintptr_t)attention_at(operand, item, item->key_head, 0, 0) +
+           (uintptr_t)(key * operand->stride[ATTENTION_POSITION] * operand->element_size);
+}
+
+KERNEL_INLINE void attention_prefetch(AttentionAhead *ahead) {
+    MICRO_UNROLL_BY(8)
+    for (int64_t i = 0; i < ahead->count; i++)
+        micro_prefetch(ahead->at + (uintptr_t)(i * ahead->gap));
+    ahead->at += (uintptr_t)ahead->pace;
+}
+
 // Of two vectors, the lanes whose number has `bit` clear take from the first, and the rest from the
 // second. `ATTENTION_OTHER` finds the lane that each is summed with.
 #define ATTENTION_OWN(lane, bit) ((lane) & (bit) ? LANES + (lane) : (lane))
@@ -44,12 +65,13 @@ KERNEL_INLINE VFloat attention_sum_each(VFloat sums[LANES]) {
 
 // A query times a vector's worth of keys.
 KERNEL_INLINE VFloat attention_dots(const float *query, const float *const keys[LANES],
-                                    int64_t depth) {
+                                    int64_t depth, AttentionAhead ahead) {
     VFloat sums[LANES];
     UNROLL
     for (int i = 0; i < LANES; i++)
         sums[i] = vector_of(0);
     for (int64_t column = 0; column < depth; column += LANES) {
+        attention_prefetch(&ahead);
         VFloat part = *(const VFloat *)(query + column);
         UNROLL
         for (int i = 0; i < LANES; i++)
@@ -58,15 +80,30 @@ KERNEL_INLINE VFloat attention_dots(const float *query, const float *const keys[
     return attention_sum_each(sums);
 }
 
-// Fetches a row's share of a vector's worth of keys or values, which need not exist. All rows take
-// a share, so that memory is busy for as long as they compute.
-KERNEL_INLINE void attention_prefetch(const Operand *operand, int64_t columns,
-                                      const AttentionItem *item, int64_t row, int64_t first) {
-    int64_t size = operand->element_size, pitch = operand->stride[ATTENTION_POSITION] * size;
-    uintptr_t origin = (uintptr_t)attention_at(operand, item, item->key_head, 0, 0);
-    for (int64_t key = first + row; key < first + LANES; key += item->rows)
-        for (int64_t byte = 0; byte < columns * size; byte += PRODUCT_CACHE_LINE)
-            micro_prefetch(origin + (uintptr_t)(key * pitch + byte));
+// A row's share of a vector's worth of values, in as many steps as its dot products have.
+KERNEL_INLINE AttentionAhead attention_values_ahead(const AttentionTiling *tiling,
+                                                    const AttentionItem *item, int64_t row,
+                                                    int64_t key) {
+    const Operand *value = &tiling->value;
+    int64_t count = divide_up(LANES, tiling->rows), steps = tiling->depth / LANES;
+    return (AttentionAhead){
+        .at = attention_address(value, item, key + tiling->block_keys + row * count),
+        .count = count,
+        .gap = value->stride[ATTENTION_POSITION] * value->element_size,
+        .pace = tiling->value_depth * value->element_size / greater(steps, 1)};
+}
+
+// The share of one of the passes over a block's values, with a step for each key.
+KERNEL_INLINE AttentionAhead attention_keys_ahead(const AttentionTiling *tiling,
+                                                  const AttentionItem *item, int64_t pass,
+                                                  int64_t passes, int64_t first) {
+    const Operand *key = &tiling->key;
+    int64_t count = divide_up(tiling->depth * key->element_size, passes * PRODUCT_CACHE_LINE);
+    return (AttentionAhead){.at = attention_address(key, item, first + tiling->block_keys) +
+                                  (uintptr_t)(pass * count * PRODUCT_CACHE_LINE),
+                            .count = count,
+                            .gap = PRODUCT_CACHE_LINE,
+                            .pace = key->stride[ATTENTION_POSITION] * key->element_size};
 }
 
 KERNEL_INLINE void attention_rows_scores(const AttentionTiling *tiling, const AttentionItem *item,
@@ -79,11 +116,10 @@ KERNEL_INLINE void attention_rows_scores(const AttentionTiling *tiling, const At
         for (int i = 0; i < LANES; i++)
             lines[i] = matrix.first + lesser(key + i, keys.count - 1) * matrix.pitch;
 
-        int64_t ahead = keys.first + key + (tiling->in_place ? 0 : tiling->block_keys);
         for (int64_t row = 0; row < item->rows; row++) {
-            attention_prefetch(&tiling->value, tiling->value_depth, item, row, ahead);
+            AttentionAhead ahead = attention_values_ahead(tiling, item, row, keys.first + key);
             *(VFloat *)(scores + row * tiling->block_keys + key) =
-                attention_dots(queries + row * tiling->key_pitch, lines, tiling->depth);
+                attention_dots(queries + row * tiling->key_pitch, lines, tiling->depth, ahead);
         }
     }
 }
@@ -126,21 +162,25 @@ KERNEL_INLINE void attention_row_sums(const AttentionTiling *tiling, const Atten
     const float *weights = item->scratch + tiling->scratch.scores + row * tiling->block_keys;
     VFloat *to = (VFloat *)(item->scratch + tiling->scratch.sums + row * tiling->sum_pitch);
     int64_t vectors = divide_up(tiling->value_depth, LANES);
-    for (int64_t first = 0; first < vectors; first += ATTENTION_ROW_WIDTH) {
+    int64_t passes = divide_up(vectors, ATTENTION_ROW_WIDTH);
+    for (int64_t pass = 0; pass < passes; pass++) {
+        int64_t first = pass * ATTENTION_ROW_WIDTH;
+        int64_t last = vectors % ATTENTION_ROW_WIDTH ? vectors - first - 1 : ATTENTION_ROW_WIDTH;
+        AttentionAhead ahead = attention_keys_ahead(tiling, item, row * passes + pass,
+                                                    tiling->rows * passes, keys.first);
+        const float *line = values.first + first * LANES;
         MicroSums sums;
         micro_clear(ATTENTION_ROW_TILE, sums);
-        for (int64_t key = 0; key < keys.count; key += LANES) {
+        for (int64_t key = 0; key < keys.count; key++) {
             MicroOperands operands;
             operands.rows[0] = weights + key;
-            operands.step_stride = values.pitch * (int64_t)sizeof(float);
+            operands.step_stride = 0;
             UNROLL
             for (int i = 0; i < ATTENTION_ROW_WIDTH; i++)
-                operands.vectors[i] = (const char *)(values.first + key * values.pitch +
-                                                     lesser(first + i, vectors - 1) * LANES);
-            if (first == 0)
-                attention_prefetch(&tiling->key, tiling->depth, item, row,
-                                   keys.first + key + tiling->block_keys);
-            micro_accumulate(ATTENTION_ROW_TILE, sums, &operands, lesser(keys.count - key, LANES));
+                operands.vectors[i] =
+                    (const char *)(line + key * values.pitch + lesser(i, last) * LANES);
+            attention_prefetch(&ahead);
+            micro_step_row(ATTENTION_ROW_TILE, sums, &operands, 0);
         }
         UNROLL
         for (int i = 0; i < ATTENTION_ROW_WIDTH; i++)
