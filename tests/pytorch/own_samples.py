@@ -95,6 +95,7 @@ def overloads_of_tracing():
     yield Call.of(aten.lift_fresh_copy.default, x)
     yield Call.of(aten.unsafe_split_with_sizes.default, x, [1, 2])
     yield Call.of(aten._assert_tensor_metadata.default, x, dtype=x.dtype)
+<<<<<<< HEAD
     yield Call.of(aten._unsafe_index.Tensor, x, [None, whole[1] % 4])
     yield Call.of(aten._unsafe_index_put.default, x, [torch.tensor([2, 0])], x[1])
     yield Call.of(aten.scatter.value_reduce, x, 1, whole % 4, 2.5, reduce="add")
@@ -106,3 +107,24 @@ def functional_batch_norms():
     operands = (x, weight, bias, mean, variance)
     yield Call.of(aten._native_batch_norm_legit_no_training.default, *operands, 0.1, 1e-5)
     yield Call.of(aten._native_batch_norm_legit_functional.default, *operands, True, 0.1, 1e-5)
+=======
+
+
+@samples
+def indexing():
+    x, at = torch.randn(5, 3, 4), torch.tensor([4, 0, 4, 1, 2])
+    yield Call.of(aten._unsafe_index.Tensor, x, [at, None, at[:1] - 5])
+    yield Call.of(aten._unsafe_index_put.default, x, [at], x, True)
+    for mask, accumulate in itertools.product(([x > 0], [None, x[0, :, 0] > 0]), (False, True)):
+        yield Call.of(aten.index_put.default, x, mask, torch.tensor(2.0), accumulate)
+    yield Call.of(aten.index_fill.int_Tensor, x, 0, at - 5, torch.tensor(2.0))
+    for reduce in "add", "multiply":
+        yield Call.of(aten.scatter.reduce, x[:, 0, 0], 0, at, x[:, 1, 1], reduce=reduce)
+        yield Call.of(aten.scatter.value_reduce, x[:, 0, 0], 0, at, 3, reduce=reduce)
+    for bag in aten._embedding_bag.default, aten._embedding_bag_forward_only.default:
+        yield Call.of(bag, x[:, 0], at, torch.tensor([0, 2, 2]), False, 1)
+    yield Call.of(aten.histc.default, awkward(torch.float32), 6, -3, 3)
+    for descending in False, True:
+        yield Call.of(aten.sort.stable, awkward(torch.float32).repeat(9), stable=True,
+                      descending=descending)
+>>>>>>> 44d49cd (Remove the copies around a slice that is assigned to itself)

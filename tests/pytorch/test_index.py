@@ -84,7 +84,7 @@ def test_a_cache_is_never_copied(step, caplog):
     torch.testing.assert_close(ours, theirs)
     written = re.findall(r"-> \S+ float\[([\d,]+)\]", caplog.text)
     assert "2,11,11" in written
-    assert not {"2,11,32", "11,32", "704", "352"} & set(written), caplog.text
+    assert not {"2,11,32", "11,32", "704", "352"} & set(written), caplog.messages[-1]
 
 
 def test_the_old_contents_of_a_cache_can_still_be_read():
@@ -97,6 +97,14 @@ def test_the_old_contents_of_a_cache_can_still_be_read():
     theirs = ours.clone()
     torch.testing.assert_close(compiled(step)(ours, at), step(theirs, at))
     torch.testing.assert_close(ours, theirs)
+
+
+def test_a_sum_of_bfloat16_does_not_stall():
+    def count(index):
+        ones = torch.ones(1024, 16, dtype=torch.bfloat16)
+        return torch.zeros_like(ones[:1]).scatter_add(0, index.expand(-1, 16), ones)
+
+    assert (compiled(count)(torch.zeros(1024, 1, dtype=torch.int64)) == 1024).all()
 
 
 def test_tokens_are_routed_to_experts():

@@ -30,6 +30,10 @@ TEST(slices_are_assigned_in_place) {
     assert_becomes(COPY_OUT "TensorMove x[32] > t[32]+64;" READ COPY_BACK, "TensorMove MatMul");
     assert_becomes(
         "Add e[32]+64 x[32] > t2[32];" COPY_OUT "TensorMove t2[32] > t[32]+64;" COPY_BACK, "Add");
+    // Python ends `a[i] += x` by assigning the slice to itself.
+    assert_becomes(COPY_OUT "Neg x[32] > t[32]+64; TensorMove t[6,32] > t2[6,32];"
+                            "TensorMove t[32]+64 > t2[32]+64; TensorMove t2[6,32] > e[6,32]",
+                   "Neg");
     assert_becomes("Neg x[6,32] > t[6,32]; Abs x2[32] > t2[32]; TensorMove t[6,32] > t3[6,32];"
                    "TensorMove t2[32] > t3[32]+64; Neg t3[6,32] > y[6,32]",
                    "Neg Abs Neg");

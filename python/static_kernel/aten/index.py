@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from static_kernel.aten import aten, translates
+from static_kernel.aten.operands import call, compute, expect_in_range, filled, widened
 from static_kernel.builder import Builder, Known, Unsupported, Value
 
 BAG_MODES = ("sum", "mean", "max")
@@ -24,16 +25,8 @@ def _is_mask(index: Value | None) -> bool:
     return index is not None and index.dtype in (torch.bool, torch.uint8)
 
 
-def _full(b: Builder, shape: Sequence[int], number: float, dtype: torch.dtype) -> Value:
-    return b.copy(b.scalar(number, dtype).expand(tuple(shape)))
-
-
-def _apply(b: Builder, operator: str, *inputs: Value, dtype: torch.dtype | None = None) -> Value:
-    """An element-wise call, whose result has by default the dtype of its last input."""
-    y = b.empty(tuple(torch.broadcast_shapes(*(x.shape for x in inputs))),
-                dtype or inputs[-1].dtype)
-    b.call(operator, list(inputs), [y])
-    return y
+def _full(b: Builder, shape: tuple[int, ...], number: float, dtype: torch.dtype) -> Value:
+    return b.copy(filled(b, shape, number, dtype))
 
 
 def _marks(indices: Sequence[Value | None]) -> tuple[Known, list[Value]]:
@@ -61,17 +54,17 @@ def embedding(b: Builder, weight: Value, indices: Value, padding_idx: int = -1,
 @translates(aten.embedding_dense_backward.default)
 def embedding_dense_backward(b: Builder, grad_output: Value, indices: Value, num_weights: int,
                              padding_idx: int, scale_grad_by_freq: bool) -> Value:
-    dtype = torch.promote_types(grad_output.dtype, torch.float32)
+    dtype = widened(grad_output.dtype)
     sums = _full(b, (num_weights, grad_output.shape[-1]), 0, dtype)
     _put(b, sums, [indices], b.cast(grad_output, dtype), "add")
     if padding_idx >= 0:
         row = sums.select(0, padding_idx)
-        b.call("TensorMove", [b.scalar(0, dtype).expand(row.shape)], [row])
+        b.call("TensorMove", [filled(b, row.shape, 0, dtype)], [row])
 
     if scale_grad_by_freq:
-        one, counts = b.scalar(1, dtype), _full(b, (num_weights, 1), 0, dtype)
-        _put(b, counts, [indices], one, "add")
-        sums = _apply(b, "RealDiv", sums, _apply(b, "Maximum", counts, one))
+        counts = _full(b, (num_weights, 1), 0, dtype)
+        _put(b, counts, [indices], b.scalar(1, dtype), "add")
+        sums = call(b, "RealDiv", [sums, compute(b, "Maximum", counts, 1, dtype=dtype)], dtype)
     return b.cast(sums, grad_output.dtype)
 
 
@@ -126,8 +119,8 @@ def _put_where(b: Builder, x: Value, first_axis: int, mask: Value, value: Value,
     while first_axis + mask.ndim < x.ndim:
         mask = mask.unsqueeze(mask.ndim)
     if accumulate:
-        value = _apply(b, "Add", x, value)
-    return _apply(b, "SelectV2", b.cast(mask, torch.bool), value, x)
+        value = compute(b, "LogicalOr" if x.dtype == torch.bool else "Add", x, value)
+    return call(b, "SelectV2", [b.cast(mask, torch.bool), value, x], x.dtype)
 
 
 @translates(aten.index_put.default, aten._unsafe_index_put.default)
@@ -171,11 +164,12 @@ def index_add(b: Builder, x: Value, dim: int, index: Value, source: Value, *,
               alpha: float = 1) -> Value:
     _expect_slices(x, dim, index, source)
     if alpha != 1:
-        source = _apply(b, "Mul", source, b.scalar(alpha, source.dtype))
+        source = compute(b, "Mul", source, alpha)
     return _put_along(b, x, dim, index, source, "add")
 
 
 def _as_value(b: Builder, value: Value | float, dtype: torch.dtype) -> Value:
+    expect_in_range(value, dtype)
     return b.cast(value, dtype) if isinstance(value, Value) else b.scalar(value, dtype)
 
 
@@ -208,12 +202,7 @@ def scatter(b: Builder, x: Value, dim: int, index: Value, src: Value, *,
 @translates(aten.scatter.value, aten.scatter.value_reduce)
 def scatter_value(b: Builder, x: Value, dim: int, index: Value, value: float,
                   **keywords: Any) -> Value:
-    return scatter(b, x, dim, index, b.scalar(value, x.dtype), **keywords)
-
-
-@translates(aten.scatter_add.default)
-def scatter_add(b: Builder, x: Value, dim: int, index: Value, src: Value) -> Value:
-    return scatter(b, x, dim, index, src, reduce="add")
+    return scatter(b, x, dim, index, _as_value(b, value, x.dtype), **keywords)
 
 
 def _identity(reduction: str, dtype: torch.dtype) -> float:
@@ -229,32 +218,39 @@ def _identity(reduction: str, dtype: torch.dtype) -> float:
 @translates(aten.scatter_reduce.two)
 def scatter_reduce(b: Builder, x: Value, dim: int, index: Value, src: Value, reduce: str, *,
                    include_self: bool = True) -> Value:
-    y, reduction = b.copy(x), REDUCTIONS[reduce]
+    reduction = REDUCTIONS[reduce]
+    dtype = widened(x.dtype) if reduction in ("add", "mul") else x.dtype  # so that it rounds once
+    y = b.copy(b.cast(x, dtype))
     if not include_self:
-        _scatter(b, y, dim, index, b.scalar(_identity(reduction, x.dtype), x.dtype), "none")
-    _scatter(b, y, dim, index, src, reduction)
+        _scatter(b, y, dim, index, b.scalar(_identity(reduction, dtype), dtype), "none")
+    _scatter(b, y, dim, index, b.cast(src, dtype), reduction)
     if reduce != "mean":
-        return y
+        return b.cast(y, x.dtype)
 
-    one, counts = b.scalar(1, torch.int64), _full(b, x.shape, int(include_self), torch.int64)
-    _scatter(b, counts, dim, index, one, "add")
-    divisor = b.cast(_apply(b, "Maximum", counts, one), x.dtype)
-    return _apply(b, "RealDiv" if x.dtype.is_floating_point else "FloorDiv", y, divisor)
+    counts = _full(b, x.shape, int(include_self), torch.int64)
+    _scatter(b, counts, dim, index, b.scalar(1, torch.int64), "add")
+    divisor = compute(b, "Maximum", counts, 1, dtype=torch.int64)
+    division = "RealDiv" if dtype.is_floating_point else "FloorDiv"
+    return b.cast(compute(b, division, y, divisor, dtype=dtype), x.dtype)
+
+
+@translates(aten.scatter_add.default)
+def scatter_add(b: Builder, x: Value, dim: int, index: Value, src: Value) -> Value:
+    return scatter_reduce(b, x, dim, index, src, "sum")
 
 
 @translates(aten.histc.default)
 def histc(b: Builder, x: Value, bins: int = 100, min: float = 0, max: float = 0) -> Value:
     if x.dtype not in (torch.float32, torch.float64) or not -math.inf < min < max < math.inf:
         raise Unsupported("only a stated, finite range of float or double is counted")
-    low, high = b.scalar(min, x.dtype), b.scalar(max, x.dtype)
-    scaled = _apply(b, "Mul", _apply(b, "Sub", x, low), b.scalar(bins, x.dtype))
-    places = b.cast(_apply(b, "RealDiv", scaled, _apply(b, "Sub", high, low)), torch.int64)
-    places = _apply(b, "Minimum", places, b.scalar(bins - 1, torch.int64))
+    scaled = compute(b, "Mul", compute(b, "Sub", x, min), bins)
+    places = compute(b, "RealDiv", scaled, compute(b, "Sub", max, b.scalar(min, x.dtype)))
+    places = compute(b, "Minimum", places, bins - 1, dtype=torch.int64)
 
     # What is out of range, or NaN, goes to one more bin.
-    for comparison, bound in ("GreaterEqual", low), ("LessEqual", high):
-        is_inside = _apply(b, comparison, x, bound, dtype=torch.bool)
-        places = _apply(b, "SelectV2", is_inside, places, b.scalar(bins, torch.int64))
+    for comparison, bound in ("GreaterEqual", min), ("LessEqual", max):
+        is_inside = call(b, comparison, [x, Known(bound, x.dtype)], torch.bool)
+        places = call(b, "SelectV2", [is_inside, places, Known(bins, torch.int64)], torch.int64)
     counts = _full(b, (bins + 1,), 0, torch.int64)
     _put(b, counts, [places], b.scalar(1, torch.int64), "add")
     return b.cast(counts.narrow(0, 0, bins), x.dtype)

@@ -66,7 +66,7 @@ static bool absorb(Uses *uses, const Target *target, const Side *source, const S
     UseList list = {0};
     bool is_absorbed = find_uses(uses, source, &list) &&
                        is_free_since(destination, list.items[0]->node) &&
-                       side_is_kept_until(destination, list.items[list.count - 1]->node + 1) &&
+                       side_is_kept_until(destination, list.items[list.count - 1]->node) &&
                        redirect(uses, target, &list, source, destination);
     if (is_absorbed)
         remove_if_idle(uses, target, list.items[0]->node);
@@ -173,8 +173,9 @@ static bool absorb_copies(Uses *uses, const Target *target) {
         Side source, destination;
         if (node->is_removed || node_is(node, "ConcatD"))
             continue;
-        if (sides_find(uses, i, target, &source, &destination) &&
-            absorb(uses, target, &source, &destination)) {
+        if (!sides_find(uses, i, target, &source, &destination))
+            continue;
+        if (sides_coincide(&source, &destination) || absorb(uses, target, &source, &destination)) {
             uses_remove_node(uses, i);
             is_changed = true;
         }

@@ -1,10 +1,10 @@
-// A product's constant right factor is packed once, into the layout that its micro-kernel reads.
+// A constant right factor or filter is packed once, into the layout that its kernel reads.
 #include "graph/passes/table.h"
 
 #include "base/map.h"
 #include "graph/constants.h"
 #include "graph/traits.h"
-#include "ops/product/packing.h"
+#include "ops/convolution/packing.h"
 
 // The buffer of the packed factor, or NO_BUFFER. `packs` has those that are made already.
 static int pack_once(Graph *graph, size_t index, const ProductPacking *packing, Map *packs,
@@ -36,7 +36,7 @@ static int pack_once(Graph *graph, size_t index, const ProductPacking *packing, 
 static void pack_factor(Graph *graph, size_t index, const Target *target, Map *packs,
                         Splices *splices) {
     Node *node = &graph->nodes.items[index];
-    if (node->is_constant || !node_is_product(node))
+    if (node->is_constant || !(node_is_product(node) || node_is(node, "Conv2D")))
         return;
     int weights = node->buffers[node_argument(node, 1)];
     if (weights == NO_BUFFER || !graph->buffers.items[weights].is_constant)
@@ -44,7 +44,8 @@ static void pack_factor(Graph *graph, size_t index, const Target *target, Map *p
 
     Arena scratch = {0};
     ProductPacking packing;
-    if (product_packing_find(&node->call, target, &scratch, &packing)) {
+    if (product_packing_find(&node->call, target, &scratch, &packing) ||
+        convolution_packing_find(&node->call, target, &scratch, &packing)) {
         int packed = pack_once(graph, index, &packing, packs, splices);
         if (packed != NO_BUFFER) {
             node->call = call_copy_into(&graph->arena, &packing.product);

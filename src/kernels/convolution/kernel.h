@@ -29,6 +29,14 @@ KERNEL_INLINE void convolution_aim(const ConvolutionTiling *tiling, uintptr_t ne
     }
 }
 
+// Given a constant number of steps within another loop, gcc keeps the sums in memory. So it is
+// told only whether unrolling leaves a rest.
+KERNEL_INLINE int64_t convolution_hide(int64_t steps) {
+    uint32_t turns = (uint32_t)(steps / MICRO_UNROLL);
+    __asm__("" : "+r"(turns));
+    return (int64_t)turns * MICRO_UNROLL + steps % MICRO_UNROLL;
+}
+
 // The tile of `pixels` from the `first` on, which is the `turn`th of its sweep.
 KERNEL_INLINE void convolution_tile(const ConvolutionTiling *tiling, const ConvolutionSweep *sweep,
                                     int pixels, int64_t first, int64_t turn) {
@@ -49,13 +57,13 @@ KERNEL_INLINE void convolution_tile(const ConvolutionTiling *tiling, const Convo
 
     MicroSums sums;
     micro_clear(tile, sums);
-    _Pragma("GCC unroll 1") for (int64_t run = 0; run < rows->taps * runs; run++) {
+    for (int64_t run = 0; run < rows->taps * runs; run++) {
         int64_t tap =
             run / runs * rows->tap_step * columns->staged + run % runs * columns->tap_step;
         UNROLL
         for (int i = 0; i < pixels; i++)
             operands.rows[i] = sweep->scratch + tap * tiling->slice + places[i];
-        micro_accumulate(tile, sums, &operands, steps);
+        micro_accumulate(tile, sums, &operands, convolution_hide(steps));
 
         UNROLL
         for (int i = 0; i < tile.width; i++)

@@ -66,20 +66,33 @@ static Tensor plain_tensor(Arena *arena, const View *factor) {
                     .param_type = factor->tensor->param_type};
 }
 
-static Tensor packed_tensor(Arena *arena, Tensor plain) {
+static Integers panels_shape(Arena *arena, Integers plain) {
     int64_t shape[CALL_HIGHEST_RANK], width = format_blocks(FORMAT_PANELS)->width;
-    int rank = (int)plain.shape.count;
-    memcpy(shape, plain.shape.items, plain.shape.count * sizeof *shape);
+    int rank = (int)plain.count;
+    memcpy(shape, plain.items, plain.count * sizeof *shape);
     SWAP(shape[rank - 2], shape[rank - 1]);
     shape[rank - 2] = divide_up(shape[rank - 2], width);
     shape[rank] = width;
+    return integers_copy(arena, shape, rank + 1);
+}
 
+static Tensor packed_tensor(Arena *arena, Tensor plain, Format format, const int *order) {
     Tensor packed = plain;
-    packed.format = FORMAT_PANELS;
-    packed.shape = integers_copy(arena, shape, rank + 1);
+    packed.format = format;
+    if (format == FORMAT_PANELS)
+        packed.shape = panels_shape(arena, plain.shape);
     packed.stride = (Integers){0};
     packed.has_offset = false;
     packed.offset = 0;
+    if (!order)
+        return packed;
+
+    int64_t strides[CALL_HIGHEST_RANK], step = 1;
+    for (size_t i = packed.shape.count; i > 0; i--) {
+        strides[order[i - 1]] = step;
+        step *= packed.shape.items[order[i - 1]];
+    }
+    packed.stride = integers_copy(arena, strides, (int)packed.shape.count);
     return packed;
 }
 
@@ -98,23 +111,34 @@ static Call pack_call(Arena *arena, Tensor plain, Tensor packed) {
                   .impl_mode = ""};
 }
 
-// The packed factor is never transposed.
-static Call product_call(Arena *arena, const Call *call, Tensor packed) {
-    static const int64_t no = 0;
-    Call product = *call;
-    product.arena = (Arena){0};
-    product.slots = arena_copy(arena, call->slots, call_slot_count(call) * sizeof(Slot));
-    product.slots[RIGHT] = slot_of(arena, packed, call->slots[RIGHT].tensors->index);
+ProductPacking product_packing_make(Arena *arena, const Call *call, const View *factor,
+                                    Format format, const int *order) {
+    Tensor plain = plain_tensor(arena, factor), packed = packed_tensor(arena, plain, format, order);
+    ProductPacking packing = {.argument = (size_t)factor->argument,
+                              .pack = pack_call(arena, plain, packed),
+                              .product = *call,
+                              .bytes = operand_of(factor).element_size};
+    for (size_t i = 0; i < packed.shape.count; i++)
+        packing.bytes *= packed.shape.items[i];
 
-    product.attributes = arena_allocate(arena, call->attribute_count, sizeof(Attribute));
-    for (size_t i = 0; i < call->attribute_count; i++) {
-        Attribute *attribute = &product.attributes[i];
-        *attribute = call->attributes[i];
+    packing.product.arena = (Arena){0};
+    packing.product.slots = arena_copy(arena, call->slots, call_slot_count(call) * sizeof(Slot));
+    packing.product.slots[RIGHT] = slot_of(arena, packed, call->slots[RIGHT].tensors->index);
+    return packing;
+}
+
+// The packed factor is never transposed.
+static void clear_flag(Arena *arena, Call *product) {
+    static const int64_t no = 0;
+    const Attribute *old = product->attributes;
+    product->attributes = arena_allocate(arena, product->attribute_count, sizeof(Attribute));
+    for (size_t i = 0; i < product->attribute_count; i++) {
+        Attribute *attribute = &product->attributes[i];
+        *attribute = old[i];
         bool named = attribute->name && *attribute->name;
-        if (named ? string_equal(attribute->name, flag_name(call)) : i == RIGHT)
+        if (named ? string_equal(attribute->name, flag_name(product)) : i == RIGHT)
             attribute->values = (Integers){&no, 1};
     }
-    return product;
 }
 
 bool product_packing_find(const Call *call, const Target *target, Arena *arena,
@@ -131,12 +155,7 @@ bool product_packing_find(const Call *call, const Target *target, Arena *arena,
     if (!valid || !is_worth_packing(call, &factor))
         return false;
 
-    Tensor plain = plain_tensor(arena, &factor), packed = packed_tensor(arena, plain);
-    *packing = (ProductPacking){.argument = (size_t)factor.argument,
-                                .pack = pack_call(arena, plain, packed),
-                                .product = product_call(arena, call, packed),
-                                .bytes = operand_of(&factor).element_size};
-    for (size_t i = 0; i < packed.shape.count; i++)
-        packing->bytes *= packed.shape.items[i];
+    *packing = product_packing_make(arena, call, &factor, FORMAT_PANELS, NULL);
+    clear_flag(arena, &packing->product);
     return true;
 }

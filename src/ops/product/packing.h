@@ -2,12 +2,11 @@
 // which the micro-kernel reads in place, front to back, on every target.
 #pragma once
 
-#include "call/call.h"
-#include "ops/target.h"
+#include "ops/view.h"
 
 typedef struct {
     size_t argument; // the right factor's place among the product's tensors
-    Call pack;       // a TransData: its input is a view of that factor's buffer, its output dense
+    Call pack;       // a TransData: its input is a view of that factor's buffer, its output solid
     Call product;    // the same tensors as before, but for the packed factor in its place
     int64_t bytes;   // of the packed factor
 } ProductPacking;
@@ -16,3 +15,7 @@ typedef struct {
 // `call` and from `arena`.
 bool product_packing_find(const Call *call, const Target *target, Arena *arena,
                           ProductPacking *packing);
+// For any call whose second input is `factor`. `order` lists the axes of the packed storage from
+// the outermost in memory, or is NULL to keep them as they are.
+ProductPacking product_packing_make(Arena *arena, const Call *call, const View *factor,
+                                    Format format, const int *order);
