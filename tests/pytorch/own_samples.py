@@ -95,7 +95,6 @@ def overloads_of_tracing():
     yield Call.of(aten.lift_fresh_copy.default, x)
     yield Call.of(aten.unsafe_split_with_sizes.default, x, [1, 2])
     yield Call.of(aten._assert_tensor_metadata.default, x, dtype=x.dtype)
-<<<<<<< HEAD
     yield Call.of(aten._unsafe_index.Tensor, x, [None, whole[1] % 4])
     yield Call.of(aten._unsafe_index_put.default, x, [torch.tensor([2, 0])], x[1])
     yield Call.of(aten.scatter.value_reduce, x, 1, whole % 4, 2.5, reduce="add")
@@ -107,7 +106,6 @@ def functional_batch_norms():
     operands = (x, weight, bias, mean, variance)
     yield Call.of(aten._native_batch_norm_legit_no_training.default, *operands, 0.1, 1e-5)
     yield Call.of(aten._native_batch_norm_legit_functional.default, *operands, True, 0.1, 1e-5)
-=======
 
 
 @samples
@@ -127,4 +125,3 @@ def indexing():
     for descending in False, True:
         yield Call.of(aten.sort.stable, awkward(torch.float32).repeat(9), stable=True,
                       descending=descending)
->>>>>>> 44d49cd (Remove the copies around a slice that is assigned to itself)
