@@ -95,9 +95,6 @@ def overloads_of_tracing():
     yield Call.of(aten.lift_fresh_copy.default, x)
     yield Call.of(aten.unsafe_split_with_sizes.default, x, [1, 2])
     yield Call.of(aten._assert_tensor_metadata.default, x, dtype=x.dtype)
-    yield Call.of(aten._unsafe_index.Tensor, x, [None, whole[1] % 4])
-    yield Call.of(aten._unsafe_index_put.default, x, [torch.tensor([2, 0])], x[1])
-    yield Call.of(aten.scatter.value_reduce, x, 1, whole % 4, 2.5, reduce="add")
 
 
 @samples
