@@ -122,3 +122,16 @@ def indexing():
     for descending in False, True:
         yield Call.of(aten.sort.stable, awkward(torch.float32).repeat(9), stable=True,
                       descending=descending)
+
+
+@samples
+def transposed_convolutions():
+    """Filters below, at and above the stride, and pads that cut more than they give."""
+    for size, stride, dilation in itertools.product((1, 2, 3, 5), (1, 2, 3, 4), (1, 2, 3)):
+        padding = (size + stride + dilation) % 3
+        x, weight = (torch.randint(-9, 9, shape).float()  # so that sums are exact
+                     for shape in ((2, 4, 6, 5), (4, 3, size, 3)))
+        groups = 1 + size % 2
+        bias = torch.arange(3.0 * groups) if padding else None
+        yield Call.of(aten.convolution.default, x, weight, bias, [stride, 2], [padding, 1],
+                      [dilation, 1 + padding], True, [stride - 1, 0], groups)

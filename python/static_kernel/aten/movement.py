@@ -54,7 +54,7 @@ def flip(b: Builder, x: Value, dims: list[int]) -> Value:
         return x
     flipped = {dim % x.ndim for dim in dims}
     steps = [-1 if axis in flipped else 1 for axis in range(x.ndim)]
-    y, whole = b.output(), 2 ** x.ndim - 1
+    y, whole = b.empty(x.shape, x.dtype), 2 ** x.ndim - 1
     b.call("StridedSliceD", [x], [y], begin=[0] * x.ndim, end=[0] * x.ndim, strides=steps,
            begin_mask=whole, end_mask=whole)
     return y
