@@ -54,7 +54,7 @@ def may_have_effects(node: Node) -> bool:
 def operator_name(node: Node) -> str | None:
     """For counts(). None for what runs no kernel: views, and arithmetic on sizes."""
     if isinstance(node.target, torch._ops.HigherOrderOperator):
-        return f"higher_order.{node.target.name()}"
+        return f"higher_order.{node.target.__name__}"
     if not _schema(node) or is_view(node):
         return None
     name = str(node.target)

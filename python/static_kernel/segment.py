@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
-from torch._C._dynamo.guards import _empty_strided_cpu
+from torch._C._dynamo.guards import _empty_strided_cpu  # type: ignore[attr-defined]
 
 from static_kernel.builder import Buffer
 from static_kernel.call import Call
@@ -40,7 +40,8 @@ class Graph:
                  addresses: Mapping[int, int]) -> None:
         """`addresses` has the constants, by buffer. They must be there whenever it is launched."""
         self._handle = c_void_p(library().sk_graph_create(runtime.handle))
-        weakref.finalize(self, library().sk_graph_release, self._handle).atexit = False
+        release = weakref.finalize(self, library().sk_graph_release, self._handle)
+        release.atexit = False  # type: ignore[misc]
         self._launch = library().sk_graph_launch
         self._pack = struct.Struct(f"{len(segment.given) + len(segment.made)}P").pack
         self._layouts = [_layout(buffers[buffer]) for buffer in segment.made]

@@ -116,6 +116,7 @@ class Translation:
         if any(operand not in self.values for operand in node.all_input_nodes):
             raise Unsupported("no kernel takes such an argument")
 
+        value: Any
         if row is not _write_back and _is_empty(builder.result):
             value = builder.output()
         else:

@@ -39,7 +39,8 @@ def decomposes(*operators: Any) -> Callable[[Function], Function]:
 @functools.cache
 def decomposition_table() -> dict[Any, Callable[..., Any]]:
     """An operator with a row stays whole. So does a random one, to draw what eager PyTorch does."""
-    core = {operator: function for operator, function in core_aten_decompositions().items()
+    theirs: Any = core_aten_decompositions()
+    core = {operator: function for operator, function in theirs.items()
             if torch.Tag.nondeterministic_seeded not in getattr(operator, "tags", ())}
     return {operator: function for operator, function in (core | DECOMPOSITIONS).items()
             if function and operator not in ROWS}

@@ -67,7 +67,8 @@ def _by_size(operator: Any, decomposed: Kernel) -> Kernel:
         if x.requires_grad and torch.is_grad_enabled():
             return decomposed(x, size, *rest)
         *flags, factors = rest
-        size = upsample_compute_output_size(x.size(), size, factors)
+        size = upsample_compute_output_size(  # type: ignore[no-untyped-call]
+            x.size(), size, factors)
         return operator.default(x, size, *flags, *(factors or ()))
     return kernel
 
