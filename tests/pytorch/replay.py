@@ -17,6 +17,8 @@ TOLERANCE = {torch.float64: 1e-12, torch.float32: 4e-6, torch.float16: 2 ** -10,
              torch.bfloat16: 2 ** -7}
 UNINITIALISED = (aten.empty, aten.empty_like, aten.empty_permuted, aten.empty_strided,
                  aten.new_empty, aten.new_empty_strided)
+# Where terms cancel, the order of adding decides the result, to a rounding of their size.
+SUMS = (aten.sum, aten.mm, aten.bmm)
 
 
 def snapshot(tensor):
@@ -168,4 +170,9 @@ def is_also_right(call, index, got):
     def widen(x):
         return x.double() if x.is_floating_point() else x
     args, kwargs = tree_map_only(torch.Tensor, widen, (call.args, call.kwargs))
-    return agrees(got, members(call.operator(*args, **kwargs))[index].to(got.dtype))
+    truth = members(call.operator(*args, **kwargs))[index]
+    right = agrees(got, truth.to(got.dtype))
+    if call.operator.overloadpacket in SUMS and got.dtype == torch.float32:
+        sizes = call.operator(*tree_map_only(torch.Tensor, torch.abs, args), **kwargs)
+        right |= (got - truth).abs() < 2 * torch.finfo(torch.float32).eps * sizes
+    return right
