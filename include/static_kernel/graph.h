@@ -92,7 +92,8 @@ typedef enum {
 // The buffers and calls, a line each. The text belongs to the graph. NULL until sk_graph_prepare
 // has reached that stage, or if memory has run out.
 SK_API const char *sk_graph_text(SkGraph *graph, SkGraphStage stage);
-// How many of a prepared graph's calls have a static kernel, and how many have none.
+// How many of a prepared graph's calls have a static kernel, and how many have none. Calls that
+// depend only on constants need none, so they are neither counted nor dumped.
 SK_API SkCounts sk_graph_coverage(SkGraph *graph);
 // Writes each distinct call that has none into `folder`, as op_compiler's input. Launches nothing.
 SK_API SkStatus sk_graph_dump_misses(SkGraph *graph, const char *folder, SkError *error);

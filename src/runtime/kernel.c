@@ -57,6 +57,8 @@ static bool follow_loaded(void *context, Error *error) {
 static bool follow_catalog(void *context, Error *error) {
     Routing *routing = context;
     SkKernel *kernel = routing->kernel;
+    if (kernel->runs_once)
+        return follow_loaded(routing, error);
     return catalog_find(&kernel->runtime->catalog, &kernel->call, &routing->loaded, error) &&
            follow_loaded(routing, error);
 }
@@ -73,6 +75,8 @@ bool kernel_route(SkKernel *kernel, Error *error) {
 }
 
 void kernel_add_counts(const SkKernel *kernel, SkCounts *counts) {
+    if (kernel->runs_once)
+        return;
     for (const Route *route = kernel->routes; route; route = route->older)
         *(route->loaded.function ? &counts->hits : &counts->misses) += route->launches;
 }
@@ -94,7 +98,8 @@ typedef struct {
     const SkCall *call;
     const char *json;     // instead of `call`
     const Call *borrowed; // instead of both
-    SkKernel *kernel;     // as far as it is made
+    bool runs_once;
+    SkKernel *kernel; // as far as it is made
 } Preparation;
 
 static bool read_call(const Preparation *preparation, Call *call, Error *error) {
@@ -112,6 +117,7 @@ static bool make_kernel(void *context, Error *error) {
         return error_set(error, ERROR_INVALID, "the runtime is NULL");
     SkKernel *kernel = preparation->kernel = memory_allocate(1, sizeof *kernel);
     kernel->runtime = preparation->runtime;
+    kernel->runs_once = preparation->runs_once;
     if (preparation->call && preparation->call->name)
         kernel->name = string_copy(preparation->call->name);
     if (!read_call(preparation, &kernel->call, error))
@@ -152,8 +158,10 @@ static SkKernel *make_and_route(Preparation *preparation, bool *routed, Error *e
     return NULL;
 }
 
-SkKernel *kernel_prepare(SkRuntime *runtime, const Call *call, bool *routed, Error *error) {
-    return make_and_route(&(Preparation){runtime, .borrowed = call}, routed, error);
+SkKernel *kernel_prepare(SkRuntime *runtime, const Call *call, bool runs_once, bool *routed,
+                         Error *error) {
+    Preparation preparation = {runtime, .borrowed = call, .runs_once = runs_once};
+    return make_and_route(&preparation, routed, error);
 }
 
 static SkKernel *prepare(Preparation *preparation, SkError *answer) {

@@ -30,7 +30,8 @@ struct SkKernel {
     Call call;
     char *name;
     Fallback fallback;
-    size_t place; // among the runtime's kernels
+    size_t place;   // among the runtime's kernels
+    bool runs_once; // so it stays on the fallback, and is neither dumped nor counted
 };
 
 // Locks are taken in this order: `graphs_mutex`, a graph's turn, `observed_graph`, `mutex`, the
@@ -61,7 +62,8 @@ void runtime_dump(SkKernel *kernel, Route *route);
 
 // As sk_prepare, but the call is borrowed. Unless it sets `routed`, `error` says why there is no
 // kernel, or why the installed one cannot be used.
-SkKernel *kernel_prepare(SkRuntime *runtime, const Call *call, bool *routed, Error *error);
+SkKernel *kernel_prepare(SkRuntime *runtime, const Call *call, bool runs_once, bool *routed,
+                         Error *error);
 // What the observer is told.
 Launch kernel_launch_of(const SkKernel *kernel, const Route *route, void *const args[]);
 

@@ -91,7 +91,7 @@ class Decoder(ProgramTest):
         self.run_program(program=self.build("--strict", dumps=folder).package)
         self.assertEqual(self.decode(2, 8), (digest, launches, 0))
         _, hits, misses = self.decode(3, 8)
-        self.assertLessEqual(hits, 4 * LAYERS + 1, "only the packing of each matrix is the same")
+        self.assertEqual(hits, 0)
         self.assertGreater(misses, launches // 2)
         self.assertEqual(self.decode(2, 8, "--install-path", "empty"), (digest, 0, launches))
 

@@ -125,7 +125,7 @@ class Packages(Network):
         self.ask("load", 1)
         self.assert_launches_right()
         hits, misses = self.numbers("counts")
-        self.assertEqual((hits > calls, misses), (True, calls))
+        self.assertEqual((hits, misses), (2 * calls, calls))
 
         self.run_program("uninstall", "package", "--install-path", root)
         self.ask("reload")

@@ -265,11 +265,13 @@ TEST(constant_calls_run_once_and_again_after_an_update) {
     fill(xs, 1);
     SkGraph *graph = make_layer(runtime, 1);
     size_t once = graph->ir.constant_count, each = graph->ir.nodes.count - once;
+    assert_int_equal(sk_graph_coverage(graph).misses, each);
     assert_int_equal(sk_graph_compute_constants(graph, NULL), SK_OK);
     launch(graph);
     launch(graph);
     assert_true(all_are(ys, 2 * SIDE));
-    assert_int_equal(sk_counts(runtime).misses, once + 2 * each);
+    assert_true(once > 0 && graph->tasks[0].kernel->route->launches == 1);
+    assert_int_equal(sk_counts(runtime).misses, 2 * each);
 
     static Square moved;
     fill(moved, 3);
@@ -280,7 +282,7 @@ TEST(constant_calls_run_once_and_again_after_an_update) {
     launch(graph);
     assert_true(all_are(ys, 6 * SIDE));
     sk_graph_release(graph);
-    assert_int_equal(sk_counts(runtime).misses, 2 * once + 3 * each);
+    assert_int_equal(sk_counts(runtime).misses, 3 * each);
     sk_close(runtime);
 }
 

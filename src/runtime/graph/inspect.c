@@ -36,9 +36,9 @@ SkCounts sk_graph_coverage(SkGraph *graph) {
     SkCounts counts = {0};
     if (!graph || graph->state != GRAPH_PREPARED)
         return counts;
-    for (size_t i = 0; i < graph->ir.nodes.count; i++)
+    for (size_t i = graph->ir.constant_count; i < graph->ir.nodes.count; i++)
         counts.hits += sk_is_static(graph->tasks[i].kernel);
-    counts.misses = graph->ir.nodes.count - counts.hits;
+    counts.misses = graph->ir.nodes.count - graph->ir.constant_count - counts.hits;
     return counts;
 }
 
@@ -57,7 +57,7 @@ static bool dump_kernels(void *context, Error *error) {
     for (size_t i = 0; i < dumping->graph->kernels.count; i++) {
         const SkKernel *kernel = dumping->graph->kernels.items[i];
         bool hit = sk_is_static(kernel);
-        if (hit && !dumping->hits_too)
+        if (kernel->runs_once || (hit && !dumping->hits_too))
             continue;
         DumpNotes notes = {.ran = hit ? RAN_STATIC : RAN_DYNAMIC};
         if (!argument_dump_add(&dumping->dump, &kernel->call, &notes, error))

@@ -17,6 +17,9 @@ static SkKernel *kernel_for(Preparation *preparation, const Node *node, Error *e
     SkGraph *graph = preparation->graph;
     Text *text = &preparation->text;
     text_truncate(text, 0);
+    bool runs_once = node < graph->ir.nodes.items + graph->ir.constant_count;
+    if (runs_once)
+        text_add(text, "once ");
     dump_write(&node->call, NULL, text);
     void **place = map_place(&preparation->kernels, text->bytes, text->size);
     if (*place)
@@ -25,7 +28,7 @@ static SkKernel *kernel_for(Preparation *preparation, const Node *node, Error *e
     // The room is made first, so that running out of memory cannot lose the kernel.
     ARRAY_PUSH(&graph->kernels, NULL);
     bool routed;
-    SkKernel *kernel = kernel_prepare(graph->runtime, &node->call, &routed, error);
+    SkKernel *kernel = kernel_prepare(graph->runtime, &node->call, runs_once, &routed, error);
     *place = graph->kernels.items[graph->kernels.count - 1] = kernel;
     if (!routed)
         error_record_place(error, "call %.200s", node->name);
