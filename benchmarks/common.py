@@ -1,8 +1,10 @@
 """What benchmarks share: where the build is, timing of whole programs, and Markdown."""
 import argparse
+import contextlib
 import os
 import shlex
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -80,5 +82,11 @@ def time_rows(ours: Sequence[Run], peer: Sequence[Run], goal: float) -> list[lis
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(row) + " |")
+    head, *body = ("| " + " | ".join(row) + " |" for row in (header, *rows))
+    print(head, "|---" * len(header) + "|", *body, sep="\n")
+
+
+def print_details(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Every case, on stderr, so that the page of results keeps to the summary."""
+    with contextlib.redirect_stdout(sys.stderr):
+        print_table(header, rows)

@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from common import (C_COMPILER, HERE, PROCESSORS, Run, argument_parser, best_seconds, print_table,
-                    race, run, time_rows)
+from common import (C_COMPILER, HERE, PROCESSORS, Run, argument_parser, best_seconds, print_details,
+                    print_table, race, run, time_rows)
 from decode_dumps import write_dumps
 
 # Four of the 16, so that several rounds fit in a minute.
@@ -127,10 +127,11 @@ def print_compile_times(compilations: Sequence[Compilation], empty: Path) -> Non
         return [name, str(len(samples)), f"{1000 * mean:.0f}",
                 f"{mean / statistics.mean(empty_times):.1f}x", goal]
     slowest_first = sorted(times, key=lambda operator: -statistics.mean(times[operator]))
-    print_table(["source", "compiled", "mean CPU ms", "against an empty file", "goal"],
-                [row("an empty file", empty_times),
-                 row("**every kernel**", sum(times.values(), []), f"{COMPILE_GOAL}x"),
-                 *(row(operator, times[operator]) for operator in slowest_first)])
+    operators = [row(operator, times[operator]) for operator in slowest_first]
+    header = ["source", "compiled", "mean CPU ms", "against an empty file", "goal"]
+    print_table(header, [row("every kernel", sum(times.values(), []), f"{COMPILE_GOAL}x"),
+                         operators[0], operators[-1]])
+    print_details(header, operators)
 
 
 def main() -> None:

@@ -2,7 +2,6 @@
 """Times float32 products against OpenBLAS and oneDNN, with plain weights and with packed ones."""
 import argparse
 import ctypes
-import itertools
 import math
 import os
 import statistics
@@ -13,7 +12,7 @@ from typing import NamedTuple, Optional
 
 import numpy as np
 
-from common import HERE, argument_parser, print_table
+from common import HERE, argument_parser, print_details
 from decode_dumps import Record, call, tensor
 from host_kernels import Array, aligned
 from launches import (Installation, Rival, add_launch_options, describe_threads, load_source, race,
@@ -181,8 +180,8 @@ def print_fused(installation: Installation, shape: Shape, threads: int, seconds:
     x = bare + bias
     gelu = x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x ** 3)))
     np.testing.assert_allclose(fused, gelu + residual, atol=1e-4)
-    print(f"M, N, K = {', '.join(shape.cells[:3])} on {describe_threads(threads)}: with a bias, "
-          f"GELU and a residual, {together / alone:.2f}x the time of the bare product.")
+    print(f"- {'x'.join(shape.cells[:3])} on {describe_threads(threads)}, with a bias, GELU and a "
+          f"residual: {together / alone:.2f}x the bare product's time.")
 
 
 def summary(ratios: Sequence[float]) -> str:
@@ -193,20 +192,21 @@ def print_rates(rates: Sequence[Rates], threads: int) -> None:
     ratios = [each.ratio for each in rates]
     ours = [math.prod(shape[:3]) / each.ours for shape, each in zip(SHAPES, rates)]
     summed = sum(time * ratio for time, ratio in zip(ours, ratios)) / sum(ours)
-    print(f"\nOn {describe_threads(threads)}, in GFLOP/s: {summed:.2f}x by summed time, "
-          f"median {statistics.median(ratios):.2f}x, {summary(ratios)}.\n"
+    worst = SHAPES[ratios.index(min(ratios))]
+    print(f"- On {describe_threads(threads)}: {summed:.2f}x by summed time, {summary(ratios)} "
+          f"({worst.rows}x{worst.columns}x{worst.depth}). "
           f"With packed weights: {summary([each.packed_ratio for each in rates])}; against "
-          f"oneDNN's: {summary([each.packed / each.onednn_packed for each in rates])}.\n")
-    print_table(["M", "N", "K", "layouts", "ours", "ours, packed", "OpenBLAS", "oneDNN",
-                 "oneDNN, packed", "against the better", "packed, against it"],
-                [[*shape.cells, *(f"{rate:.1f}" for rate in each), f"{each.ratio:.2f}",
-                  f"{each.packed_ratio:.2f}"] for shape, each in zip(SHAPES, rates)])
+          f"oneDNN's: {summary([each.packed / each.onednn_packed for each in rates])}.")
+    print_details(["M", "N", "K", "layouts", "ours, GFLOP/s", "ours, packed", "OpenBLAS", "oneDNN",
+                   "oneDNN, packed", "against the better", "packed, against it"],
+                  [[*shape.cells, *(f"{rate:.1f}" for rate in each), f"{each.ratio:.2f}",
+                    f"{each.packed_ratio:.2f}"] for shape, each in zip(SHAPES, rates)])
 
 
 def print_scaling(alone: Sequence[Rates], together: Sequence[Rates], threads: int) -> None:
     gains = [many.ours / one.ours for shape, one, many in zip(SHAPES, alone, together)
              if min(shape[:3]) >= COMPUTE_BOUND_SIDE]
-    print(f"\n{threads} threads against one, for the {len(gains)} products with every dim at "
+    print(f"- {threads} threads against one, for the {len(gains)} products with every dim at "
           f"least {COMPUTE_BOUND_SIDE}: {summary(gains)}.")
 
 
@@ -230,9 +230,9 @@ def main() -> None:
         installation = Installation(Path(folder), options.build, calls, options.tune)
         rates = {threads: [measure(installation, peers, shape, threads, options.seconds)
                            for shape in SHAPES] for threads in options.threads}
-        for threads, shape in itertools.product(options.threads, LAYERS):
-            print_fused(installation, shape, threads, options.seconds)
-    print(f"{'Tuned' if options.tune else 'Untuned'} kernels, against "
+        for shape in LAYERS:
+            print_fused(installation, shape, options.threads[0], options.seconds)
+    print(f"- {'Tuned' if options.tune else 'Untuned'} kernels, against "
           f"{' and '.join(peer.version for peer in peers)}.")
     for threads, each in rates.items():
         print_rates(each, threads)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from common import HERE, argument_parser, print_table
+from common import HERE, argument_parser, print_details, print_table
 from decode_dumps import HIDDEN, Record, call, cast, linear, rms_norm, tensor
 from host_kernels import Array, aligned
 from launches import (Installation, Rival, add_launch_options, clock_for, describe_threads,
@@ -113,13 +113,16 @@ def print_report(cases: Sequence[Case], rows: Sequence[list[list[float]]],
     print_table(["geometric mean against memmove", *labels, "goal"],
                 [["**all sizes**", *means(options.sizes), f"{GOAL}x"],
                  *([describe_size(size), *means([size]), ""] for size in options.sizes)])
-    print()
-    print_table(["kernel", "read and written", *(title for label in labels for title in (
-                    f"{label}: ours, GB/s", "memmove, GB/s", "ratio"))],
-                [[case.name, describe_size(case.kibibytes), *(cell for ours, theirs in row for cell
-                  in (f"{ours:.1f}", f"{theirs:.1f}", f"**{ours / theirs:.2f}**"))]
-                 for case, row in zip(cases, rows)])
-    print(f"\nThe kernels are {'tuned' if options.tune else 'untuned'}.")
+    print_details(["kernel", "read and written", *(title for label in labels for title in (
+                      f"{label}: ours, GB/s", "memmove, GB/s", "ratio"))],
+                  [[case.name, describe_size(case.kibibytes),
+                    *(f"{figure:.2f}" for pair in row for figure in (*pair, pair[0] / pair[1]))]
+                   for case, row in zip(cases, rows)])
+
+    ratio, name, size = min((ours / theirs, case.name, case.kibibytes)
+                            for case, row in zip(cases, rows) for ours, theirs in row)
+    print(f"\nThe kernels are {'tuned' if options.tune else 'untuned'}. "
+          f"The worst is {name} at {describe_size(size)}: {ratio:.2f}x.")
 
 
 def parse_options() -> argparse.Namespace:

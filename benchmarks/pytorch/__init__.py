@@ -1,0 +1,1 @@
+"""The parts of networks.py that need PyTorch."""
