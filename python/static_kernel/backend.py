@@ -1,7 +1,9 @@
 """The entry point: Dynamo's graph goes through AOTAutograd, and each ATen graph is specialised."""
+import contextlib
 import functools
+import gc
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -40,7 +42,7 @@ class Compilation:
                          if _is_weight(*pair)}
         self._input_count = len(inputs)
         self._is_plain_mode = not (torch.is_grad_enabled() or torch._C._is_any_autocast_enabled())
-        self._direct: Specialiser | None = None  # if AOTAutograd has nothing to do at run time
+        self._direct: Callable[..., Any] | None = None  # in place of AOTAutograd's wrappers
         self._mutating: Counter[str] | None = None  # the graph's operators, if it mutates inputs
         self._merges_inputs = False  # some that overlap became views of one
 
@@ -49,12 +51,10 @@ class Compilation:
             fw_compiler=self._compile_forward, bw_compiler=self._compile_backward,
             inference_compiler=functools.partial(self._compile_forward, inference=True),
             decompositions=decomposition_table(), keep_inference_input_mutations=True)
-        with resizing.kept_whole():
+        with resizing.kept_whole(), _collector_paused():
             compiled: Callable[..., Any] = trace(self._gm, example_inputs)
 
-        if self._direct:
-            run = self._direct.run
-            return lambda *arguments: run(arguments)
+        compiled = self._direct or compiled
         if self._mutating is None:
             return compiled
         shared = sharing(example_inputs) if self._merges_inputs else None
@@ -67,10 +67,11 @@ class Compilation:
         weights = [node for node in inputs if node not in mutated and self._freezes(node)]
         specialiser = Specialiser(module, self._options, weights, guarded=True)
         self._merges_inputs = any(isinstance(node.meta.get("desc"), _MERGED) for node in inputs)
+        is_direct = inference and specialiser.is_static and self._needs_no_wrapper(module, mutated)
         if not mutated and not self._merges_inputs:
-            if inference and specialiser.is_static and self._needs_no_wrapper(module):
-                self._direct = specialiser
-            return _boxed(specialiser.run)
+            if is_direct:
+                self._direct = lambda *arguments: specialiser.run(arguments)
+            return _boxed(lambda arguments: specialiser.run(arguments))
 
         self._mutating = Counter(filter(None, map(operator_name, module.graph.nodes)))
         check = OverlapCheck(inputs, mutated)
@@ -78,6 +79,15 @@ class Compilation:
         def run(arguments: Sequence[Any]) -> Any:
             check(arguments)
             return specialiser.run(arguments)
+
+        places = [place for place, node in enumerate(inputs) if node in mutated]
+
+        def mark_and_run(*arguments: Any) -> Any:
+            torch.autograd.graph.increment_version([arguments[place] for place in places])
+            return run(arguments)
+
+        if is_direct:
+            self._direct = mark_and_run
         return _boxed(run)
 
     def _compile_backward(self, module: GraphModule,
@@ -85,7 +95,7 @@ class Compilation:
         specialiser = Specialiser(module, self._options, [], guarded=False)
         if any(written_by(node) for node in module.graph.nodes):
             return _boxed(specialiser.run_on_torch)  # nothing vouches for the strides of its target
-        return _boxed(specialiser.run)
+        return _boxed(lambda arguments: specialiser.run(arguments))
 
     def _freezes(self, node: Node) -> bool:
         traced, origin = node.meta.get("val"), node.meta.get("desc")
@@ -95,21 +105,37 @@ class Compilation:
             return origin.idx in self._weights
         return isinstance(origin, (ParamAOTInput, BufferAOTInput))
 
-    def _needs_no_wrapper(self, module: GraphModule) -> bool:
-        """Whether the ATen graph takes and gives just what Dynamo's does, with no side effect."""
+    def _needs_no_wrapper(self, module: GraphModule, mutated: Collection[Node]) -> bool:
+        """Whether the ATen graph takes and gives just what Dynamo's does, and has its effects."""
         context = torch._guards.TracingContext.try_get()
         facts = context and context.fw_metadata
         if not facts or not self._is_plain_mode or facts.grad_enabled_mutation is not None:
             return False
-        if any(each.mutates_data or each.mutates_metadata for each in facts.input_info):
+        inputs = module.graph.find_nodes(op="placeholder")
+        written = [place for place, node in enumerate(inputs) if node in mutated]
+        if (facts.num_mutated_inp_runtime_indices
+                or any(each.mutates_metadata for each in facts.input_info)
+                or written != list(facts.mutated_graph_handled_indices_seen_by_autograd)):
             return False
         if any(each.output_type != OutputType.non_alias for each in facts.output_info):
             return False
 
-        taken = [node.meta.get("desc") for node in module.graph.find_nodes(op="placeholder")]
+        taken = [node.meta.get("desc") for node in inputs]
         given = list(module.graph.output_node().meta.get("desc", [None]))
         return (taken == [PlainAOTInput(place) for place in range(self._input_count)]
                 and given == [PlainAOTOutput(place) for place in range(len(facts.output_info))])
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A trace makes enough objects to set off searches of the whole heap, which find little."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _is_weight(node: Node, example: Any) -> bool:

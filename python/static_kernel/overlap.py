@@ -42,10 +42,16 @@ class OverlapCheck:
             if isinstance(traced, torch.Tensor) and is_plain(traced):
                 span = None if is_dynamic(traced) else _span(traced)
                 self._tensors.append((place, span, node in mutated))
+        self._is_static = all(span is not None for _, span, _ in self._tensors)
+        self._accepted: list[int] | None = None  # the latest addresses, if they decide it alone
 
     def __call__(self, arguments: Sequence[Any]) -> None:
-        ranges = [(arguments[place].data_ptr(), span or _span(arguments[place]), is_mutated)
-                  for place, span, is_mutated in self._tensors]
+        addresses = [arguments[place].data_ptr() for place, _, _ in self._tensors]
+        if addresses == self._accepted:
+            return
+
+        ranges = [(start, span or _span(arguments[place]), is_mutated)
+                  for start, (place, span, is_mutated) in zip(addresses, self._tensors)]
         end_of_any = end_of_mutated = 0
         for start, span, is_mutated in sorted(ranges):
             if span and start < (end_of_any if is_mutated else end_of_mutated):
@@ -54,3 +60,5 @@ class OverlapCheck:
                 end_of_any = start + span
             if is_mutated and span:
                 end_of_mutated = start + span
+        if self._is_static:
+            self._accepted = addresses

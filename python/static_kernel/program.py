@@ -1,13 +1,11 @@
 """An ATen graph at one set of sizes: its plan, its kernels, and its weights if they are frozen."""
 import logging
-import operator
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch.fx import GraphModule, Node
 
 from static_kernel import kernels
@@ -25,8 +23,7 @@ RESTLESS = 4  # a weight that changes before so many calls in a row is not worth
 
 preparing = Lock()  # held for all that a first call does
 
-_address = torch.Tensor.data_ptr
-_version = operator.attrgetter("_version")
+Stamp = tuple[int, ...]  # the address, identity and version of each frozen weight
 
 
 @dataclass
@@ -34,8 +31,7 @@ class Instance:
     """The graphs for one module's weights. All the modules of a class share a program."""
 
     graphs: list[Graph]
-    identities: list[int]  # of the weights, when they were folded
-    versions: list[int]  # likewise
+    stamp: Stamp  # of the weights, when they were folded
     watchers: list[Any]  # weak references to their storages
     streak: int = 0  # the latest calls in a row that found a weight changed
 
@@ -57,17 +53,20 @@ class Program:
         self._frozen = {number: places[buffer.source]
                         for number, buffer in enumerate(self.plan.buffers)
                         if number in constants and buffer.source in places}
-        self._places = list(self._frozen.values())
+        self._stamp = _stamper(self._frozen.values())
         self._instances: dict[tuple[int, ...], Instance] = {}  # by the addresses of the weights
+        self._latest: Instance | None = None  # of the last call, unless it found a change
 
-        self._graphs = [] if self._frozen else self._prepare([])  # when nothing is frozen
-        graphs = self._graphs_for(arguments) if self._frozen else self._graphs
+        graphs = self._instance_for(self._stamp(arguments), arguments).graphs
         self._find_kernels(graphs, options)
         if log.isEnabledFor(logging.DEBUG):
             log.debug("%s", "\n".join(graph.text() for graph in graphs))
 
     def run(self, arguments: Sequence[Any]) -> Any:
-        graphs = self._graphs_for(arguments) if self._frozen else self._graphs
+        stamp, instance = self._stamp(arguments), self._latest
+        if instance is None or instance.stamp != stamp:
+            instance = self._instance_for(stamp, arguments)
+        graphs = instance.graphs
         if recordings:
             for recording in recordings.copy():
                 recording.add(graphs)
@@ -98,48 +97,64 @@ class Program:
             self._runtime.warn_once("build", f"the build failed, so the fallback serves: {error}")
         self._runtime.reload()
 
-    def _graphs_for(self, arguments: Sequence[Any]) -> list[Graph]:
-        weights = [arguments[place] for place in self._places]
-        addresses = tuple(map(_address, weights))
-        identities, versions = list(map(id, weights)), list(map(_version, weights))
-        instance = self._instances.get(addresses) or self._add_instance(addresses, weights)
-
-        if instance.versions == versions and instance.identities == identities:
+    def _instance_for(self, stamp: Stamp, arguments: Sequence[Any]) -> Instance:
+        self._latest = None
+        instance = self._instances.get(_addresses(stamp)) or self._add_instance(stamp, arguments)
+        if instance.stamp == stamp:
             instance.streak = 0
+            self._latest = instance
         else:
-            self._refresh(instance, identities, versions)
-        return instance.graphs
+            self._refresh(instance, stamp)
+        return instance
 
-    def _refresh(self, instance: Instance, identities: list[int], versions: list[int]) -> None:
-        stamps = zip(zip(identities, versions), zip(instance.identities, instance.versions))
-        changed = [number for number, (new, old) in zip(self._frozen, stamps) if new != old]
+    def _refresh(self, instance: Instance, stamp: Stamp) -> None:
+        pairs = zip(_contents(stamp), _contents(instance.stamp))
+        changed = [number for number, (new, old) in zip(self._frozen, pairs) if new != old]
         for graph in instance.graphs:
             for number in changed:
                 graph.mark_changed(number)
-        instance.identities, instance.versions = identities, versions
+        instance.stamp = stamp
 
         instance.streak += 1
         if instance.streak == RESTLESS:
             self._thaw([node for number in changed if (node := self.plan.buffers[number].source)])
 
-    def _add_instance(self, addresses: tuple[int, ...], weights: list[torch.Tensor]) -> Instance:
+    def _add_instance(self, stamp: Stamp, arguments: Sequence[Any]) -> Instance:
         """It lasts until a weight's memory is freed, since that address may then be reused."""
-        program = weakref.ref(self)
+        program, addresses = weakref.ref(self), _addresses(stamp)
 
         def release(storage: object) -> None:
             if alive := program():
+                alive._latest = None
                 alive._instances.pop(addresses, None)
 
         with preparing:
             if instance := self._instances.get(addresses):
                 return instance
-            identities = list(map(id, weights))
             for old, moved in list(self._instances.items()):
-                if moved.identities == identities:
+                if _identities(moved.stamp) == _identities(stamp):
                     self._instances.pop(old, None)
 
-            watchers = [weakref.ref(weight.untyped_storage(), release) for weight in weights]
-            instance = Instance(self._prepare(addresses), identities,
-                                list(map(_version, weights)), watchers)
+            watchers = [weakref.ref(arguments[place].untyped_storage(), release)
+                        for place in self._frozen.values()]
+            instance = Instance(self._prepare(addresses), stamp, watchers)
             self._instances[addresses] = instance
             return instance
+
+
+def _stamper(places: Iterable[int]) -> Callable[[Sequence[Any]], Stamp]:
+    """Every call takes a stamp, and one expression for it is twice as quick as loops."""
+    fields = "".join(f"(w := a[{place}]).data_ptr(), id(w), w._version, " for place in places)
+    return eval(f"lambda a: ({fields})", {})  # type: ignore[no-any-return]
+
+
+def _addresses(stamp: Stamp) -> tuple[int, ...]:
+    return stamp[0::3]
+
+
+def _identities(stamp: Stamp) -> tuple[int, ...]:
+    return stamp[1::3]
+
+
+def _contents(stamp: Stamp) -> Iterable[tuple[int, int]]:
+    return zip(_identities(stamp), stamp[2::3])

@@ -1,6 +1,5 @@
 """A run of calls with nothing of PyTorch's between them, and the SkGraph that runs it."""
 import os
-import struct
 import weakref
 from collections.abc import Mapping, Sequence
 from ctypes import c_int, c_void_p
@@ -8,14 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
-from torch._C._dynamo.guards import _empty_strided_cpu  # type: ignore[attr-defined]
 
 from static_kernel.builder import Buffer
 from static_kernel.call import Call
+from static_kernel.launcher import Layout, launcher
 from static_kernel.library import NO_BUFFER, BufferKind, SkError, Stage, Status, library
 from static_kernel.runtime import Runtime
-
-_address = torch.Tensor.data_ptr
 
 
 class Refused(Exception):
@@ -42,10 +39,8 @@ class Graph:
         self._handle = c_void_p(library().sk_graph_create(runtime.handle))
         release = weakref.finalize(self, library().sk_graph_release, self._handle)
         release.atexit = False  # type: ignore[misc]
-        self._launch = library().sk_graph_launch
-        self._pack = struct.Struct(f"{len(segment.given) + len(segment.made)}P").pack
-        self._layouts = [_layout(buffers[buffer]) for buffer in segment.made]
-        self._threads = 0  # as the library was last told
+        self.launch = launcher(self._handle, len(segment.given),
+                               [_layout(buffers[buffer]) for buffer in segment.made])
         self._addresses = addresses
         self._numbers = self._describe(segment, buffers)  # the library's, for each of our buffers
 
@@ -75,18 +70,6 @@ class Graph:
             library().sk_graph_add(self._handle, call.described, (c_int * len(used))(*used))
         return numbers
 
-    def launch(self, *given: torch.Tensor) -> list[torch.Tensor]:
-        made = [_empty_strided_cpu(*layout) for layout in self._layouts]
-        threads = torch.get_num_threads()
-        if threads != self._threads:
-            self._threads = threads
-            library().sk_graph_set_threads(self._handle, threads)
-
-        error = SkError()
-        if self._launch(self._handle, self._pack(*map(_address, (*given, *made))), error):
-            raise (IndexError if error.status == Status.BAD_DATA else RuntimeError)(str(error))
-        return made
-
     def mark_changed(self, buffer: int) -> None:
         """Has the next launch fold the constants again, if that is one of them."""
         if buffer in self._numbers:
@@ -107,7 +90,7 @@ class Graph:
         return bytes(library().sk_graph_text(self._handle, stage)).decode(errors="replace")
 
 
-def _layout(buffer: Buffer) -> tuple[tuple[int, ...], tuple[int, ...], torch.dtype]:
+def _layout(buffer: Buffer) -> Layout:
     if buffer.result:
         return buffer.result.shape, buffer.result.stride, buffer.result.dtype
     return (buffer.size,), (1,), torch.uint8

@@ -43,12 +43,13 @@ class Specialiser:
         self._calls: dict[Hashable, int] = {}  # lately, by sizes
         self._clock = 0  # calls since those were halved
         self._made = 0  # programs, ever
+        self.run: Runner = self._choose_and_run  # or the only runner, so read it at each call
 
     @property
     def is_static(self) -> bool:
         return not self._dynamic
 
-    def run(self, arguments: Sequence[Any]) -> Any:
+    def _choose_and_run(self, arguments: Sequence[Any]) -> Any:
         sizes = self._note_sizes(arguments) if self._dynamic else ()
         runner = self._runners.get(sizes) or self._runner_for(sizes, arguments)
         return runner(arguments)
@@ -79,6 +80,8 @@ class Specialiser:
                     return self.run_on_torch
                 self._runners[sizes] = self._specialise(sizes, arguments)
                 self._made += 1
+                if self.is_static:
+                    self.run = self._runners[sizes]
             return self._runners[sizes]
 
     def _make_room(self, calls: int) -> bool:
@@ -112,5 +115,6 @@ class Specialiser:
         """Reads these weights in place from now on, since each change folds all the others too."""
         with preparing:
             self._weights = [node for node in self._weights if node not in restless]
+            self.run = self._choose_and_run
             self._runners.clear()
             self._packed.clear()

@@ -205,7 +205,7 @@ class Evidence(Network):
         self.ask("dump_misses", "misses")
         launched, missed = ({path.read_text() for path in self.work.glob(f"{folder}/*_debug/*")}
                             for folder in ("dumps", "misses"))
-        self.assertEqual((launched, len(launched) > 1), (missed, True))
+        self.assertEqual((launched, len(launched)), (missed, 1), "the packing is not dumped")
 
     def test_a_tensor_dump_finds_a_call_by_the_users_name(self):
         self.open(**self.dumping(step=[1], list=["layer2.relu"]))

@@ -81,9 +81,11 @@ def test_old_values_survive_a_mutation():
 
 
 def test_a_mutation_is_marked():
-    x = torch.ones(3)
-    compiled(lambda x: x.mul_(2).sum())(x)
-    assert x._version > 0 and x.tolist() == [2, 2, 2]
+    x, y, ours = torch.ones(3), torch.full((3,), 2.0), compiled(lambda y, x: x.mul_(y).sum())
+    for wanted in (2, 4):
+        before = x._version
+        ours(y, x)
+        assert x._version > before and y._version == 0 and x.tolist() == [wanted] * 3
 
 
 @pytest.mark.parametrize("returned", [False, True])
@@ -94,18 +96,17 @@ def test_a_cache_is_not_copied(programs, returned):  # noqa: F811
         result = (x @ keys.t()) @ values
         return (result, keys) if returned else result
     agrees(step, torch.randn(64, 8), torch.randn(64, 8), torch.tensor([5]), torch.randn(1, 8))
-    (graph,) = programs[0]._graphs
+    (graph,) = programs[0]._latest.graphs
     assert "TensorMove" not in graph.text() and "2048 bytes at" not in graph.text()
 
 
-@pytest.mark.parametrize("starts", [(8, 2, 0, 8), (2, 1, 8, 2)])
+@pytest.mark.parametrize("starts", [(8, 8, 2, 2, 0, 8), (2, 1, 8, 2)])
 def test_arguments_may_overlap_otherwise_at_each_call(starts):
     def function(a, b):
         a.add_(1)
         return a * b
-    ours = compiled(function)
+    ours, x, y = compiled(function), torch.arange(16.0), torch.arange(16.0)
     for call, start in enumerate(starts):
-        x, y = torch.arange(16.0), torch.arange(16.0)
         with counted() as ran:
             got = ours(x[:4], x[start:start + 4])
         close((got, x), (function(y[:4], y[start:start + 4]), y))

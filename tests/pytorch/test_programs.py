@@ -8,7 +8,8 @@ import pytest
 import static_kernel
 import torch
 from backend_support import agrees, close, compiled, counted, fresh, net, programs  # noqa: F401
-from static_kernel import kernels, program, specialise
+from static_kernel import kernels, program, segment, specialise
+from static_kernel.library import library
 from static_kernel.options import parse_options
 from torch import nn
 
@@ -67,19 +68,36 @@ def calls_of(ours, model, x):
     return ran.calls
 
 
-def test_frozen_weights_are_folded_again_only_when_they_change(programs):  # noqa: F811
+@pytest.fixture
+def folds(monkeypatch):
+    """Like calls_of, but says whether the call folded weights."""
+    reasons = []
+    for name in ("__init__", "mark_changed"):
+        def spy(*arguments, method=getattr(segment.Graph, name)):
+            reasons.append(method(*arguments))
+        monkeypatch.setattr(segment.Graph, name, spy)
+
+    def call(ours, model, x):
+        reasons.clear()
+        calls_of(ours, model, x)
+        return bool(reasons)
+    return call
+
+
+def test_frozen_weights_are_folded_again_only_when_they_change(programs, folds):  # noqa: F811
     models, x = [net(), net()], torch.randn(5, 24)
     pairs = [(compiled(model, freeze=True), model) for model in models]
-    folding, _, steady, other = [calls_of(*pair, x) for pair in pairs * 2]
-    assert folding > steady == other and len(programs) == 1
+    assert [folds(*pair, x) for pair in pairs * 2] == [True, True, False, False]
+    assert len(programs) == 1
 
     first, second = models[0][0], models[0][2]
     for change in (lambda: models[0].load_state_dict(net().state_dict()),
                    lambda: setattr(first.weight, "data", torch.randn(40, 24)),
                    lambda: setattr(second, "weight", nn.Parameter(second.weight.data.mul_(2))),
                    models[0].share_memory):
+        assert not folds(*pairs[0], x)
         change()
-        assert [calls_of(*pair, x) for pair in pairs * 2] == [folding] + [steady] * 3
+        assert [folds(*pair, x) for pair in pairs * 2] == [True, False, False, False]
     assert len(programs[0]._instances) == 2
 
 
@@ -102,13 +120,13 @@ class Scaled(nn.Module):
         return self.net(x) * self.scale.exp()
 
 
-def test_a_buffer_that_keeps_changing_is_thawed(programs):  # noqa: F811
+def test_a_buffer_that_keeps_changing_is_thawed(programs, folds):  # noqa: F811
     model, x = Scaled(), torch.randn(5, 24)
-    ours, calls = compiled(model, freeze=True), []
+    ours, folded = compiled(model, freeze=True), []
     for _ in range(program.RESTLESS + 3):
         model.scale.add_(0.1)
-        calls.append(calls_of(ours, model, x))
-    assert calls[-1] < calls[0]
+        folded.append(folds(ours, model, x))
+    assert folded[program.RESTLESS] and not folded[-1]
     assert [len(each._frozen) for each in programs] == [5, 4]
 
 
@@ -170,12 +188,14 @@ def test_threads_and_fork():
     assert child.exitcode == 0
 
 
-def test_the_number_of_threads_follows_pytorch(programs):  # noqa: F811
+def test_the_number_of_threads_follows_pytorch(monkeypatch):
+    told = []
+    monkeypatch.setattr(library(), "sk_graph_set_threads", lambda graph, count: told.append(count))
     ours, before = compiled(lambda x: x.exp()), torch.get_num_threads()
     try:
-        for threads in (1, 2):
+        for threads in (1, 1, 2):
             torch.set_num_threads(threads)
             ours(torch.ones(3))
-            assert programs[-1]._graphs[0]._threads == threads
+        assert told == [1, 2]
     finally:
         torch.set_num_threads(before)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
-from torch._decomp import core_aten_decompositions
+from torch._decomp import _core_aten_decompositions_post_autograd
 
 aten: Any = torch.ops.aten
 
@@ -39,7 +39,8 @@ def decomposes(*operators: Any) -> Callable[[Function], Function]:
 @functools.cache
 def decomposition_table() -> dict[Any, Callable[..., Any]]:
     """An operator with a row stays whole. So does a random one, to draw what eager PyTorch does."""
-    theirs: Any = core_aten_decompositions()
+    # The public table adds the composite operators, which is slow, and tracing splits them anyway.
+    theirs: Any = _core_aten_decompositions_post_autograd()
     core = {operator: function for operator, function in theirs.items()
             if torch.Tag.nondeterministic_seeded not in getattr(operator, "tags", ())}
     return {operator: function for operator, function in (core | DECOMPOSITIONS).items()
