@@ -26,6 +26,7 @@ const Pass passes[] = {
     {"SplitReductions", pass_split_reductions, GROUP_GRAPH_FUSION, .needs_marks = true},
     {"SplitReductions", pass_split_argmax, GROUP_GRAPH_FUSION},
     {"SplitProducts", pass_split_products, GROUP_GRAPH_FUSION},
+    {"Winograd", pass_winograd, GROUP_GRAPH_FUSION},
     {"PackWeights", pass_pack, GROUP_GRAPH_FUSION, .needs_marks = true},
     {"FuseNeighbours", pass_fuse, GROUP_UB_FUSION, .needs_marks = true},
     {PASS_CONSTANT_FOLDING, pass_fold, GROUP_GRAPH_FUSION, .needs_marks = true}, // always last

@@ -8,7 +8,6 @@
 #ifndef CONVOLUTION_TILE_PIXELS // the fallback
 #define CONVOLUTION_TILE_PIXELS 6
 #define CONVOLUTION_TILE_WIDTH 2
-#define CONVOLUTION_STREAMS 1
 #endif
 
 enum { CONVOLUTION_TILE_OUTPUTS = CONVOLUTION_TILE_WIDTH * LANES };
@@ -137,6 +136,21 @@ KERNEL_INLINE void convolution_pack_chunk(const ConvolutionTiling *tiling, const
 
 KERNEL_INLINE int convolution_reads_in_place(const ConvolutionTiling *tiling) {
     return convolution_is_packed(tiling) && !ELEMENT_IS_HALF(tiling->geometry.filter.element);
+}
+
+// Of an open chunk, in bytes.
+KERNEL_INLINE int64_t convolution_step_stride(const ConvolutionTiling *tiling) {
+    if (convolution_reads_in_place(tiling))
+        return PRODUCT_PANEL * sizeof(float);
+    return CONVOLUTION_TILE_OUTPUTS * sizeof(float);
+}
+
+// Given a constant number of steps within another loop, gcc keeps the sums in memory. So it is
+// told only whether unrolling leaves a rest.
+KERNEL_INLINE int64_t convolution_hide(int64_t steps) {
+    uint32_t turns = (uint32_t)(steps / MICRO_UNROLL);
+    __asm__("" : "+r"(turns));
+    return (int64_t)turns * MICRO_UNROLL + steps % MICRO_UNROLL;
 }
 
 // Sets the operands' vectors, after copying the chunk to `room` if need be.

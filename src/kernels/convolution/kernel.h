@@ -3,6 +3,10 @@
 
 #include "kernels/convolution/filter.h"
 
+#ifndef CONVOLUTION_STREAMS // the fallback
+#define CONVOLUTION_STREAMS 1
+#endif
+
 // A chunk, and the pixels that it is multiplied by.
 typedef struct {
     MicroOperands chunk; // only its vectors are set
@@ -29,14 +33,6 @@ KERNEL_INLINE void convolution_aim(const ConvolutionTiling *tiling, uintptr_t ne
     }
 }
 
-// Given a constant number of steps within another loop, gcc keeps the sums in memory. So it is
-// told only whether unrolling leaves a rest.
-KERNEL_INLINE int64_t convolution_hide(int64_t steps) {
-    uint32_t turns = (uint32_t)(steps / MICRO_UNROLL);
-    __asm__("" : "+r"(turns));
-    return (int64_t)turns * MICRO_UNROLL + steps % MICRO_UNROLL;
-}
-
 // The tile of `pixels` from the `first` on, which is the `turn`th of its sweep.
 KERNEL_INLINE void convolution_tile(const ConvolutionTiling *tiling, const ConvolutionSweep *sweep,
                                     int pixels, int64_t first, int64_t turn) {
@@ -47,9 +43,7 @@ KERNEL_INLINE void convolution_tile(const ConvolutionTiling *tiling, const Convo
     int64_t steps = columns->taps / runs * tiling->slice;
 
     MicroOperands operands;
-    operands.step_stride = convolution_reads_in_place(tiling)
-                               ? PRODUCT_PANEL * sizeof(float)
-                               : CONVOLUTION_TILE_OUTPUTS * sizeof(float);
+    operands.step_stride = convolution_step_stride(tiling);
     UNROLL
     for (int i = 0; i < tile.width; i++)
         operands.vectors[i] = sweep->chunk.vectors[i];

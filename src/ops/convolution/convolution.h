@@ -26,6 +26,7 @@ typedef struct {
     int64_t group_inputs, group_outputs; // channels
     int64_t packed_slice;                // channels in a slice of a packed filter, or 0
     ConvolutionAxis rows, columns;       // without what a plan decides
+    bool allows_winograd;
 } Convolution;
 
 bool convolution_read(Lowering *lowering, Convolution *convolution);
@@ -33,3 +34,6 @@ bool convolution_read(Lowering *lowering, Convolution *convolution);
 bool convolution_is_depthwise(const Convolution *convolution);
 // How many input channels a dense one sums at a time. It divides a group's, if a good size does.
 int64_t convolution_slice(const Convolution *convolution);
+// Whether Winograd's method can compute it, and whether that is faster too.
+bool convolution_suits_winograd(const Convolution *convolution);
+bool convolution_gains_from_winograd(const Convolution *convolution);

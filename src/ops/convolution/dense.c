@@ -1,8 +1,6 @@
 // The plan of a dense or grouped convolution.
 #include "ops/convolution/plan.h"
 
-#include "kernels/convolution/tiling.h"
-
 enum {
     CHUNK_STEPS = 288,       // so that a chunk takes about half of the first-level cache
     THINNEST_SLICE = 8,      // a thinner one would stage parts of vectors
@@ -16,6 +14,8 @@ typedef struct {
 } Tile;
 
 int64_t convolution_slice(const Convolution *convolution) {
+    if (convolution->packed_slice > 0)
+        return convolution->packed_slice;
     int64_t channels = convolution->group_inputs;
     int64_t most = CHUNK_STEPS / (convolution->rows.taps * convolution->columns.taps);
     most = MAX(most, THINNEST_SLICE);
@@ -146,17 +146,21 @@ static void plan_define(Lowering *lowering, const ConvolutionTiling *tiling, Til
         lowering_choose(lowering, "unroll", lowering->operations >= 1e7 ? 4 : 1, 1, 2, 4));
 }
 
-bool convolution_plan_dense(Lowering *lowering, const Convolution *convolution,
-                            const ConvolutionGeometry *geometry) {
+ConvolutionTiling convolution_dense_tiling(const Convolution *convolution,
+                                           const ConvolutionGeometry *geometry) {
     ConvolutionTiling tiling = {.group_inputs = convolution->group_inputs,
                                 .group_outputs = convolution->group_outputs,
                                 .slice = convolution_slice(convolution),
                                 .is_packed = convolution->packed_slice > 0,
                                 .geometry = *geometry};
-    if (tiling.is_packed) {
-        tiling.slice = convolution->packed_slice;
+    if (tiling.is_packed)
         tiling.geometry.filter.stride[CONVOLUTION_PANEL] = geometry->filter.stride[PACKED_CHANNEL];
-    }
+    return tiling;
+}
+
+bool convolution_plan_dense(Lowering *lowering, const Convolution *convolution,
+                            const ConvolutionGeometry *geometry) {
+    ConvolutionTiling tiling = convolution_dense_tiling(convolution, geometry);
     int64_t steps = tiling.slice * geometry->rows.taps * geometry->columns.taps;
     if (steps > LARGEST_SLICE)
         return lowering_unsupported(lowering, "a slice of the filter has more than %d steps",

@@ -202,6 +202,7 @@ bool convolution_read(Lowering *lowering, Convolution *convolution) {
     *convolution = (Convolution){.groups = 1};
     int64_t filter[IMAGE_RANK] = {0};
     return attribute_integer(lowering, "groups", &convolution->groups) &&
+           attribute_bool(lowering, "winograd", &convolution->allows_winograd) &&
            images_read(lowering, convolution) && filter_read(lowering, convolution, filter) &&
            axes_read(lowering, convolution, filter + CONVOLUTION_ROW) &&
            channels_check(lowering, convolution, filter[0], filter[CONVOLUTION_CHANNEL]) &&
@@ -269,14 +270,17 @@ static bool lower_convolution(Lowering *lowering) {
     lowering->operations = 2 * (double)view_element_count(&convolution.y) *
                            (double)convolution.group_inputs *
                            (double)(geometry.rows.taps * geometry.columns.taps);
-    if (!convolution_is_depthwise(&convolution))
+    if (convolution_is_depthwise(&convolution))
+        convolution_plan_depthwise(lowering, &convolution, &geometry);
+    else if (convolution.allows_winograd && convolution_suits_winograd(&convolution))
+        convolution_plan_winograd(lowering, &convolution, &geometry);
+    else
         return convolution_plan_dense(lowering, &convolution, &geometry);
-    convolution_plan_depthwise(lowering, &convolution, &geometry);
     return true;
 }
 
 const Operator convolution_operators[] = {
-    {"Conv2D", lower_convolution, "strides pads dilations groups data_format offset_x",
+    {"Conv2D", lower_convolution, "strides pads dilations groups data_format offset_x winograd",
      .fuses = FUSES_EPILOGUE},
     {0},
 };

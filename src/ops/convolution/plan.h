@@ -1,15 +1,21 @@
 // Cuts a convolution into items, and adds its part.
 #pragma once
 
+#include "kernels/convolution/tiling.h"
 #include "ops/convolution/convolution.h"
 
 bool convolution_plan_dense(Lowering *lowering, const Convolution *convolution,
                             const ConvolutionGeometry *geometry);
 void convolution_plan_depthwise(Lowering *lowering, const Convolution *convolution,
                                 const ConvolutionGeometry *geometry);
+void convolution_plan_winograd(Lowering *lowering, const Convolution *convolution,
+                               const ConvolutionGeometry *geometry);
 
-// The rest is for those two.
+// The rest is for those three.
 
+// With its filter described, but no items yet.
+ConvolutionTiling convolution_dense_tiling(const Convolution *convolution,
+                                           const ConvolutionGeometry *geometry);
 // The size of equal pieces of `extent` that are about `most` at most, and a multiple of `unit`.
 int64_t convolution_piece_size(int64_t extent, int64_t most, int64_t unit);
 // Gives an axis items of about `most` outputs at most, and lays out their stage.

@@ -1,0 +1,139 @@
+// The plan of a convolution by Winograd's method, and the rule for when that pays.
+#include "ops/convolution/plan.h"
+
+#include "kernels/winograd/tiling.h"
+#include "ops/expression/epilogue.h"
+
+enum {
+    LINE_WORDS = 16,
+    TILE_WIDTH = 2,          // of the micro-kernel, in vectors
+    MOST_CHANNELS = 1 << 14, // since scratch holds the points of them all
+    MOST_BLOCKS = 4096,
+    // What a transform costs for one vector, in multiply-adds.
+    FILTER_COST = 130,
+    PATCH_COST = 220,
+    SUMS_COST = 200,
+};
+
+static int64_t axis_tiles(const ConvolutionAxis *axis) {
+    return divide_up(axis->output, WINOGRAD_TILE);
+}
+
+static int64_t tile_count(const Convolution *convolution) {
+    return convolution->y.shape[CONVOLUTION_IMAGE] * axis_tiles(&convolution->rows) *
+           axis_tiles(&convolution->columns);
+}
+
+static bool axis_suits(const ConvolutionAxis *axis) {
+    return axis->taps == WINOGRAD_TAPS && axis->stride == 1 && axis->dilation == 1;
+}
+
+bool convolution_suits_winograd(const Convolution *convolution) {
+    if (!axis_suits(&convolution->rows) || !axis_suits(&convolution->columns))
+        return false;
+    if (convolution->groups > 1 || convolution->x.stride[CONVOLUTION_CHANNEL] != 1)
+        return false;
+    int64_t channels = convolution->group_inputs, slice = convolution_slice(convolution);
+    return slice >= CONVOLUTION_WIDEST_VECTOR && channels % slice == 0 && channels <= MOST_CHANNELS;
+}
+
+// Both costs are for one channel and one vector of outputs.
+bool convolution_gains_from_winograd(const Convolution *convolution) {
+    if (view_element_count(&convolution->y) == 0 || !convolution_suits_winograd(convolution))
+        return false;
+    double inputs = (double)convolution->group_inputs, outputs = (double)convolution->group_outputs;
+    double tile = WINOGRAD_POINTS + PATCH_COST / outputs + SUMS_COST / inputs;
+    double winograd = FILTER_COST + tile * (double)MAX(tile_count(convolution), 4);
+    double pixels = (double)view_element_count(&convolution->y) / outputs;
+    return winograd < 0.8 * WINOGRAD_TAPS * WINOGRAD_TAPS * pixels;
+}
+
+static int64_t item_count(const WinogradTiling *tiling) {
+    const ConvolutionGeometry *geometry = &tiling->direct.geometry;
+    return divide_up(tiling->tiles, tiling->item_tiles) *
+           divide_up(geometry->outputs, geometry->item_outputs);
+}
+
+// Cutting the tiles transforms the filter once more, and cutting the outputs the patches.
+static void plan_items(Lowering *lowering, WinogradTiling *tiling, int64_t tile_outputs) {
+    ConvolutionGeometry *geometry = &tiling->direct.geometry;
+    int64_t most = lowering_choose(lowering, "item_tiles", 56, 16, 24, 32, 56, 96);
+    int64_t fewest = lowering_choose(lowering, "fewest_items", 2, 1, 2, 4, 8, 16, 32);
+    int64_t unit = round_up(tile_outputs, PRODUCT_PANEL);
+    int64_t ranges = divide_up(tiling->tiles, most), parts = 1;
+
+    for (;;) {
+        tiling->item_tiles = divide_up(tiling->tiles, ranges);
+        geometry->item_outputs = round_up(divide_up(geometry->outputs, parts), unit);
+        geometry->items = item_count(tiling);
+        bool is_uneven = geometry->items % 2 != 0 && geometry->items < 8 * fewest && fewest > 1;
+        if (geometry->items >= fewest && !is_uneven)
+            return;
+
+        bool can_narrow = geometry->item_outputs > unit, can_shorten = tiling->item_tiles >= 8;
+        bool is_cheaper =
+            PATCH_COST * tiling->tiles < FILTER_COST * geometry->outputs && ranges == 1;
+        if (can_narrow && (is_cheaper || !can_shorten))
+            parts++;
+        else if (can_shorten)
+            ranges++;
+        else
+            return;
+    }
+}
+
+// Points that are an odd number of cache lines apart spread over all the cache's sets.
+static int64_t odd_lines(int64_t words) {
+    return (divide_up(words, LINE_WORDS) | 1) * LINE_WORDS;
+}
+
+// Returns its size in bytes. It suits the fallback's micro-kernel too.
+static int64_t plan_scratch(WinogradTiling *tiling) {
+    ConvolutionTiling *direct = &tiling->direct;
+    int64_t rows = tiling->item_tiles + PRODUCT_TALLEST_TILE - 1, slice = direct->slice;
+    int64_t width = (int64_t)TILE_WIDTH * CONVOLUTION_WIDEST_VECTOR;
+    tiling->point_stride = odd_lines(rows * slice);
+    direct->sums_stride = odd_lines(rows * width);
+
+    tiling->zeros_start = direct->group_inputs / slice * WINOGRAD_POINTS * tiling->point_stride;
+    tiling->row_start = tiling->zeros_start + round_up(direct->group_inputs, LINE_WORDS);
+    direct->chunk_start = tiling->row_start + WINOGRAD_PATCH * slice * width;
+    direct->sums_start = direct->chunk_start + WINOGRAD_TAPS * slice * WINOGRAD_TAPS * width;
+    return 4 * (direct->sums_start + WINOGRAD_POINTS * direct->sums_stride);
+}
+
+static void plan_define(Lowering *lowering, const WinogradTiling *tiling, int64_t tile_outputs) {
+    const ConvolutionGeometry *geometry = &tiling->direct.geometry;
+    int64_t most = lowering->target->registers > 16 ? 8 : 6;
+    int64_t turns =
+        divide_up(tiling->item_tiles, lowering_choose(lowering, "tile_rows", most, 4, 6, 8, 12));
+    int64_t rows = MAX(divide_up(tiling->item_tiles, turns), 2);
+    lowering_define(lowering, "CONVOLUTION_TILE_PIXELS", rows);
+    lowering_define(lowering, "CONVOLUTION_TILE_WIDTH", TILE_WIDTH);
+    lowering_define(lowering, "MICRO_UNROLL", lowering_choose(lowering, "unroll", 4, 1, 2, 4));
+
+    int64_t features = tiling->direct.is_packed ? 0 : CONVOLUTION_PLAIN_FILTER;
+    // A second height takes time to compile, which only a few percent repay.
+    if (40 * (turns * rows - tiling->item_tiles) > tiling->item_tiles)
+        features |= CONVOLUTION_SHORT_TILES;
+    lowering_define(lowering, "CONVOLUTION_FEATURES", features);
+    int64_t ends = geometry->outputs | tile_outputs;
+    epilogue_define(lowering, &geometry->epilogue, ends & -ends);
+}
+
+void convolution_plan_winograd(Lowering *lowering, const Convolution *convolution,
+                               const ConvolutionGeometry *geometry) {
+    WinogradTiling tiling = {.down = axis_tiles(&convolution->rows),
+                             .across = axis_tiles(&convolution->columns),
+                             .tiles = tile_count(convolution),
+                             .direct = convolution_dense_tiling(convolution, geometry)};
+    int64_t tile_outputs = (int64_t)TILE_WIDTH * lowering->target->lanes;
+    plan_items(lowering, &tiling, tile_outputs);
+    plan_define(lowering, &tiling, tile_outputs);
+    int64_t scratch_size = plan_scratch(&tiling);
+
+    ConvolutionGeometry *cut = &tiling.direct.geometry;
+    cut->items_per_block = divide_up(cut->items, MOST_BLOCKS);
+    lowering_add_part(lowering, "winograd", &tiling, sizeof tiling,
+                      divide_up(cut->items, cut->items_per_block), scratch_size);
+}
