@@ -10,10 +10,14 @@
 // A network's launches follow each other far sooner than a sleeping thread wakes.
 #define SPIN_SECONDS 200e-6
 
-enum { STACK_SCRATCH_SIZE = 16 << 10, SPINS_PER_YIELD = 64 };
+enum {
+    STACK_SCRATCH_SIZE = 16 << 10,
+    SPINS_BEFORE_YIELDING = 256, // most waits within a launch are over by then
+    SPINS_PER_YIELD = 64,
+};
 
 static void spin(unsigned turn) {
-    if (turn % SPINS_PER_YIELD == 0)
+    if (turn >= SPINS_BEFORE_YIELDING && turn % SPINS_PER_YIELD == 0)
         sched_yield();
 #ifdef __x86_64__
     __builtin_ia32_pause();
@@ -259,6 +263,7 @@ bool team_run(Team *team, const TeamWork *work, void *const args[]) {
 bool team_shift_run(TeamShift *shift, const TeamWork *work, void *const args[]) {
     Team *team = shift->team;
     size_t sharers = MIN(sharer_count(team, work), shift->threads);
+    shift->widest = MAX(shift->widest, sharers);
     if (!shift->has_team) {
         if (work->scratch_size > shift->scratch_size)
             turn_take(&team->turn);

@@ -89,6 +89,7 @@ typedef struct {
     void *scratch;       // the caller's own, aligned
     size_t scratch_size; // a work that needs more waits for the team
     bool has_team;
+    size_t widest; // the most threads that any of its works could use
 } TeamShift;
 
 // As team_run.

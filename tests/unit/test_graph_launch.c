@@ -328,11 +328,31 @@ TEST(the_number_of_threads_is_a_limit) {
     sk_close(runtime);
 }
 
+// How many launches of a period run alone, if each way takes so long but for a few slow launches.
+static int launches_alone(Pace *pace, double shared, double alone, size_t threads) {
+    int count = 0;
+    for (int i = 0; i < PACE_PERIOD; i++) {
+        bool is_alone = pace_is_alone(pace);
+        count += is_alone;
+        pace_record(pace, (is_alone ? alone : shared) * (i % 5 ? 1 : 100), is_alone ? 1 : threads);
+    }
+    return count;
+}
+
+TEST(a_brief_graph_takes_the_quicker_way_and_a_long_one_is_always_shared) {
+    Pace pace = {0};
+    assert_int_equal(launches_alone(&pace, 30e-6, 20e-6, 2), PACE_PERIOD - PACE_TRIAL);
+    assert_int_equal(launches_alone(&pace, 30e-6, 50e-6, 2), PACE_TRIAL);
+    assert_int_equal(launches_alone(&pace, 30e-6, 20e-6, 64), 0);
+    assert_int_equal(launches_alone(&pace, 1e-3, 2e-3, 2), 0);
+}
+
 TEST(workers_round_as_the_caller_does) {
     SkRuntime *runtime = open_with(3);
     SkGraph *graph = make_adds(runtime, SK_BUFFER_INPUT, 0x1p-30F, SK_BUFFER_OUTPUT);
     fill(xs, 1);
     for (int round = 0; round < 40; round++) {
+        graph->pace = (Pace){0}; // so that it is shared
         fesetround(round % 2 ? FE_UPWARD : FE_TONEAREST);
         launch(graph);
         fesetround(FE_TONEAREST);
@@ -417,6 +437,7 @@ int main(void) {
         scratch_unit_test(a_vast_arena_is_refused_and_the_runtime_goes_on),
         cmocka_unit_test(a_large_block_starts_on_a_huge_page),
         scratch_unit_test(the_number_of_threads_is_a_limit),
+        scratch_unit_test(a_brief_graph_takes_the_quicker_way_and_a_long_one_is_always_shared),
         scratch_unit_test(workers_round_as_the_caller_does),
         scratch_unit_test(threads_share_graphs_through_reloads_updates_and_forks),
     };

@@ -4,6 +4,7 @@
 #include "graph/optimise.h"
 #include "runtime/graph/block.h"
 #include "runtime/graph/externals.h"
+#include "runtime/graph/pace.h"
 #include "runtime/runtime.h"
 #include "static_kernel/graph.h"
 
@@ -41,6 +42,8 @@ struct SkGraph {
 
     Turn turn; // for the rest, for `texts`, and for the contents of the above
     Externals externals;
+    Pace pace;
+    size_t paced_threads; // the limit that `pace` holds for
     bool constants_fresh; // the derived buffers are up to date
     bool step_due;        // the next call that is observed starts a step
 };

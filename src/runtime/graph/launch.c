@@ -1,6 +1,8 @@
 // Runs a prepared graph.
 #include "runtime/graph/handle.h"
 
+#include "base/clock.h"
+
 #include <stdio.h>
 
 // The observer and the dump come before the team in the order of locks, so the team is let go.
@@ -44,15 +46,19 @@ static SkStatus blame(const Task *task, SkError *answer) {
     return SK_BAD_DATA;
 }
 
-static SkStatus run_tasks(SkGraph *graph, size_t first, size_t end, SkError *answer) {
-    TeamShift shift = {.team = &graph->runtime->team,
+static TeamShift shift_of(SkGraph *graph) {
+    return (TeamShift){.team = &graph->runtime->team,
                        .threads = graph->threads,
                        .scratch = graph->scratch.start,
                        .scratch_size = graph->scratch.size};
+}
+
+static SkStatus run_tasks(SkGraph *graph, size_t first, size_t end, TeamShift *shift,
+                          SkError *answer) {
     size_t next = first;
-    while (next < end && run_task(graph, &graph->tasks[next], &shift))
+    while (next < end && run_task(graph, &graph->tasks[next], shift))
         next++;
-    team_shift_end(&shift);
+    team_shift_end(shift);
 
     if (next < end)
         return blame(&graph->tasks[next], answer);
@@ -89,7 +95,8 @@ static SkStatus refresh_constants(SkGraph *graph, SkError *answer) {
         return runtime_answer(false, &fault, answer);
 
     bind_own_buffers(graph, &interim);
-    SkStatus status = run_tasks(graph, 0, graph->ir.constant_count, answer);
+    TeamShift shift = shift_of(graph);
+    SkStatus status = run_tasks(graph, 0, graph->ir.constant_count, &shift, answer);
     graph->constants_fresh = status == SK_OK;
     block_free(&interim);
     return status;
@@ -108,6 +115,24 @@ static bool bind_externals(SkGraph *graph, void *const addresses[], Error *error
     return true;
 }
 
+static SkStatus run_paced(SkGraph *graph, SkError *answer) {
+    TeamShift shift = shift_of(graph);
+    if (graph->paced_threads != shift.threads) {
+        graph->paced_threads = shift.threads;
+        graph->pace = (Pace){0};
+    }
+    if (pace_is_alone(&graph->pace))
+        shift.threads = 1;
+
+    bool is_timed = pace_is_timed(&graph->pace);
+    double start = is_timed ? clock_seconds() : 0;
+    SkStatus status =
+        run_tasks(graph, graph->ir.constant_count, graph->ir.nodes.count, &shift, answer);
+    if (status == SK_OK)
+        pace_record(&graph->pace, is_timed ? clock_seconds() - start : 0, shift.widest);
+    return status;
+}
+
 static SkStatus launch(SkGraph *graph, void *const addresses[], SkError *answer) {
     Error fault;
     if (!bind_externals(graph, addresses, &fault))
@@ -117,7 +142,7 @@ static SkStatus launch(SkGraph *graph, void *const addresses[], SkError *answer)
     SkStatus status = refresh_constants(graph, answer);
     if (status != SK_OK)
         return status;
-    return run_tasks(graph, graph->ir.constant_count, graph->ir.nodes.count, answer);
+    return run_paced(graph, answer);
 }
 
 // While they are observed, all the graphs of a runtime take turns, so that no two steps mix.
