@@ -73,7 +73,8 @@ list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
 embed(embedded_kernels src "kernels/*.h")
 embed(embedded_installer packaging/installer "[a-z]*.py;*.sh;*.info")
 embed(embedded_fork_server packaging/fork_server "[a-z]*.py")
-add_library(core STATIC ${sources})
+# Kernels are timed on the threads that will run them.
+add_library(core STATIC ${sources} src/runtime/team.c)
 target_link_libraries(core PUBLIC lower PkgConfig::archive PkgConfig::crypto PkgConfig::sqlite
                                   PkgConfig::curl ${csv_library})
 if(OP_COMPILER_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL "GNU")

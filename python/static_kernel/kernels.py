@@ -14,6 +14,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
+import torch
+
 from . import roots
 from .roots import PROGRAM, Package, default_root
 
@@ -63,20 +65,24 @@ def _build_dumps(root: Path, dumps: Path, tune: bool | float) -> None:
 
 def _name_package(calls: list[dict[str, object]], tune: bool | float) -> Package:
     """The name does not depend on the calls' order, or on which of them hit."""
-    distinct = sorted({json.dumps(call | {"bin_type": None}) for call in calls})
-    digest = hashlib.sha256(json.dumps([roots.platform(), tune, distinct]).encode())
+    distinct = sorted({json.dumps(call | {"bin_type": None, "graph_use": None}, sort_keys=True)
+                       for call in calls})
+    digest = hashlib.sha256(json.dumps([roots.platform(), _tuning_flags(tune), distinct]).encode())
     return Package(tuned=bool(tune), calls=len(distinct), digest=digest.hexdigest()[:24])
+
+
+def _tuning_flags(tune: bool | float) -> list[str]:
+    if not tune:
+        return []
+    budget = [] if tune is True else [f"--tune-time={tune}"]
+    return ["--compile_mode=tune", f"--run-threads={torch.get_num_threads()}", *budget]
 
 
 def _compile(dumps: Path, file: Path, tune: bool | float) -> str | None:
     """Returns why the package is missing or incomplete, if it is."""
     jobs = len(os.sched_getaffinity(0))
     command = [str(PROGRAM), "-p", str(dumps), "-v", "host", "-o", str(file), f"--job={jobs}",
-               "--follow_op_params_jit=true", "--json"]
-    if tune:
-        command.append("--compile_mode=tune")
-    if tune and tune is not True:
-        command.append(f"--tune-time={tune}")
+               "--follow_op_params_jit=true", "--json", *_tuning_flags(tune)]
 
     terminal = sys.stderr if sys.stderr and sys.stderr.isatty() else None
     done = _run(command, terminal)

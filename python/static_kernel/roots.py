@@ -25,7 +25,7 @@ MOST_ROOTS = 16    # default roots, one for each platform that shares the home
 class Package(NamedTuple):
     tuned: bool
     calls: int
-    digest: str  # of the calls, the platform and the tuning budget
+    digest: str  # of the calls, the platform and the tuning's budget and threads
 
     @property
     def name(self) -> str:

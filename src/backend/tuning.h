@@ -3,6 +3,7 @@
 
 #include "backend/kernel_cache.h"
 #include "cache/history.h"
+#include "formats/dump/use.h"
 #include "jobs/pool.h"
 #include "jobs/scratch.h"
 
@@ -13,6 +14,7 @@ typedef struct {
 typedef struct {
     Request request;
     double weight;        // its time in a profile, or 0 to go by the backend's estimate
+    GraphUse use;         // zeroed unless its dumps are a graph's
     TuningGain gain;      // the result
     CompileEffort effort; // of compiling the chosen kernel, if the search did that
 } TuningSubject;
@@ -20,6 +22,7 @@ typedef struct {
 struct Tuning {
     ARRAY(TuningSubject) subjects;
     double seconds;   // the budget
+    size_t threads;   // that will run the kernels
     bool only_cached; // take earlier choices, and search for none
     const KernelCache *kernels;
     Scratch *scratch;

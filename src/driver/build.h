@@ -14,6 +14,7 @@ typedef struct {
     double timeout;      // for one compiler
     bool dry_run;        // only find out which jobs are cached
     double tune_seconds;
+    size_t run_threads; // that tuning is for; 0 for this machine's processors
 } BuildOptions;
 
 typedef struct {

@@ -155,7 +155,10 @@ static void weigh_jobs(Plan *plan) {
     for (size_t i = 0; i < plan->items.count; i++) {
         bool is_counted =
             i > 0 && items[i - 1].source == items[i].source && items[i - 1].job == items[i].job;
-        if (items[i].job && !is_counted)
+        if (!items[i].job || is_counted)
+            continue;
+        graph_use_add(&items[i].job->use, items[i].source->notes.use);
+        if (plan->options.weights)
             items[i].job->weight += plan->options.weights[call_of_item(plan, i)];
     }
 }
@@ -175,8 +178,7 @@ void plan_make(Plan *plan, const Scan *scan, const Backend *backend, const PlanO
     if (options->cold)
         leave_out_cold(plan);
     plan_give_jobs(plan);
-    if (options->weights)
-        weigh_jobs(plan);
+    weigh_jobs(plan);
     spellings_review(plan);
 }
 

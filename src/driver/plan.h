@@ -39,6 +39,7 @@ typedef struct {
     double seconds;
     uint64_t peak_memory;
     double weight; // the time of its calls in a profile, or 0
+    GraphUse use;  // of its calls together
     TuningGain gain;
     Spooled object, description, log;
     KernelLaunch launch; // what the description says; in the build's arena

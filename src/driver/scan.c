@@ -39,6 +39,7 @@ static bool is_dump_name(const char *name) {
 static void merge_notes(DumpNotes *merged, const DumpNotes *notes, Arena *arena) {
     merged->tune_only &= notes->tune_only;
     merged->ran |= notes->ran;
+    graph_use_merge(&merged->use, notes->use);
     if (notes->bin_info && (!merged->bin_info || strcmp(notes->bin_info, merged->bin_info) < 0))
         merged->bin_info = arena_string(arena, notes->bin_info);
 }

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "ops/abi.h"
+#include "timing/crew.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -23,11 +24,13 @@
 #define PATIENCE_FACTOR 10
 #define PATIENCE_SECONDS 0.2
 
+enum { MOST_REPEATS = 1 << 20 };
+enum { FEWEST_RETRIES = 12 }; // of disturbed laps
+
 typedef struct {
     Racer racer;
     bool out;
     StaticKernel *kernel;
-    void *scratch;
     uint32_t blocks_run;
     size_t repeats;
 } Lane;
@@ -47,24 +50,21 @@ static void set_watchdog(double seconds) {
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value = time}, NULL);
 }
 
-// Returns the seconds for one pass over the blocks that are run, or -1 for bad data. A sample is
-// the first blocks: scattered ones would touch far more pages, and other ones for each tiling.
-static double run_lane(const Lane *lane, const WorkloadFrame *frame, size_t repeats) {
-    int status = 0;
-    double start = clock_thread_seconds();
-    for (size_t repeat = 0; repeat < repeats; repeat++)
-        for (uint32_t block = 0; block < lane->blocks_run; block++)
-            status |= lane->kernel(frame->args, lane->scratch, block);
-    return status == 0 ? MAX(clock_thread_seconds() - start, 1e-9) / (double)repeats : -1;
+static size_t turns_of(size_t blocks, size_t threads) {
+    return (blocks + threads - 1) / threads;
 }
 
-static bool load_lane(Lane *lane, double share) {
+// A sample is the first blocks: scattered ones would touch far more pages, and other ones for each
+// tiling. It has as many for each thread.
+static bool load_lane(Lane *lane, const Race *race) {
     const Racer *racer = &lane->racer;
     void *library = dlopen(racer->path, RTLD_NOW | RTLD_LOCAL);
     lane->kernel = library ? (StaticKernel *)dlsym(library, racer->symbol) : NULL;
-    lane->scratch = aligned_alloc(64, (racer->scratch_size / 64 + 1) * 64);
-    lane->blocks_run = (uint32_t)MAX(ceil(MIN(share, 1) * racer->block_count), 1);
-    return lane->kernel && lane->scratch;
+
+    size_t threads = MAX(race->threads, 1);
+    size_t blocks = (size_t)MAX(ceil(MIN(race->share, 1) * racer->block_count), 1);
+    lane->blocks_run = (uint32_t)MIN(turns_of(blocks, threads) * threads, racer->block_count);
+    return lane->kernel;
 }
 
 static bool is_sampled(const Lane *lane) {
@@ -72,11 +72,16 @@ static bool is_sampled(const Lane *lane) {
 }
 
 // Runs each block once, on fresh tensors. A sample gains the last block, where the tails are.
-static bool compute(Lane *lane, double share, const WorkloadFrame *frame) {
+static bool compute(Lane *lane, const Race *race, const WorkloadFrame *frame) {
     frame_reset(frame);
-    return load_lane(lane, share) && run_lane(lane, frame, 1) >= 0 &&
-           (!is_sampled(lane) ||
-            lane->kernel(frame->args, lane->scratch, lane->racer.block_count - 1) == 0);
+    void *scratch = aligned_alloc(64, (lane->racer.scratch_size / 64 + 1) * 64);
+    bool ok = scratch && load_lane(lane, race);
+    for (uint32_t block = 0; ok && block < lane->blocks_run; block++)
+        ok = lane->kernel(frame->args, scratch, block) == 0;
+    if (ok && is_sampled(lane))
+        ok = lane->kernel(frame->args, scratch, lane->racer.block_count - 1) == 0;
+    free(scratch);
+    return ok;
 }
 
 // NULL if it is out.
@@ -87,10 +92,10 @@ static Lane *enter_lane(Track *track, size_t index) {
 }
 
 // Leaves in only the lanes whose results agree with the first one's.
-static void qualify(Track *track, size_t count, double share, const WorkloadFrame *reference,
+static void qualify(Track *track, size_t count, const Race *race, const WorkloadFrame *reference,
                     const WorkloadFrame *trial) {
     double start = clock_thread_seconds();
-    if (!compute(track->lanes, share, reference)) {
+    if (!compute(track->lanes, race, reference)) {
         const char *refusal = dlerror();
         if (refusal)
             error_set(&track->fault, ERROR_FAILED, "%s", refusal);
@@ -101,34 +106,79 @@ static void qualify(Track *track, size_t count, double share, const WorkloadFram
         Lane *lane = enter_lane(track, i);
         if (lane)
             lane->out =
-                !compute(lane, share, trial) ||
+                !compute(lane, race, trial) ||
                 !frames_agree(reference, trial, is_sampled(track->lanes) || is_sampled(lane));
     }
 }
 
-// This also brings the pages in.
-static void choose_repeats(Lane *lane, const WorkloadFrame *frame) {
-    lane->repeats = 1;
-    while (run_lane(lane, frame, lane->repeats) * (double)lane->repeats < SHORTEST_SAMPLE &&
-           lane->repeats < (1 << 20))
-        lane->repeats *= 2;
+static int run_block(const void *lane, void *const args[], void *scratch, uint32_t block) {
+    return ((const Lane *)lane)->kernel(args, scratch, block);
 }
 
-// Every other round runs backwards.
-static void run_rounds(Track *track, size_t count, size_t rounds, const WorkloadFrame *frame) {
+// Sets `seconds` to the time of one launch of the blocks that are run. A lap that proves too short
+// is run again with more launches.
+static LapOutcome run_lap(Lane *lane, Crew *crew, Stage *stage, double *seconds) {
+    TeamWork work = {.run_block = run_block,
+                     .kernel = lane,
+                     .block_count = lane->blocks_run,
+                     .scratch_size = lane->racer.scratch_size};
+    for (;;) {
+        LapOutcome outcome = crew_time(crew, &work, stage, lane->repeats, seconds);
+        lane->out = outcome == LAP_REFUSED;
+        if (lane->out || *seconds * (double)lane->repeats >= SHORTEST_SAMPLE ||
+            lane->repeats == MOST_REPEATS)
+            return outcome;
+        lane->repeats = (size_t)MIN(ceil(1.25 * SHORTEST_SAMPLE / *seconds), MOST_REPEATS);
+    }
+}
+
+// Brings the pages in.
+static void warm_up(Lane *lane, Crew *crew, Stage *stage) {
+    double seconds;
+    lane->repeats = 1;
+    run_lap(lane, crew, stage, &seconds);
+}
+
+// Every other round runs backwards. Fails if most laps are disturbed.
+static bool run_rounds(Track *track, size_t count, size_t rounds, Crew *crew, Stage *stage) {
     for (size_t i = 0; i < count; i++)
         if (enter_lane(track, i))
-            choose_repeats(&track->lanes[i], frame);
-    for (size_t round = 0; round < rounds; round++) {
-        for (size_t i = 0; i < count; i++) {
-            Lane *lane = enter_lane(track, round % 2 ? count - 1 - i : i);
-            if (!lane)
-                continue;
-            double seconds = run_lane(lane, frame, lane->repeats);
-            lane->racer.seconds[round] = seconds * lane->racer.block_count / lane->blocks_run;
-            lane->out = seconds < 0;
+            warm_up(&track->lanes[i], crew, stage);
+
+    size_t threads = crew_size(crew), disturbed = 0;
+    for (size_t lap = 0; lap < rounds * count;) {
+        size_t round = lap / count, place = lap % count;
+        Lane *lane = enter_lane(track, round % 2 ? count - 1 - place : place);
+        double seconds = 0;
+        if (lane && run_lap(lane, crew, stage, &seconds) == LAP_DISTURBED) {
+            if (++disturbed > MAX(lap, FEWEST_RETRIES))
+                return false;
+            continue;
         }
+        if (lane) {
+            lane->racer.threads = threads;
+            lane->racer.seconds[round] = seconds *
+                                         (double)turns_of(lane->racer.block_count, threads) /
+                                         (double)turns_of(lane->blocks_run, threads);
+        }
+        lap++;
     }
+    return true;
+}
+
+static _Noreturn void time_lanes(Track *track, size_t count, const Race *race,
+                                 const WorkloadFrame *frame) {
+    track->current = 0;
+    set_watchdog(0);
+    Stage stage = stage_make(frame, race->ring, race->cold_inputs);
+    Crew crew;
+    crew_start(&crew, MAX(race->threads, 1));
+    // The watchdog counts the time of all threads, those that spin too.
+    track->patience *= (double)crew_size(&crew);
+    while (!run_rounds(track, count, race->rounds, &crew, &stage))
+        crew_dismiss(&crew);
+    track->finished = true;
+    _exit(0);
 }
 
 // A kernel's fault is to end the child in silence, whatever the parent does with that signal.
@@ -150,11 +200,9 @@ static void run_child(Track *track, size_t count, const Race *race) {
     if (!frame_make(&reference, race->workload, &track->fault) ||
         !frame_make(&trial, race->workload, &track->fault))
         _exit(1);
-    qualify(track, count, race->share, &reference, &trial);
+    qualify(track, count, race, &reference, &trial);
     frame_free(&reference);
-    run_rounds(track, count, race->rounds, &trial);
-    track->finished = true;
-    _exit(0);
+    time_lanes(track, count, race, &trial);
 }
 
 // Resident bytes, less the files: an input's pattern counts there once for each time it repeats.

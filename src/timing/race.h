@@ -2,7 +2,7 @@
 // crashes or hangs costs only its place; and in interleaved rounds, so all meet the same noise.
 #pragma once
 
-#include "timing/workload.h"
+#include "timing/stage.h"
 
 enum { RACE_MOST_ROUNDS = 15 };
 
@@ -12,7 +12,8 @@ typedef struct {
     size_t scratch_size;
 
     bool timed;                       // it ran, and its results agreed with the first racer's
-    double seconds[RACE_MOST_ROUNDS]; // for all blocks on one thread, in each round
+    size_t threads;                   // that it was timed on, like all the others
+    double seconds[RACE_MOST_ROUNDS]; // for all blocks, in each round
 } Racer;
 
 typedef struct {
@@ -21,6 +22,9 @@ typedef struct {
     size_t rounds;
     double deadline;      // by clock_seconds
     uint64_t most_memory; // a kernel that takes the child beyond this is out
+    size_t threads;       // 0 is 1. So is any number, if the machine is too busy to run so many
+    uint64_t cold_inputs; // a bit for each place in `args`
+    const Ring *ring;     // from which those come
 } Race;
 
 // Call it with no other thread running. Fails if the first racer cannot be run. None is timed then,

@@ -24,10 +24,14 @@ static double element_count(const Tensor *tensor) {
     return count;
 }
 
+double tensor_byte_count(const Tensor *tensor) {
+    return element_count(tensor) * MAX(dtype_size(tensor->dtype), 1);
+}
+
 static double slot_byte_count(const Slot *slot, double most_each) {
     double bytes = 0;
     for (const Tensor *tensor = slot->tensors; tensor < slot->tensors + slot->count; tensor++)
-        bytes += MIN(element_count(tensor) * MAX(dtype_size(tensor->dtype), 1), most_each);
+        bytes += MIN(tensor_byte_count(tensor), most_each);
     return bytes;
 }
 
@@ -156,12 +160,25 @@ void frame_reset(const WorkloadFrame *frame) {
 }
 
 // Another order of summing may move a result by a few roundings, and a quantised one by a step.
-static bool elements_agree(Dtype dtype, const char *a, const char *b) {
+// Where terms cancel, those are roundings of the terms, and the `largest` result stands for one.
+static bool elements_agree(Dtype dtype, const char *a, const char *b, double largest) {
     if (!dtype_is_float(dtype))
         return dtype == DTYPE_INT8 && abs((int8_t)*a - (int8_t)*b) <= 1;
     double x = element_real(dtype, a), y = element_real(dtype, b);
     double tolerance = dtype == DTYPE_BFLOAT16 ? 0x1p-6 : dtype == DTYPE_FLOAT16 ? 0x1p-9 : 1e-4;
-    return (isnan(x) && isnan(y)) || fabs(x - y) <= tolerance * (MIN(fabs(x), fabs(y)) + 0.01);
+    double slack = MAX(tolerance * (MIN(fabs(x), fabs(y)) + 0.01), 1e-5 * largest);
+    return (isnan(x) && isnan(y)) || fabs(x - y) <= slack;
+}
+
+static double largest_finite(Dtype dtype, const char *bytes, size_t length) {
+    size_t size = (size_t)dtype_size(dtype);
+    double largest = 0;
+    for (size_t at = 0; dtype_is_float(dtype) && at + size <= length; at += size) {
+        double value = fabs(element_real(dtype, bytes + at));
+        if (isfinite(value))
+            largest = MAX(largest, value);
+    }
+    return largest;
 }
 
 typedef struct {
@@ -175,11 +192,13 @@ static bool pages_agree(Comparison *comparison, Dtype dtype, const char *a, cons
     size_t size = (size_t)MAX(dtype_size(dtype), 1);
     if (memcmp(a, b, length) == 0)
         return comparison->overlap = true;
+
+    double largest = largest_finite(dtype, a, length);
     for (size_t at = 0; at + size <= length; at += size) {
         if (comparison->partial &&
             (memcmp(a + at, zero, size) == 0 || memcmp(b + at, zero, size) == 0))
             continue;
-        if (memcmp(a + at, b + at, size) != 0 && !elements_agree(dtype, a + at, b + at))
+        if (memcmp(a + at, b + at, size) != 0 && !elements_agree(dtype, a + at, b + at, largest))
             return false;
         comparison->overlap = true;
     }

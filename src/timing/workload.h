@@ -34,6 +34,7 @@ void frame_reset(const WorkloadFrame *frame);
 // only what both wrote counts.
 bool frames_agree(const WorkloadFrame *a, const WorkloadFrame *b, bool partial);
 
+double tensor_byte_count(const Tensor *tensor);
 // About how many bytes a kernel reads and writes. One that `only_moves` data, as a gather or a
 // slice does, reads no more of an input than it writes.
 double call_byte_count(const Call *call, bool only_moves);

@@ -1,4 +1,5 @@
 """Graphs with real packages, dumps and profiles, through graph_tool."""
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -120,6 +121,9 @@ class Packages(Network):
         self.assertEqual(list(self.work.glob("none/*")), [])
         self.ask("dump_calls", "all")
         self.assertEqual(len(list(self.work.glob("all/*_debug/*"))), calls // LAYERS)
+        (product,) = self.work.glob("all/*_debug/*")
+        self.assertEqual(json.loads(product.read_text())["graph_use"],
+                         {"launches": LAYERS, "cold_inputs": [1]})
 
         self.randomise(1)
         self.ask("load", 1)
@@ -203,7 +207,9 @@ class Evidence(Network):
         self.assert_launches_right()
         self.assertEqual(self.assert_launches_right(), 0)
         self.ask("dump_misses", "misses")
-        launched, missed = ({path.read_text() for path in self.work.glob(f"{folder}/*_debug/*")}
+        use = re.compile(r' *"graph_use": \{.*?\},\n', re.S)  # which only a whole graph knows
+        launched, missed = ({use.sub("", path.read_text())
+                             for path in self.work.glob(f"{folder}/*_debug/*")}
                             for folder in ("dumps", "misses"))
         self.assertEqual((launched, len(launched)), (missed, 1), "the packing is not dumped")
 

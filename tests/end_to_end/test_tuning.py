@@ -26,6 +26,19 @@ def binary(op_type, length=LENGTH):
     return call(op_type, [tensor([length])] * 2, [tensor([length])])
 
 
+def in_graph(dump, launches, cold_inputs=()):
+    return {**dump, "graph_use": {"launches": launches, "cold_inputs": list(cold_inputs)}}
+
+
+def released_key(level, call_key):
+    """Under which the first release stored a result."""
+    fields = ("vendor_id", "cpu family", "model", "CPU implementer", "CPU part")
+    lines = Path("/proc/cpuinfo").read_text().split("\n\n")[0].splitlines()
+    model = "".join(line + "\0" for line in lines if line.startswith(fields))
+    return hashlib.sha256(hashlib.sha256(model.encode()).digest()
+                          + f"{level}\0{call_key}\0".encode()).digest()
+
+
 def plant(code):
     return f"sed -i '/^int static_kernel_/a {code}' kernel.c"
 
@@ -105,14 +118,15 @@ class Search(TuningTest):
         watch = (f'{self.mark("raced")} {self.mark("busy")} extern int rmdir(const char *); '
                  f'if (rmdir("{self.sandbox}/busy")) {{ {self.mark("overlap")} }}')
         self.hook(f'mkdir -p "$BOX/busy/$$"; {plant(watch)}; cc "$@"; rmdir "$BOX/busy/$$"; exit')
-        self.rebuild(*TUNE)
+        self.rebuild(*TUNE, "--run-threads=1")  # two would take each other's mark for a compiler's
         self.assertTrue((self.sandbox / "raced").exists())
         self.assertFalse((self.sandbox / "overlap").exists())
 
     def test_an_interrupted_run_resumes(self):
-        self.write_dumps(binary("Add"), binary("Sub", LENGTH // 2))
+        self.write_dumps(in_graph(binary("Add"), 100_000), binary("Sub", LENGTH // 2))
         stall = self.mark("stalled") + " extern int pause(void); pause();"
-        self.hook(f"grep -q static_kernel_Sub kernel.c && {plant(stall)}")
+        self.hook(f"if ! {IS_CANDIDATE}; then {plant(DAWDLE)}; "
+                  f"elif grep -q static_kernel_Sub kernel.c; then {plant(stall)}; fi")
         process = self.start_build(*TUNE)
         wait_until((self.sandbox / "stalled").exists)
         racers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
@@ -144,6 +158,15 @@ class Search(TuningTest):
 
 
 class Budget(TuningTest):
+    def first_searched(self, hook="true"):
+        self.hook(f'{hook}; {IS_CANDIDATE} && grep -o "^int static_kernel_[A-Za-z]*" kernel.c '
+                  '>>"$BOX/order" && exit 1')
+        self.rebuild(*TUNE, "--no-cache")
+        order = self.sandbox / "order"
+        first = order.read_text().splitlines()[0]
+        order.unlink()
+        return first.split("_")[-1]
+
     def test_only_a_larger_budget_reopens_a_search(self):
         for seconds, searches in ((0.1, True), (0.1, False), (0, False), (60, True), (99, False)):
             result = self.rebuild(*TUNE, f"--tune-time={seconds}")
@@ -154,9 +177,28 @@ class Budget(TuningTest):
         self.write_dumps(binary("Add"), call(
             "GatherV2", [tensor([4000, 1024]), tensor([40], "int64"), constant([0])],
             [tensor([40, 1024])]))
-        self.hook('grep -o "static_kernel_[A-Za-z]*" kernel.c >>"$BOX/order"')
-        self.rebuild(*TUNE)
-        self.assertEqual((self.sandbox / "order").read_text().split()[0], "static_kernel_Add")
+        self.assertEqual(self.first_searched(), "Add")
+
+    def test_kernels_are_ranked_by_measured_time_and_launches(self):
+        slow_sub = f"grep -q static_kernel_Sub kernel.c && {plant(DAWDLE)}"
+        add, sub = binary("Add", 20_000), binary("Sub", 10_000)
+        self.write_dumps(add, sub)
+        self.assertEqual(self.first_searched(slow_sub), "Sub")
+        self.write_dumps(in_graph(add, 1_000_000), sub)
+        self.assertEqual(self.first_searched(slow_sub), "Add")
+
+    def test_a_search_gets_the_time_that_others_leave(self):
+        """By its worth, the copy's share would be a single batch."""
+        turned = call("Transpose", [tensor([300, 300]), constant([1, 0])], [tensor([300, 300])])
+        self.write_dumps(in_graph(binary("Add"), 1_000_000_000), turned)
+        self.rebuild(*TUNE, "--tune-time=1h")
+        self.assertEqual([json.loads(path.read_bytes()[40:])["complete"] for path in self.results()],
+                         [True, True])
+
+    def test_processes_with_the_same_calls_search_once(self):
+        others = [self.start_build(*TUNE, output=f"{name}.run") for name in "ab"]
+        notes = "".join(self.finish(process).stderr for process in others)
+        self.assertEqual(notes.count("tuning 1 kernel"), 1)
 
     def test_a_dry_run_searches_for_nothing(self):
         self.assertEqual([kernel["outcome"] for kernel in self.plan(*TUNE)], ["planned"])
@@ -191,7 +233,11 @@ class StoredResults(TuningTest):
         self.rebuild(*TUNE, "--tune-time=0")
         self.usual = self.kernel()["binDesc"]
         (path,) = self.results()
-        key = bytes.fromhex(path.parent.name + path.name)
+        self.store_under(bytes.fromhex(path.parent.name + path.name), value)
+
+    def store_under(self, key, value):
+        path = self.cache / "v1/tuning" / key[:1].hex() / key[1:].hex()
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(b"opcache1" + hashlib.sha256(key + value).digest() + value)
 
     def test_version_1_is_read(self):
@@ -205,6 +251,31 @@ class StoredResults(TuningTest):
         self.assertGreater(entry["binDesc"]["blockDim"], self.usual["blockDim"])
         self.assert_adds(entry)
         self.assertEqual(self.plan()[0]["name"], self.usual["kernelName"])
+
+    def test_a_result_of_the_first_release_serves_calls_outside_graphs(self):
+        report = json.loads(self.rebuild("--json").stdout)
+        self.store_under(released_key(report["device"], report["kernels"][0]["key"]), VERSION_1)
+        self.assert_line(self.rebuild(*TUNE).stderr, "Add", "1.50x")
+        self.assertIn("tuning 1 kernel", self.rebuild(*TUNE, "--tune-time=0",
+                                                      "--run-threads=999").stderr)
+        self.write_dumps(in_graph(binary("Add"), 1))
+        self.assertIn("tuning 1 kernel", self.rebuild(*TUNE, "--tune-time=0").stderr)
+
+    def test_a_result_is_for_its_threads_and_its_cold_inputs(self):
+        for threads, cold, searches in ((1, [], True), (3, [], True), (1, [1], True),
+                                        (1, [], False), (3, [], False), (1, [1], False)):
+            self.write_dumps(in_graph(binary("Add"), 2, cold))
+            notes = self.rebuild(*TUNE, "--tune-time=0", f"--run-threads={threads}").stderr
+            self.assertEqual(f"tuning 1 kernel on {threads} thread" in notes, searches)
+
+    def test_a_malformed_use_is_ignored(self):
+        self.store(VERSION_1)
+        for use in (7, {"launches": -1, "cold_inputs": [1]}, {"launches": 1, "cold_inputs": [1, 64]}):
+            self.write_dumps({**binary("Add"), "graph_use": use})
+            self.assertEqual(self.plan(*TUNE)[0]["gain"], 1.5)
+
+    def test_the_budget_keeps_its_abbreviation(self):
+        self.assertIn("for up to 0", self.rebuild(*TUNE, "--tu=0").stderr)
 
     def test_a_value_that_is_no_candidate_is_ignored(self):
         self.store(VERSION_1.replace(b"32768", b"-1"))

@@ -31,6 +31,7 @@ typedef struct {
     int64_t jobs;
     uint64_t max_memory;
     double timeout, tune_seconds;
+    int64_t run_threads;
     Shard shard;
 
     // The cache.

@@ -111,6 +111,8 @@ const Option option_table[] = {
      "I/N", "compile one share into the cache, and write no package"},
     {"tune-time", 0, VALUE_DURATION, FIELD(tune_seconds), FOR_BUILD, ORIGIN_ENVIRONMENT,
      "SECONDS", "the budget of a whole host tuning run (default: 120)"},
+    {"run-threads", 0, VALUE_COUNT, FIELD(run_threads), FOR_BUILD, ORIGIN_ENVIRONMENT,
+     "N", "tune host kernels for so many threads (default: all processors)"},
     {"profile", 0, VALUE_TEXT, FIELD(profile), FOR_BUILD | FOR_DRIFT, ORIGIN_ENVIRONMENT,
      "PATH", "weigh calls by their time in this profile, a file or a folder"},
     {"hot", 0, VALUE_PERCENT, FIELD(hot_share), FOR_BUILD, ORIGIN_ENVIRONMENT,

@@ -3,6 +3,7 @@
 
 #include "base/json_writer.h"
 #include "call/call.h"
+#include "formats/dump/use.h"
 
 enum { DUMP_LARGEST = 16 << 20, DUMP_MOST_VALUES = 500000 };
 
@@ -13,6 +14,7 @@ typedef struct {
     bool tune_only;       // `tune_mode` keeps the call out of static builds
     unsigned ran;         // from `bin_type`: the kinds of kernel that served the call
     const char *bin_info; // the path of the kernel that ran, or NULL; in the call's arena
+    GraphUse use;
 } DumpNotes;
 
 // On failure there is nothing to free. Errors name no file.

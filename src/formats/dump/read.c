@@ -116,6 +116,7 @@ static DumpNotes read_notes(const cJSON *root, Arena *arena) {
                      !string_equal(tune_mode, "static_kernel"),
         .ran = (bin_type == 0 ? RAN_STATIC : 0) | (bin_type == 1 ? RAN_DYNAMIC : 0),
         .bin_info = bin_info && *bin_info ? arena_string(arena, bin_info) : NULL,
+        .use = graph_use_read(root),
     };
 }
 

@@ -161,6 +161,8 @@ void dump_write_members(JsonWriter *writer, const Call *call, const DumpNotes *n
     if (notes && notes->ran)
         json_write_integer(writer, "bin_type", notes->ran & RAN_DYNAMIC ? 1 : 0);
     dump_write_modes(writer, call);
+    if (notes)
+        graph_use_write(writer, notes->use);
     write_slots(writer, "inputs", call->slots, call->input_count, &dump_dialect);
     json_write_string(writer, "op_type", call->type);
     write_slots(writer, "outputs", call->slots + call->input_count, call->output_count,

@@ -47,19 +47,53 @@ typedef struct {
     const char *folder;
     bool hits_too;
     ArgumentDump dump;
+    Map uses; // by the address of their kernel
+    Arena arena;
 } Dumping;
+
+static uint64_t cold_inputs(const Graph *ir, const Node *node) {
+    uint64_t cold = 0;
+    size_t place = 0;
+    for (size_t slot = 0; slot < node->call.input_count; slot++)
+        place += node->call.slots[slot].count;
+
+    for (place = MIN(place, GRAPH_USE_MOST_INPUTS); place-- > 0;) {
+        if (node->buffers[place] == NO_BUFFER)
+            continue;
+        BufferKind kind = ir->buffers.items[node->buffers[place]].kind;
+        if (kind != BUFFER_TEMPORARY && kind != BUFFER_OUTPUT)
+            cold |= UINT64_C(1) << place;
+    }
+    return cold;
+}
+
+static GraphUse *use_of(Dumping *dumping, const SkKernel *kernel) {
+    uintptr_t address = (uintptr_t)kernel;
+    void **place = map_place(&dumping->uses, &address, sizeof address);
+    if (!*place)
+        *place = arena_allocate(&dumping->arena, 1, sizeof(GraphUse));
+    return *place;
+}
+
+static void count_uses(Dumping *dumping) {
+    const Graph *ir = &dumping->graph->ir;
+    for (size_t i = ir->constant_count; i < ir->nodes.count; i++)
+        graph_use_add(use_of(dumping, dumping->graph->tasks[i].kernel),
+                      (GraphUse){1, cold_inputs(ir, &ir->nodes.items[i])});
+}
 
 static bool dump_kernels(void *context, Error *error) {
     Dumping *dumping = context;
     if (!argument_dump_start(&dumping->dump, dumping->folder, error))
         return false;
 
+    count_uses(dumping);
     for (size_t i = 0; i < dumping->graph->kernels.count; i++) {
         const SkKernel *kernel = dumping->graph->kernels.items[i];
         bool hit = sk_is_static(kernel);
         if (kernel->runs_once || (hit && !dumping->hits_too))
             continue;
-        DumpNotes notes = {.ran = hit ? RAN_STATIC : RAN_DYNAMIC};
+        DumpNotes notes = {.ran = hit ? RAN_STATIC : RAN_DYNAMIC, .use = *use_of(dumping, kernel)};
         if (!argument_dump_add(&dumping->dump, &kernel->call, &notes, error))
             return false;
     }
@@ -71,6 +105,8 @@ static SkStatus dump_graph(SkGraph *graph, const char *folder, bool hits_too, Sk
     Dumping dumping = {graph, folder, hits_too};
     bool ok = graph_check_prepared(graph, &fault) && guest_write(dump_kernels, &dumping, &fault);
     argument_dump_stop(&dumping.dump);
+    map_free(&dumping.uses);
+    arena_free(&dumping.arena);
     return runtime_answer(ok, &fault, error);
 }
 

@@ -5,12 +5,13 @@
 #include "backend/tuning.h"
 #include "timing/race.h"
 
-// What all of a tuning run's compiles share.
+// What all of a tuning run's searches share.
 typedef struct {
     const Tuning *tuning;
     const Compiler *compiler;
     double compile_seconds; // of all candidates so far
     size_t compile_count;
+    Ring ring; // stands for the weights of all the calls
 } Workshop;
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "call/key.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum { TUNING_RESULT_VERSION = 1, CPUINFO_LARGEST = 16 << 20 };
@@ -31,13 +32,18 @@ static void read_processor_model(void) {
 }
 
 // The call goes by its runtime key, whose form no release of ours can change.
-Digest tuning_result_key(const Request *request, const Target *target) {
+Digest tuning_result_key(const Request *request, const Target *target,
+                         const TuningConditions *conditions) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_processor_model);
     Call call = call_twin(request->call, false);
     Text key = {0};
     Error ignored;
     key_write(&call, 0, &key, &ignored);
+    if (conditions)
+        text_format(&key, "\non %zu threads, cold %" PRIx64, conditions->threads,
+                    conditions->cold_inputs);
+
     Hasher hasher = hasher_start();
     hasher_add(&hasher, &processor_model, sizeof processor_model);
     hasher_add_string(&hasher, target->name);
@@ -106,6 +112,13 @@ void settings_put(Settings *settings, Setting setting) {
         }
     }
     ARRAY_PUSH(settings, setting);
+}
+
+bool settings_contain(const Settings *settings, Setting setting) {
+    for (size_t i = 0; i < settings->count; i++)
+        if (string_equal(settings->items[i].name, setting.name))
+            return settings->items[i].value == setting.value;
+    return false;
 }
 
 Settings settings_copy(const Settings *settings) {

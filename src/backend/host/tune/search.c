@@ -1,7 +1,7 @@
 #include "backend/host/tune/search.h"
 
+#include "backend/host/tune/moves.h"
 #include "base/clock.h"
-#include "base/map.h"
 #include "base/parallel.h"
 
 #include <math.h>
@@ -9,38 +9,42 @@
 // A kernel that takes longer is timed on a sample of its blocks.
 #define LONGEST_SAMPLE 0.02
 // A smaller gain is within what the placement of code and data changes from run to run.
-#define LEAST_GAIN 1.03
+#define LEAST_GAIN 1.02
+// Smaller steps may add up to that.
+#define LEAST_STEP 1.005
 // A shorter kernel gains nothing from more threads.
 #define SHORTEST_SHARED 5e-6
 
 // For the tensors that a race writes.
 #define MOST_MEMORY (UINT64_C(1) << 30)
 
-enum { BATCH_ROUNDS = 5, SMALLEST_BATCH = 6 };
+enum { SURVEY_ROUNDS = 3, BATCH_ROUNDS = 7, SMALLEST_BATCH = 6 };
 // A racer runs twice before its rounds: to be checked, and to warm up.
 enum { BATCH_RUNS = BATCH_ROUNDS + 2, FINAL_RUNS = RACE_MOST_ROUNDS + 2 };
 
+// The usual kernel, and those that race it.
 typedef struct {
-    Workshop *workshop;
-    const SearchOrder *order;
-    Workload workload;
-    Candidates all; // the usual one first
-    const Candidate *best;
-    Map tried;     // by tiling
-    size_t cursor; // how many neighbours have been offered
-    double usual_seconds;
-    double final_seconds; // what the final race should take
-    Error fault;          // as in SearchOutcome
-} Search;
+    ARRAY(const Candidate *) candidates;
+    Racer *racers;
+    size_t rounds;
+} Field;
+
+size_t search_batch_size(const Workshop *workshop) {
+    return MAX(SMALLEST_BATCH, MIN(processor_count(), workshop->tuning->limits.ceiling));
+}
+
+static const Candidate *usual_of(const Search *search) {
+    return search->held.items[0];
+}
 
 // Takes the choices. Adds nothing for a tiling that has been tried.
 static void offer(Search *search, Settings choices) {
-    const char *usual_name =
-        search->all.count > 0 ? search->all.items[0]->program.recipe.name : NULL;
+    const char *usual_name = search->held.count > 0 ? usual_of(search)->program.recipe.name : NULL;
     Candidate *candidate =
-        candidate_make(search->workshop, search->order->request, (Variant){usual_name, choices});
+        candidate_make(search->workshop, search->request, (Variant){usual_name, choices});
     if (!candidate)
         return;
+
     const Lowering *lowering = &candidate->program.lowering;
     Text tiling = {0};
     for (size_t i = 0; i < lowering->parts.count; i++)
@@ -50,190 +54,250 @@ static void offer(Search *search, Settings choices) {
         text_append(&tiling, &lowering->macros.items[i].value, sizeof(int64_t));
     void **place = map_place(&search->tried, text_string(&tiling), tiling.size);
     text_free(&tiling);
+
     if (*place)
         candidate_free(candidate);
     else
-        ARRAY_PUSH(&search->all, *place = candidate);
-}
-
-// Each knob's nearest values come first, since they are the likeliest to win.
-static Settings list_moves(const Lowering *lowering) {
-    Settings moves = {0};
-    for (size_t distance = 1, found = 1; found > 0; distance++) {
-        found = 0;
-        for (size_t i = 0; i < lowering->knobs.count; i++) {
-            const Knob *knob = &lowering->knobs.items[i];
-            size_t at = 0, count = knob->candidates.count;
-            while (at + 1 < count && knob->candidates.items[at] < knob->value)
-                at++;
-            found += distance < count;
-            if (distance == 1 && knob->candidates.items[at] != knob->value)
-                ARRAY_PUSH(&moves, (Setting){knob->name, knob->candidates.items[at]});
-            if (at + distance < count)
-                ARRAY_PUSH(&moves, (Setting){knob->name, knob->candidates.items[at + distance]});
-            if (distance <= at)
-                ARRAY_PUSH(&moves, (Setting){knob->name, knob->candidates.items[at - distance]});
-        }
-    }
-    return moves;
+        ARRAY_PUSH(&search->held, candidate);
+    *place = search;
 }
 
 // Goes on round the moves from where it last stopped, so that every knob gets its turn.
 static void offer_neighbours(Search *search, size_t end) {
-    Settings moves = list_moves(&search->best->program.lowering);
-    for (size_t i = 0; i < moves.count && search->all.count < end; i++) {
+    Moves moves = moves_list(&search->best->program.lowering);
+    for (size_t i = 0; i < moves.count && search->held.count < end; i++) {
         Settings choices = settings_copy(&search->best->variant.choices);
-        settings_put(&choices, moves.items[search->cursor++ % moves.count]);
+        move_apply(moves.items[search->cursor++ % moves.count], &choices);
         offer(search, choices);
     }
     free(moves.items);
 }
 
-// How much longer than a perfect split the blocks take on all of this machine's processors.
+// How much longer than a perfect split the blocks take on the threads that will run them.
 static double imbalance(const Search *search, const Racer *racer) {
-    double threads = search->usual_seconds < SHORTEST_SHARED ? 1 : (double)processor_count();
+    double threads = search->seconds < SHORTEST_SHARED ? 1 : (double)search->conditions.threads;
     return ceil(racer->block_count / threads) * threads / racer->block_count;
 }
 
-// The gain that `racer` shows in all but a share of the rounds, on one thread and on all alike.
-static double gain_over(const Search *search, const Racer *rival, const Racer *racer, size_t rounds,
+// The gain that a racer shows over its rival in all but a share of the rounds. If the race lacked
+// threads, blocks that would split worse count against it.
+static double gain_over(const Search *search, const Field *field, size_t rival, size_t racer,
                         double share) {
-    double ratios[RACE_MOST_ROUNDS];
-    if (!rival->timed || !racer->timed)
+    const Racer *old = &field->racers[rival], *new = &field->racers[racer];
+    if (!old->timed || !new->timed)
         return 0;
-    for (size_t round = 0; round < rounds; round++)
-        ratios[round] = rival->seconds[round] / racer->seconds[round];
-    return quantile(ratios, rounds, share) *
-           MIN(1, imbalance(search, rival) / imbalance(search, racer));
+
+    double ratios[RACE_MOST_ROUNDS];
+    for (size_t round = 0; round < field->rounds; round++)
+        ratios[round] = old->seconds[round] / new->seconds[round];
+    double gain = quantile(ratios, field->rounds, share);
+    if (new->threads < search->conditions.threads)
+        gain *= MIN(1, imbalance(search, old) / imbalance(search, new));
+    return gain;
 }
 
-static void race(Search *search, Racer *racers, size_t count, size_t rounds, double deadline) {
-    double expected =
-        search->usual_seconds > 0 ? search->usual_seconds : search->order->expected_seconds;
-    race_run(&(Race){.workload = &search->workload,
-                     .share = MIN(1, LONGEST_SAMPLE / expected),
-                     .rounds = rounds,
-                     .deadline = deadline,
-                     .most_memory = MOST_MEMORY},
-             racers, count, &search->fault);
-    Racer usual = racers[0];
-    if (usual.timed)
-        search->usual_seconds = quantile(usual.seconds, rounds, 0.5);
+// Returns the candidate's place in the field.
+static size_t enter(Field *field, const Candidate *candidate) {
+    for (size_t i = 0; i < field->candidates.count; i++)
+        if (field->candidates.items[i] == candidate)
+            return i;
+    ARRAY_PUSH(&field->candidates, candidate);
+    return field->candidates.count - 1;
 }
 
-// A batch gives way to the final race, without which the winner so far would be lost.
-static double batch_deadline(const Search *search) {
-    return search->order->deadline - 2 * search->final_seconds;
+static Field field_of(const Search *search, size_t rounds) {
+    Field field = {.rounds = rounds};
+    enter(&field, usual_of(search));
+    return field;
+}
+
+static void field_free(Field *field) {
+    free(field->candidates.items);
+    free(field->racers);
 }
 
 // Returns whether the usual kernel was timed.
-static bool race_batch(Search *search, Racer *racers, size_t count) {
+static bool race(Search *search, Field *field, double deadline) {
+    size_t count = field->candidates.count;
+    field->racers = memory_allocate(count, sizeof *field->racers);
+    for (size_t i = 0; i < count; i++)
+        field->racers[i] = candidate_racer(field->candidates.items[i]);
+
     double start = clock_seconds();
-    race(search, racers, count, BATCH_ROUNDS, batch_deadline(search));
-    if (racers->timed)
-        search->final_seconds =
-            (clock_seconds() - start) * 2 * FINAL_RUNS / (double)(count * BATCH_RUNS);
-    return racers->timed;
-}
-
-// Builds and races the candidates from `first` on. Returns false if the usual kernel was not timed.
-static bool run_batch(Search *search, size_t first) {
-    candidates_build(search->workshop, search->all.items + first, search->all.count - first,
-                     batch_deadline(search));
-    const Candidate *usual = search->all.items[0];
-    if (!usual->path) {
-        search->fault = usual->fault;
+    Workload workload;
+    if (workload_make(&workload, &usual_of(search)->program.call, &search->fault))
+        race_run(&(Race){.workload = &workload,
+                         .share = MIN(1, LONGEST_SAMPLE / search->seconds),
+                         .rounds = field->rounds,
+                         .deadline = deadline,
+                         .most_memory = MOST_MEMORY,
+                         .threads = MIN(search->conditions.threads, processor_count()),
+                         .cold_inputs = search->conditions.cold_inputs,
+                         .ring = &search->workshop->ring},
+                 field->racers, count, &search->fault);
+    workload_free(&workload);
+    Racer usual = field->racers[0];
+    if (!usual.timed)
         return false;
-    }
-    // A candidate that the compiler refuses is simply out.
-    for (size_t i = first; i < search->all.count; i++)
-        if (search->all.items[i]->fault.kind == ERROR_MACHINE)
-            search->fault = search->all.items[i]->fault;
 
-    ARRAY(const Candidate *) field = {0};
-    ARRAY_PUSH(&field, usual);
-    if (search->best != usual)
-        ARRAY_PUSH(&field, search->best);
-    size_t leader = field.count - 1;
-    for (size_t i = MAX(first, 1); i < search->all.count; i++)
-        if (search->all.items[i]->path)
-            ARRAY_PUSH(&field, search->all.items[i]);
-    Racer *racers = memory_allocate(field.count, sizeof *racers);
-    for (size_t i = 0; i < field.count; i++)
-        racers[i] = candidate_racer(field.items[i]);
-    bool timed = race_batch(search, racers, field.count);
-    double most = (1 + LEAST_GAIN) / 2;
-    for (size_t i = leader + 1; i < field.count; i++) {
-        double gain = gain_over(search, &racers[leader], &racers[i], BATCH_ROUNDS, 0.25);
-        search->best = gain > most ? field.items[i] : search->best;
-        most = MAX(most, gain);
-    }
-    free(racers);
-    free(field.items);
-    return timed;
+    search->seconds = quantile(usual.seconds, field->rounds, 0.5);
+    search->crowded |= usual.threads < search->conditions.threads;
+    if (search->chosen == usual_of(search))
+        search->result.gain = (TuningGain){search->seconds, search->seconds};
+    if (count > 1)
+        search->final_seconds =
+            (clock_seconds() - start) * 3 * FINAL_RUNS / (double)(count * (field->rounds + 2));
+    return true;
 }
 
-// Returns whether it ran out of candidates.
-static bool descend(Search *search) {
-    const SearchOrder *order = search->order;
-    size_t size =
-        MAX(SMALLEST_BATCH, MIN(processor_count(), search->workshop->tuning->limits.ceiling));
-    for (size_t i = 0; i < order->hint_count; i++)
-        offer(search, settings_copy(&order->hints[i]));
-    double batch_seconds = 0;
-    for (size_t first = 0;; first = search->all.count) {
-        double start = clock_seconds();
-        offer_neighbours(search, first + size);
-        if (search->all.count <= MAX(first, 1))
-            return true;
-        if ((first > 0 && start + batch_seconds > order->stop) || !run_batch(search, first))
-            return false;
-        batch_seconds = clock_seconds() - start;
-    }
-}
-
-// The best of many noisy times is partly luck, which a fresh race takes out.
-static void confirm(Search *search, TuningResult *result) {
-    Racer racers[] = {candidate_racer(search->all.items[0]), candidate_racer(search->best)};
-    race(search, racers, 2, RACE_MOST_ROUNDS, search->order->deadline);
-    result->complete &= racers->timed;
-    if (gain_over(search, &racers[0], &racers[1], RACE_MOST_ROUNDS, 0.15) <= 1 ||
-        gain_over(search, &racers[0], &racers[1], RACE_MOST_ROUNDS, 0.5) <= LEAST_GAIN)
-        return;
-    result->choices = settings_copy(&search->best->variant.choices);
-    result->gain = (TuningGain){
-        search->usual_seconds,
-        search->usual_seconds / gain_over(search, &racers[0], &racers[1], RACE_MOST_ROUNDS, 0.5)};
-    candidate_keep(search->workshop, search->best);
+Candidate *search_open(Search *search) {
+    offer(search, (Settings){0});
+    if (search->held.count == 0)
+        return NULL;
+    search->best = search->chosen = usual_of(search);
+    return search->held.items[0];
 }
 
 // A block cannot be sampled. If they are too long for one batch, other kernels get the time.
-static bool fits(const Search *search) {
-    double block_seconds =
-        search->order->expected_seconds / candidate_racer(search->all.items[0]).block_count;
+static bool fits(const Search *search, double deadline) {
+    double block_seconds = search->seconds / candidate_racer(usual_of(search)).block_count;
     return clock_seconds() + block_seconds * (SMALLEST_BATCH * BATCH_RUNS + 2 * FINAL_RUNS) <
-           search->order->deadline;
+           deadline;
 }
 
-SearchOutcome search_run(Workshop *workshop, const SearchOrder *order) {
-    Search search = {workshop, order};
-    TuningResult result = {0};
-    CompileEffort effort = {0};
-    offer(&search, (Settings){0});
-    if (search.all.count > 0 && fits(&search) &&
-        workload_make(&search.workload, &search.all.items[0]->program.call, &search.fault)) {
-        search.best = search.all.items[0];
-        result.complete = descend(&search);
-        result.gain = (TuningGain){search.usual_seconds, search.usual_seconds};
-        if (search.best != search.all.items[0])
-            confirm(&search, &result);
-        candidate_keep(workshop, search.all.items[0]);
-        effort = (result.choices.count > 0 ? search.best : search.all.items[0])->effort;
+static bool has_usual(Search *search) {
+    if (!usual_of(search)->path)
+        search->fault = usual_of(search)->fault;
+    return usual_of(search)->path;
+}
+
+bool search_survey(Search *search, double deadline) {
+    Field field = field_of(search, SURVEY_ROUNDS);
+    bool timed = has_usual(search) && fits(search, deadline) && race(search, &field, deadline);
+    field_free(&field);
+    return timed;
+}
+
+// Adds the choices in which a candidate differs from the one that it came from.
+static void add_difference(Settings *sum, const Candidate *from, const Candidate *to) {
+    for (size_t i = 0; i < to->variant.choices.count; i++)
+        if (!settings_contain(&from->variant.choices, to->variant.choices.items[i]))
+            settings_put(sum, to->variant.choices.items[i]);
+}
+
+// The fastest becomes the best. Moves of different knobs often add up, so their union is noted.
+static void judge(Search *search, const Field *field, size_t leader) {
+    const Candidate *from = search->best;
+    Settings *all = &search->union_of_gains;
+    *all = settings_copy(&from->variant.choices);
+
+    double most = LEAST_STEP;
+    for (size_t i = leader + 1; i < field->candidates.count; i++) {
+        double gain = gain_over(search, field, leader, i, 0.25);
+        if (gain > LEAST_STEP)
+            add_difference(all, from, field->candidates.items[i]);
+        if (gain > most) {
+            search->best = field->candidates.items[i];
+            most = gain;
+        }
     }
-    for (size_t i = 0; i < search.all.count; i++)
-        candidate_free(search.all.items[i]);
-    free(search.all.items);
-    map_free(&search.tried);
-    workload_free(&search.workload);
-    return (SearchOutcome){result, effort, search.fault};
+    add_difference(all, from, search->best);
+}
+
+// Builds and races the candidates from `first` on. Returns whether the usual kernel was timed.
+static bool run_batch(Search *search, size_t first, double deadline) {
+    Candidate **batch = search->held.items + first;
+    size_t count = search->held.count - first;
+    candidates_build(search->workshop, batch, count, deadline);
+
+    Field field = field_of(search, BATCH_ROUNDS);
+    size_t leader = enter(&field, search->best);
+    for (size_t i = 0; i < count; i++) {
+        // A candidate that the compiler refuses is simply out.
+        if (batch[i]->path)
+            enter(&field, batch[i]);
+        else if (batch[i]->fault.kind == ERROR_MACHINE)
+            search->fault = batch[i]->fault;
+    }
+    bool timed = race(search, &field, deadline);
+    judge(search, &field, leader);
+    field_free(&field);
+    return timed;
+}
+
+static bool is_clear_gain(const Search *search, const Field *field, size_t racer) {
+    return gain_over(search, field, 0, racer, 0.15) > 1 &&
+           gain_over(search, field, 0, racer, 0.5) > LEAST_GAIN;
+}
+
+// The best of many noisy times is partly luck, which a fresh race takes out. Returns whether it
+// ran.
+static bool confirm(Search *search, double deadline) {
+    Field field = field_of(search, RACE_MOST_ROUNDS);
+    size_t chosen = enter(&field, search->chosen), best = enter(&field, search->best);
+    bool timed = race(search, &field, deadline);
+
+    if (gain_over(search, &field, chosen, best, 0.5) <= 1) {
+        search->best = search->chosen;
+    } else if (is_clear_gain(search, &field, best)) {
+        search->chosen = search->best;
+        free(search->result.choices.items);
+        search->result.choices = settings_copy(&search->best->variant.choices);
+        search->result.gain = (TuningGain){
+            search->seconds, search->seconds / gain_over(search, &field, 0, best, 0.5)};
+    }
+    field_free(&field);
+    return timed;
+}
+
+static void drop_losers(Search *search) {
+    size_t kept = 1;
+    for (size_t i = 1; i < search->held.count; i++) {
+        Candidate *candidate = search->held.items[i];
+        if (candidate == search->best || candidate == search->chosen)
+            search->held.items[kept++] = candidate;
+        else
+            candidate_free(candidate);
+    }
+    search->held.count = kept;
+}
+
+bool search_step(Search *search, const Settings *hints, size_t hint_count, double deadline) {
+    size_t first = search->held.count;
+    offer(search, search->union_of_gains);
+    search->union_of_gains = (Settings){0};
+    for (size_t i = 0; i < hint_count; i++)
+        offer(search, settings_copy(&hints[i]));
+    offer_neighbours(search, first + search_batch_size(search->workshop));
+    search->result.complete = search->held.count == first;
+    if (search->result.complete)
+        return false;
+
+    // A batch gives way to the race that confirms, without which its winner would be lost.
+    const Candidate *leader = search->best;
+    bool timed = run_batch(search, first, deadline - search->final_seconds);
+    if (timed && search->best != leader && search->best != search->chosen)
+        timed = confirm(search, deadline);
+    drop_losers(search);
+    return timed;
+}
+
+CompileEffort search_close(Search *search) {
+    CompileEffort effort = {0};
+    if (search->chosen) {
+        candidate_keep(search->workshop, usual_of(search));
+        if (search->chosen != usual_of(search))
+            candidate_keep(search->workshop, search->chosen);
+        effort = search->chosen->effort;
+    }
+
+    for (size_t i = 0; i < search->held.count; i++)
+        candidate_free(search->held.items[i]);
+    free(search->held.items);
+    free(search->union_of_gains.items);
+    map_free(&search->tried);
+    search->held = (Candidates){0};
+    search->union_of_gains = (Settings){0};
+    search->best = search->chosen = NULL;
+    return effort;
 }

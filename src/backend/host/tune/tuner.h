@@ -1,4 +1,4 @@
-// Spends a tuning run's budget on the costliest kernels, and remembers what was chosen for each.
+// Runs the searches of a tuning run, and remembers what was chosen for each kernel.
 #pragma once
 
 #include "backend/host/tune/candidate.h"
