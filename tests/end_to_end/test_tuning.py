@@ -79,8 +79,9 @@ class TuningTest(OnHost):
 class Search(TuningTest):
     def test_a_tuned_kernel_is_right_and_a_rebuild_repeats(self):
         self.hook(f"{IS_CANDIDATE} || {plant(DAWDLE)}")
-        first = self.rebuild(*TUNE)
+        first = self.rebuild(*TUNE, "--log=info")
         self.assertGreater(first.compiled, 1)
+        self.assert_line(first.stderr, "Add(float[100003]", "x with", "=")
         self.assertRegex(first.stderr, r"Add +1 +1 .*\dx")
         self.assertIn("1 compiled, 0 from the cache", first.stderr)
         self.assert_adds(self.kernel())
@@ -192,8 +193,8 @@ class Budget(TuningTest):
         turned = call("Transpose", [tensor([300, 300]), constant([1, 0])], [tensor([300, 300])])
         self.write_dumps(in_graph(binary("Add"), 1_000_000_000), turned)
         self.rebuild(*TUNE, "--tune-time=1h")
-        self.assertEqual([json.loads(path.read_bytes()[40:])["complete"] for path in self.results()],
-                         [True, True])
+        results = [json.loads(path.read_bytes()[40:]) for path in self.results()]
+        self.assertEqual([result["complete"] for result in results], [True, True])
 
     def test_processes_with_the_same_calls_search_once(self):
         others = [self.start_build(*TUNE, output=f"{name}.run") for name in "ab"]
@@ -270,7 +271,8 @@ class StoredResults(TuningTest):
 
     def test_a_malformed_use_is_ignored(self):
         self.store(VERSION_1)
-        for use in (7, {"launches": -1, "cold_inputs": [1]}, {"launches": 1, "cold_inputs": [1, 64]}):
+        for use in (7, {"launches": -1, "cold_inputs": [1]},
+                    {"launches": 1, "cold_inputs": [1, 64]}):
             self.write_dumps({**binary("Add"), "graph_use": use})
             self.assertEqual(self.plan(*TUNE)[0]["gain"], 1.5)
 

@@ -7,6 +7,7 @@
 #include "base/progress.h"
 #include "base/units.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <sys/statvfs.h>
 
@@ -78,6 +79,21 @@ static Task *most_deserving(const Schedule *schedule) {
     return next;
 }
 
+static void log_choices(const Task *task) {
+    const TuningResult *result = &task->result;
+    if (result->choices.count == 0)
+        return;
+
+    Text text = {0};
+    call_describe(task->subject->request.call, &text);
+    text_format(&text, ": %.2fx with", result->gain.usual_seconds / result->gain.tuned_seconds);
+    for (size_t i = 0; i < result->choices.count; i++)
+        text_format(&text, " %s=%" PRId64, result->choices.items[i].name,
+                    result->choices.items[i].value);
+    log_info("%s", text.bytes);
+    text_free(&text);
+}
+
 // A task that the budget does not reach is recorded too, or a rebuild would tune it and differ.
 // After an interrupt, the next run is to go on from what this one found.
 static void settle(Schedule *schedule, Task *task) {
@@ -89,6 +105,7 @@ static void settle(Schedule *schedule, Task *task) {
     }
     task_settle(task, interrupt_pending() ? 0 : schedule->workshop->tuning->seconds,
                 schedule->arena);
+    log_choices(task);
     progress_step(&schedule->progress);
 }
 
