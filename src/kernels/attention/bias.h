@@ -45,8 +45,8 @@ KERNEL_INLINE void attention_load_bias(const AttentionTiling *tiling, const Atte
 
 // Puts the bias of some rows on the stage, or of the first if they share it, and drops the last
 // keys if it hides them from all. Returns whether it changes any score of the rest.
-KERNEL_INLINE int attention_stage_bias(const AttentionTiling *tiling, const AttentionItem *item,
-                                       int64_t row, int64_t rows, AttentionKeys *keys) {
+KERNEL_OUTLINE int attention_stage_bias(const AttentionTiling *tiling, const AttentionItem *item,
+                                        int64_t row, int64_t rows, AttentionKeys *keys) {
     float *stage = item->scratch + tiling->scratch.stage;
     rows = tiling->rows_share_bias ? 1 : rows;
     for (int64_t i = 0; i < rows; i++)
@@ -62,10 +62,10 @@ KERNEL_INLINE int attention_stage_bias(const AttentionTiling *tiling, const Atte
             bits |= (VInt)bias;
         }
         VInt is_key = vector_lane_numbers() < (int32_t)(keys->count - key);
-        is_open = is_open || lanes_any(open & is_key);
+        is_open = is_open || lanes_any_sign(open & is_key);
         if (!is_open)
             keys->count = key;
-        else if (lanes_any(((VFloat)bits != 0) & is_key))
+        else if (lanes_any_sign(((VFloat)bits != 0) & is_key))
             return 1;
     }
     return 0;

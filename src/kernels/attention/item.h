@@ -16,11 +16,16 @@
 #include "kernels/math/logarithm.h"
 #endif
 
-typedef struct {
+typedef struct AttentionItem {
     void *const *args;
     float *scratch;
     int64_t batch, key_head;
     int64_t first_row, rows;
+    const struct AttentionItem *next; // the one that this thread most likely takes next
+
+    // Only the method of rows sets these.
+    int64_t end;     // of the keys that it sees
+    int64_t fetched; // how many keys are on their way, counting on into the next item's
 } AttentionItem;
 
 typedef struct {
@@ -34,6 +39,19 @@ KERNEL_INLINE char *attention_at(const Operand *operand, const AttentionItem *it
                      head * stride[ATTENTION_HEAD] + position * stride[ATTENTION_POSITION] +
                      column * stride[ATTENTION_COLUMN];
     return (char *)item->args[operand->argument] + offset * operand->element_size;
+}
+
+// Of a key or a value that need not exist, to be prefetched.
+KERNEL_INLINE uintptr_t attention_address(const Operand *operand, const AttentionItem *item,
+                                          int64_t key) {
+    return (uintptr_t)attention_at(operand, item, item->key_head, 0, 0) +
+           (uintptr_t)(key * operand->stride[ATTENTION_POSITION] * operand->element_size);
+}
+
+KERNEL_INLINE void attention_fetch_row(const Operand *operand, uintptr_t row, int64_t columns) {
+    MICRO_UNROLL_BY(4)
+    for (int64_t i = 0; i < columns * operand->element_size; i += PRODUCT_CACHE_LINE)
+        micro_prefetch(row + (uintptr_t)i);
 }
 
 KERNEL_INLINE int64_t attention_position(const AttentionTiling *tiling, const AttentionItem *item,

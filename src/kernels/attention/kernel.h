@@ -24,8 +24,10 @@ KERNEL_INLINE int attention_kernel(const AttentionTiling *tiling, void *const ar
                                    int64_t block) {
     int64_t first = block * tiling->items_per_block;
     for (int64_t i = first; i < lesser(first + tiling->items_per_block, tiling->items); i++) {
-        AttentionItem item = {.args = args, .scratch = scratch};
+        AttentionItem next = {.args = args};
+        AttentionItem item = {.args = args, .scratch = scratch, .next = &next};
         attention_locate(tiling, i, &item);
+        attention_locate(tiling, lesser(i + 1, tiling->items - 1), &next);
 #ifndef ATTENTION_METHOD
         if (tiling->method == ATTENTION_PANELS)
             attention_panels(tiling, &item);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/attention/bias.h"
+#include "kernels/attention/fetch.h"
 
 #if LANES == 16 || defined(__aarch64__) // 32 registers
 #define ATTENTION_TILE_ROWS ATTENTION_TALLEST_TILE
@@ -44,21 +45,22 @@ KERNEL_INLINE AttentionPanel attention_panel(const AttentionTiling *tiling,
 // Four consecutive floats from each of the rows 0, 4, 8 and so on.
 KERNEL_INLINE VFloat attention_load_quads(const float *from, int64_t pitch) {
     typedef float Quad __attribute__((vector_size(16)));
-#if LANES == 8
+#if LANES == 16
+    VFloat all;
+    __asm__("vbroadcastf32x4 %1, %0" : "=v"(all) : "m"(*(const Quad *)from));
+    __asm__("vinsertf32x4 $1, %1, %0, %0" : "+v"(all) : "m"(*(const Quad *)(from + 4 * pitch)));
+    __asm__("vinsertf32x4 $2, %1, %0, %0" : "+v"(all) : "m"(*(const Quad *)(from + 8 * pitch)));
+    __asm__("vinsertf32x4 $3, %1, %0, %0" : "+v"(all) : "m"(*(const Quad *)(from + 12 * pitch)));
+    return all;
+#elif LANES == 8
     VFloat both;
     __asm__("vinsertf128 $1, %2, %t1, %0"
             : "=x"(both)
             : "x"(*(const Quad *)from), "m"(*(const Quad *)(from + 4 * pitch)));
     return both;
 #else
-    union {
-        VFloat whole;
-        Quad quads[LANES / 4];
-    } all;
-    UNROLL
-    for (int64_t i = 0; i < LANES / 4; i++)
-        all.quads[i] = *(const Quad *)(from + 4 * i * pitch);
-    return all.whole;
+    (void)pitch;
+    return *(const Quad *)from;
 #endif
 }
 
@@ -130,6 +132,7 @@ typedef struct {
     AttentionLine *to;
     int adds;            // to what `to` held, or else replaces that
     const VFloat *decay; // multiplies what it held
+    AttentionFetch *fetch;
 } AttentionProduct;
 
 KERNEL_INLINE void attention_tile(AttentionProduct product, int64_t first, int rows) {
@@ -145,40 +148,50 @@ KERNEL_INLINE void attention_tile(AttentionProduct product, int64_t first, int r
         __asm__("" : "+r"(left)); // or gcc gives each row an index of its own
     }
 
+    // A branch here would make gcc spill the sums in the loop above.
+    static const AttentionLine zeros[ATTENTION_TILE_ROWS];
+    const VFloat *from = product.adds ? product.to[first] : zeros[0];
+    __asm__("" : "+r"(from));
     UNROLL
     for (int row = 0; row < rows; row++) {
-        VFloat *to = product.to[first + row];
         ATTENTION_EACH_VECTOR (i)
-            to[i] = product.adds ? to[i] * product.decay[i] + sums[row][i] : sums[row][i];
+            product.to[first + row][i] = *from++ * product.decay[i] + sums[row][i];
     }
 }
 
 // The last tile may overhang. Short tiles end the rows where they overhang less.
-KERNEL_INLINE void attention_multiply(AttentionProduct product, int64_t rows) {
+KERNEL_INLINE void attention_multiply(const AttentionTiling *tiling, AttentionProduct product,
+                                      int64_t rows) {
     int64_t rest = rows % ATTENTION_TILE_ROWS, tall = rows, row = 0;
     if (rest > 0 && rest <= 2 * ATTENTION_SHORT_ROWS - ATTENTION_TILE_ROWS)
         tall -= rest + ATTENTION_TILE_ROWS;
     else if (rest <= ATTENTION_SHORT_ROWS)
         tall -= rest;
 
-    for (; row < tall; row += ATTENTION_TILE_ROWS)
+    for (; row < tall; row += ATTENTION_TILE_ROWS) {
+        if (product.fetch->done < product.fetch->count)
+            attention_fetch(tiling, product.fetch);
         attention_tile(product, row, ATTENTION_TILE_ROWS);
+    }
     for (; row < rows; row += ATTENTION_SHORT_ROWS)
         attention_tile(product, row, ATTENTION_SHORT_ROWS);
 }
 
 KERNEL_OUTLINE void attention_panel_scores(const AttentionTiling *tiling, const float *keys,
                                            int64_t count, AttentionLine *queries,
-                                           AttentionLine *scores, int is_biased) {
+                                           AttentionLine *scores, int is_biased,
+                                           AttentionFetch *fetch) {
     AttentionLine ones = {vector_of(1), vector_of(1)};
-    attention_multiply((AttentionProduct){.left = keys,
+    attention_multiply(tiling,
+                       (AttentionProduct){.left = keys,
                                           .row_stride = tiling->key_pitch,
                                           .step_stride = 1,
                                           .lines = queries,
                                           .steps = tiling->depth,
                                           .to = scores,
                                           .adds = is_biased,
-                                          .decay = ones},
+                                          .decay = ones,
+                                          .fetch = fetch},
                        count);
 }
 
@@ -236,15 +249,18 @@ KERNEL_INLINE void attention_panel_softmax(AttentionPanel panel, AttentionLine *
 
 KERNEL_OUTLINE void attention_panel_sums(const AttentionTiling *tiling, const float *values,
                                          int64_t keys, AttentionLine *weights,
-                                         const AttentionLine decay, AttentionLine *to) {
-    attention_multiply((AttentionProduct){.left = values,
+                                         const AttentionLine decay, AttentionLine *to,
+                                         AttentionFetch *fetch) {
+    attention_multiply(tiling,
+                       (AttentionProduct){.left = values,
                                           .row_stride = 1,
                                           .step_stride = tiling->value_pitch,
                                           .lines = weights,
                                           .steps = keys,
                                           .to = to,
                                           .adds = 1,
-                                          .decay = decay},
+                                          .decay = decay,
+                                          .fetch = fetch},
                        tiling->value_depth);
 }
 
@@ -264,6 +280,7 @@ KERNEL_INLINE void attention_panels_block(const AttentionTiling *tiling, const A
                                           AttentionKeys block) {
     float *keys = item->scratch + tiling->scratch.keys;
     AttentionLine *scores = (AttentionLine *)(item->scratch + tiling->scratch.scores);
+    AttentionFetch fetch = attention_fetch_after(tiling, item, block);
     int is_loaded = 0;
     for (int64_t row = 0; row < item->rows; row += ATTENTION_PANEL) {
         AttentionPanel panel = attention_panel(tiling, item, row);
@@ -282,11 +299,11 @@ KERNEL_INLINE void attention_panels_block(const AttentionTiling *tiling, const A
         }
 
         AttentionLine decay;
-        attention_panel_scores(tiling, keys, seen.count, panel.queries, scores, is_biased);
+        attention_panel_scores(tiling, keys, seen.count, panel.queries, scores, is_biased, &fetch);
         attention_panel_band(tiling, item, panel, seen, scores);
         attention_panel_softmax(panel, scores, seen.count, decay);
         attention_panel_sums(tiling, item->scratch + tiling->scratch.values, seen.count, scores,
-                             decay, panel.sums);
+                             decay, panel.sums, &fetch);
     }
 }
 

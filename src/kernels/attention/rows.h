@@ -7,6 +7,11 @@
 #define ATTENTION_ROW_WIDTH (LANES == 16 ? 4 : 8) // in vectors
 #define ATTENTION_ROW_TILE ((MicroTile){.rows = 1, .width = ATTENTION_ROW_WIDTH})
 
+enum {
+    ATTENTION_LEAD = 32,        // keys
+    ATTENTION_FETCH_PERIOD = 8, // steps of the second product
+};
+
 // A block of keys or of values, as float, in whole vectors.
 typedef struct {
     const float *first;
@@ -19,25 +24,21 @@ KERNEL_INLINE AttentionMatrix attention_matrix(const Operand *operand, const Att
                              operand->stride[ATTENTION_POSITION]};
 }
 
-// Keys and values are fetched a block ahead, a few lines in each step of both products: a burst
-// would be dropped, and leave memory idle in between. The addresses need not exist.
-typedef struct {
-    uintptr_t at;
-    int64_t count, gap; // of the addresses in one step
-    int64_t pace;       // from one step to the next
-} AttentionAhead;
-
-KERNEL_INLINE uintptr_t attention_address(const Operand *operand, const AttentionItem *item,
-                                          int64_t key) {
-    return (uintptr_t)attention_at(operand, item, item->key_head, 0, 0) +
-           (uintptr_t)(key * operand->stride[ATTENTION_POSITION] * operand->element_size);
-}
-
-KERNEL_INLINE void attention_prefetch(AttentionAhead *ahead) {
-    MICRO_UNROLL_BY(8)
-    for (int64_t i = 0; i < ahead->count; i++)
-        micro_prefetch(ahead->at + (uintptr_t)(i * ahead->gap));
-    ahead->at += (uintptr_t)ahead->pace;
+// Keys and values are fetched in order, ATTENTION_LEAD keys ahead of the work and at its pace: a
+// burst would leave memory idle in between. Past this item's end come the next one's. `progress` is
+// in keys, of which each product accounts for half.
+KERNEL_INLINE void attention_rows_fetch(const AttentionTiling *tiling, AttentionItem *item,
+                                        int64_t progress) {
+    int64_t lead = lesser(ATTENTION_LEAD, item->end), key = item->fetched;
+    for (; key < progress + lead; key++) {
+        const AttentionItem *owner = key < item->end ? item : item->next;
+        int64_t at = key < item->end ? key : key - item->end;
+        attention_fetch_row(&tiling->key, attention_address(&tiling->key, owner, at),
+                            tiling->depth);
+        attention_fetch_row(&tiling->value, attention_address(&tiling->value, owner, at),
+                            tiling->value_depth);
+    }
+    item->fetched = key;
 }
 
 // Of two vectors, the lanes whose number has `bit` clear take from the first, and the rest from the
@@ -65,13 +66,12 @@ KERNEL_INLINE VFloat attention_sum_each(VFloat sums[LANES]) {
 
 // A query times a vector's worth of keys.
 KERNEL_INLINE VFloat attention_dots(const float *query, const float *const keys[LANES],
-                                    int64_t depth, AttentionAhead ahead) {
+                                    int64_t depth) {
     VFloat sums[LANES];
     UNROLL
     for (int i = 0; i < LANES; i++)
         sums[i] = vector_of(0);
     for (int64_t column = 0; column < depth; column += LANES) {
-        attention_prefetch(&ahead);
         VFloat part = *(const VFloat *)(query + column);
         UNROLL
         for (int i = 0; i < LANES; i++)
@@ -80,46 +80,23 @@ KERNEL_INLINE VFloat attention_dots(const float *query, const float *const keys[
     return attention_sum_each(sums);
 }
 
-// A row's share of a vector's worth of values, in as many steps as its dot products have.
-KERNEL_INLINE AttentionAhead attention_values_ahead(const AttentionTiling *tiling,
-                                                    const AttentionItem *item, int64_t row,
-                                                    int64_t key) {
-    const Operand *value = &tiling->value;
-    int64_t count = divide_up(LANES, tiling->rows), steps = tiling->depth / LANES;
-    return (AttentionAhead){
-        .at = attention_address(value, item, key + tiling->block_keys + row * count),
-        .count = count,
-        .gap = value->stride[ATTENTION_POSITION] * value->element_size,
-        .pace = tiling->value_depth * value->element_size / greater(steps, 1)};
-}
-
-// The share of one of the passes over a block's values, with a step for each key.
-KERNEL_INLINE AttentionAhead attention_keys_ahead(const AttentionTiling *tiling,
-                                                  const AttentionItem *item, int64_t pass,
-                                                  int64_t passes, int64_t first) {
-    const Operand *key = &tiling->key;
-    int64_t count = divide_up(tiling->depth * key->element_size, passes * PRODUCT_CACHE_LINE);
-    return (AttentionAhead){.at = attention_address(key, item, first + tiling->block_keys) +
-                                  (uintptr_t)(pass * count * PRODUCT_CACHE_LINE),
-                            .count = count,
-                            .gap = PRODUCT_CACHE_LINE,
-                            .pace = key->stride[ATTENTION_POSITION] * key->element_size};
-}
-
-KERNEL_INLINE void attention_rows_scores(const AttentionTiling *tiling, const AttentionItem *item,
+KERNEL_INLINE void attention_rows_scores(const AttentionTiling *tiling, AttentionItem *item,
                                          AttentionMatrix matrix, AttentionKeys keys) {
     const float *queries = item->scratch + tiling->scratch.queries;
     float *scores = item->scratch + tiling->scratch.scores;
     for (int64_t key = 0; key < keys.count; key += LANES) {
+        // The scores of keys past the count are dropped, but those keys must exist.
+        int64_t last = tiling->in_place && tiling->keys % LANES == 0 ? LANES : keys.count - 1 - key;
         const float *lines[LANES];
         UNROLL
         for (int i = 0; i < LANES; i++)
-            lines[i] = matrix.first + lesser(key + i, keys.count - 1) * matrix.pitch;
+            lines[i] = matrix.first + key * matrix.pitch + lesser(i, last) * matrix.pitch;
 
         for (int64_t row = 0; row < item->rows; row++) {
-            AttentionAhead ahead = attention_values_ahead(tiling, item, row, keys.first + key);
+            int64_t done = key + (row + 1) * lesser(LANES, keys.count - key) / tiling->rows;
+            attention_rows_fetch(tiling, item, keys.first + done / 2);
             *(VFloat *)(scores + row * tiling->block_keys + key) =
-                attention_dots(queries + row * tiling->key_pitch, lines, tiling->depth, ahead);
+                attention_dots(queries + row * tiling->key_pitch, lines, tiling->depth);
         }
     }
 }
@@ -156,7 +133,7 @@ KERNEL_INLINE VFloat attention_row_softmax(VFloat *scores, int64_t keys, VFloat 
     return decay;
 }
 
-KERNEL_INLINE void attention_row_sums(const AttentionTiling *tiling, const AttentionItem *item,
+KERNEL_INLINE void attention_row_sums(const AttentionTiling *tiling, AttentionItem *item,
                                       int64_t row, AttentionMatrix values, AttentionKeys keys,
                                       VFloat decay) {
     const float *weights = item->scratch + tiling->scratch.scores + row * tiling->block_keys;
@@ -166,12 +143,14 @@ KERNEL_INLINE void attention_row_sums(const AttentionTiling *tiling, const Atten
     for (int64_t pass = 0; pass < passes; pass++) {
         int64_t first = pass * ATTENTION_ROW_WIDTH;
         int64_t last = vectors % ATTENTION_ROW_WIDTH ? vectors - first - 1 : ATTENTION_ROW_WIDTH;
-        AttentionAhead ahead = attention_keys_ahead(tiling, item, row * passes + pass,
-                                                    tiling->rows * passes, keys.first);
+        int64_t earlier = (row * passes + pass) * keys.count, all = tiling->rows * passes;
         const float *line = values.first + first * LANES;
         MicroSums sums;
         micro_clear(ATTENTION_ROW_TILE, sums);
         for (int64_t key = 0; key < keys.count; key++) {
+            if (key % ATTENTION_FETCH_PERIOD == 0)
+                attention_rows_fetch(tiling, item,
+                                     keys.first + (keys.count + (earlier + key) / all) / 2);
             MicroOperands operands;
             operands.rows[0] = weights + key;
             operands.step_stride = 0;
@@ -179,7 +158,6 @@ KERNEL_INLINE void attention_row_sums(const AttentionTiling *tiling, const Atten
             for (int i = 0; i < ATTENTION_ROW_WIDTH; i++)
                 operands.vectors[i] =
                     (const char *)(line + key * values.pitch + lesser(i, last) * LANES);
-            attention_prefetch(&ahead);
             micro_step_row(ATTENTION_ROW_TILE, sums, &operands, 0);
         }
         UNROLL
@@ -188,7 +166,7 @@ KERNEL_INLINE void attention_row_sums(const AttentionTiling *tiling, const Atten
     }
 }
 
-KERNEL_INLINE void attention_rows_block(const AttentionTiling *tiling, const AttentionItem *item,
+KERNEL_INLINE void attention_rows_block(const AttentionTiling *tiling, AttentionItem *item,
                                         AttentionKeys keys, int is_biased) {
     const AttentionScratch *starts = &tiling->scratch;
     float *scratch = item->scratch;
@@ -215,8 +193,21 @@ KERNEL_INLINE void attention_rows_block(const AttentionTiling *tiling, const Att
     }
 }
 
+// Where the keys that any row sees end. A cache is mostly filled only in part.
+KERNEL_INLINE int64_t attention_find_end(const AttentionTiling *tiling, const AttentionItem *item) {
+    int64_t first = round_up(tiling->keys, tiling->block_keys) - tiling->block_keys;
+    for (; first >= 0; first -= tiling->block_keys) {
+        AttentionKeys keys = attention_band(tiling, item, 0, item->rows, first);
+        if (attention_has_bias(tiling))
+            attention_stage_bias(tiling, item, 0, item->rows, &keys);
+        if (keys.count > 0)
+            return first + keys.count;
+    }
+    return 0;
+}
+
 // A row's maximum is in every lane of a vector, and its total is spread over those of another.
-KERNEL_INLINE void attention_rows(const AttentionTiling *tiling, const AttentionItem *item) {
+KERNEL_INLINE void attention_rows(const AttentionTiling *tiling, AttentionItem *item) {
     const AttentionScratch *starts = &tiling->scratch;
     float *sums = item->scratch + starts->sums;
     float *maxima = item->scratch + starts->maxima, *totals = item->scratch + starts->totals;
@@ -227,12 +218,16 @@ KERNEL_INLINE void attention_rows(const AttentionTiling *tiling, const Attention
     attention_fill(maxima, item->rows * LANES, ATTENTION_HIDDEN);
     attention_fill(totals, item->rows * LANES, 0);
 
-    for (int64_t first = 0; first < tiling->keys; first += tiling->block_keys) {
+    item->end = attention_find_end(tiling, item);
+    item->fetched = lesser(ATTENTION_LEAD, item->end); // by the item before
+    for (int64_t first = 0; first < item->end; first += tiling->block_keys) {
         AttentionKeys keys = attention_band(tiling, item, 0, item->rows, first);
         int is_biased =
             attention_has_bias(tiling) && attention_stage_bias(tiling, item, 0, item->rows, &keys);
         if (keys.count > 0)
             attention_rows_block(tiling, item, keys, is_biased);
+        else
+            item->fetched = greater(item->fetched, first + tiling->block_keys);
     }
 
     for (int64_t row = 0; row < item->rows; row++)
