@@ -10,6 +10,7 @@
 
 #include "kernels/expression/epilogue_plan.h"
 #include "kernels/expression/run.h"
+#include "kernels/simd/partial.h"
 
 // A static kernel unrolls its loops over the tensors, so it is told how many there can be.
 #ifdef EPILOGUE_INPUTS
@@ -81,7 +82,16 @@ KERNEL_INLINE void epilogue_copy(char *to, int64_t to_stride, const char *from, 
     }
 }
 
+// Whether `count` points are the first lanes of a vector of floats, and not all of them.
+KERNEL_INLINE int epilogue_is_partial(const EpilogueMatrix *matrix, int64_t count) {
+    return count < LANES && matrix->column_stride == 1 &&
+           ELEMENT_IS(matrix->operand.element, ELEMENT_FLOAT);
+}
+
 KERNEL_INLINE Numbers epilogue_load(const EpilogueMatrix *matrix, const char *from, int64_t count) {
+    if (epilogue_is_partial(matrix, count))
+        return NUMBERS_OF(partial_load(from, count));
+
     const Operand *operand = &matrix->operand;
     char bytes[sizeof(Numbers)];
     if (matrix->column_stride != 1 || count < LANES) {
@@ -94,6 +104,11 @@ KERNEL_INLINE Numbers epilogue_load(const EpilogueMatrix *matrix, const char *fr
 
 KERNEL_INLINE void epilogue_store(const EpilogueMatrix *matrix, char *to, int64_t count, Numbers x,
                                   int64_t domain) {
+    if (epilogue_is_partial(matrix, count)) {
+        partial_store(to, count, numbers_convert(x, domain, DOMAIN_FLOAT).part[0]);
+        return;
+    }
+
     char bytes[sizeof(Numbers)];
     int scatters = matrix->column_stride != 1 || count < LANES;
     numbers_store(&matrix->operand, scatters ? bytes : to, x, domain);
@@ -107,6 +122,7 @@ KERNEL_INLINE void epilogue_prefetch(const EpilogueMatrix *matrix, const char *f
     uintptr_t address = (uintptr_t)from + (uintptr_t)epilogue_offset(matrix, 1, column);
     if (matrix->row_stride != 0 && matrix->column_stride == 1)
         __builtin_prefetch((const void *)address); // NOLINT(performance-no-int-to-ptr)
+    __asm__ volatile(""); // or gcc drops the calls of a function that only prefetches
 }
 
 // The next run is usually a row below, and runs are too short for processors to foresee that.
