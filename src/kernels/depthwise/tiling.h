@@ -1,11 +1,10 @@
-// Depthwise convolutions, vectorised over channels. An item goes down its rows, and stages each row
-// of x as it is first needed, in a ring that stays in the first-level cache.
+// Depthwise convolutions, vectorised over channels, by one of two methods: direct.h or staged.h.
 #pragma once
 
 #include "kernels/convolution/geometry.h"
 
 enum {
-    DEPTHWISE_LONGEST_TILE = 8, // pixels
+    DEPTHWISE_LONGEST_TILE = 8, // pixels, when it stages
     DEPTHWISE_MOST_ROWS = 64,   // of the filter
 };
 
