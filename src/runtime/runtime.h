@@ -18,6 +18,7 @@ enum { WATCH_OBSERVER = 1, WATCH_DUMP = 2, WATCH_ARGS = 4 };
 typedef struct Route {
     TeamWork work;
     LoadedKernel loaded; // without a function for the fallback
+    Gap gap;             // workers read the above while the launching thread counts
     atomic_uint_least64_t launches;
     atomic_uint watch; // WATCH_*
     struct Route *older;

@@ -10,6 +10,10 @@
 // A network's launches follow each other far sooner than a sleeping thread wakes.
 #define SPIN_SECONDS 200e-6
 
+// The program's own work between two shifts grows with them, so they are waited for longer.
+#define LINGER_SHARE 0.5
+#define MOST_LINGER_SECONDS 2e-3
+
 enum {
     STACK_SCRATCH_SIZE = 16 << 10,
     SPINS_BEFORE_YIELDING = 256, // most waits within a launch are over by then
@@ -80,7 +84,7 @@ static void await_work(TeamMember *member) {
     double deadline = clock_seconds() + SPIN_SECONDS;
     for (unsigned turn = 1; is_idle(member); turn++) {
         if (turn % SPINS_PER_YIELD == 0 && clock_seconds() > deadline) {
-            if (!is_on_shift(member))
+            if (!is_on_shift(member) && clock_seconds() > member->team->awake_until)
                 break;
             deadline = clock_seconds() + SPIN_SECONDS;
         }
@@ -270,6 +274,7 @@ bool team_shift_run(TeamShift *shift, const TeamWork *work, void *const args[]) 
         else if (sharers == 1 || !turn_try(&team->turn))
             return run_alone(work, args, shift->scratch);
         shift->has_team = true;
+        shift->since = clock_seconds();
     }
 
     if (sharers > team->on_shift)
@@ -281,6 +286,9 @@ void team_shift_end(TeamShift *shift) {
     if (!shift->has_team)
         return;
     shift->has_team = false;
+
+    double now = clock_seconds();
+    shift->team->awake_until = now + MIN(LINGER_SHARE * (now - shift->since), MOST_LINGER_SECONDS);
     shift->team->on_shift = 0;
     turn_end(&shift->team->turn);
 }

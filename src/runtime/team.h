@@ -60,9 +60,10 @@ struct Team {
     atomic_bool stopping;
     Gap gap;
 
-    Turn turn;              // of the one launch that has the team
-    atomic_size_t on_shift; // so many members, from the first, do not go to sleep
-    atomic_uint unfinished; // blocks
+    Turn turn;                  // of the one launch that has the team
+    atomic_size_t on_shift;     // so many members, from the first, do not go to sleep
+    _Atomic double awake_until; // nor does any before this time
+    atomic_uint unfinished;     // blocks
     atomic_bool refused;
 };
 
@@ -89,6 +90,7 @@ typedef struct {
     void *scratch;       // the caller's own, aligned
     size_t scratch_size; // a work that needs more waits for the team
     bool has_team;
+    double since;  // when it took the team
     size_t widest; // the most threads that any of its works could use
 } TeamShift;
 

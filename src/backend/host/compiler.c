@@ -28,8 +28,9 @@
     "#endif\n"
 
 // The same machine code, sooner: gcc reads its own <stdint.h> rather than the C library's two
-// dozen headers, and keeps no history of macro expansions for diagnostics.
-#define GCC_FLAGS "-ffreestanding -fbuiltin -ftrack-macro-expansion=0"
+// dozen headers, and keeps no history of macro expansions for diagnostics. The linker loads no
+// plugin for link-time optimisation.
+#define GCC_FLAGS "-ffreestanding -fbuiltin -ftrack-macro-expansion=0 -fno-use-linker-plugin"
 
 // These passes take 4% of the compile, and kernels run no faster for them. Turning off -fgcse or
 // -fipa-cp as well would cost speed, in transcendental functions and in products.
