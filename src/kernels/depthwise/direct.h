@@ -73,7 +73,7 @@ KERNEL_INLINE void depthwise_tile(const ConvolutionGeometry *geometry, const Dep
     int64_t corner = tile->top * down + channel * geometry->x.element_size +
                      tile->left * convolution_stride(&geometry->x, CONVOLUTION_COLUMN);
     filter += channel * geometry->filter.element_size;
-    if (DEPTHWISE_PREFETCH & 1)
+    if (DEPTHWISE_PREFETCH)
         depthwise_prefetch(geometry, (uintptr_t)image + (uintptr_t)corner);
 
     VFloat sums[DEPTHWISE_TILE];
@@ -88,7 +88,6 @@ KERNEL_INLINE void depthwise_tile(const ConvolutionGeometry *geometry, const Dep
     UNROLL
     for (int n = 0; n < DEPTHWISE_TILE; n++)
         finished[n] = sums[n];
-    int64_t below = convolution_stride(&geometry->epilogue.outputs[0].operand, 1);
 #if DEPTHWISE_UNROLLS
     UNROLL
 #endif
@@ -97,8 +96,6 @@ KERNEL_INLINE void depthwise_tile(const ConvolutionGeometry *geometry, const Dep
             break;
         EpiloguePlace place;
         epilogue_move(&geometry->epilogue, &tile->place, n, channel, &place);
-        if (DEPTHWISE_PREFETCH & 2)
-            micro_prefetch((uintptr_t)place.outputs[0] + (uintptr_t)below);
         epilogue_run(&geometry->epilogue, &place, (const float *)&finished[n], LANES);
     }
 }

@@ -122,7 +122,7 @@ void convolution_plan_depthwise(Lowering *lowering, const Convolution *convoluti
         lowering_define(lowering, "DEPTHWISE_DIRECT", 1);
         lowering_define(lowering, "DEPTHWISE_UNROLLS", epilogue_is_short(lowering));
         lowering_define(lowering, "DEPTHWISE_PREFETCH",
-                        lowering_choose(lowering, "prefetch", 3, 0, 1, 2, 3));
+                        lowering_choose(lowering, "prefetch", 1, 0, 1));
     } else {
         plan_staged_items(lowering, &tiling.geometry, tile);
     }
