@@ -68,6 +68,7 @@ KERNEL_INLINE void micro_assert(int holds) {
 
 KERNEL_INLINE void micro_prefetch(uintptr_t address) {
     __builtin_prefetch((const void *)address, 0, 3); // NOLINT(performance-no-int-to-ptr)
+    __asm__ volatile(""); // or gcc drops the calls of a function that only prefetches
 }
 
 // Integer sums wrap.
