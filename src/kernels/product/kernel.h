@@ -9,6 +9,9 @@
 #if !defined(PRODUCT_METHOD) || PRODUCT_METHOD == PRODUCT_PANELS
 #include "kernels/product/panels.h"
 #endif
+#if !defined(PRODUCT_METHOD) || PRODUCT_METHOD == PRODUCT_PAIRS
+#include "kernels/product/pairs.h"
+#endif
 #if !defined(PRODUCT_METHOD) || PRODUCT_METHOD == PRODUCT_STREAM || PRODUCT_METHOD == PRODUCT_DOTS
 #include "kernels/product/skinny.h"
 #endif
@@ -71,12 +74,16 @@ KERNEL_INLINE int product_kernel(const ProductTiling *tiling, void *const args[]
             product_packed(tiling, &item);
         else if (tiling->method == PRODUCT_PANELS)
             product_panels(tiling, &item);
+        else if (tiling->method == PRODUCT_PAIRS)
+            product_pairs(tiling, &item);
         else
             product_skinny(tiling, &item);
 #elif PRODUCT_METHOD == PRODUCT_PACKED
         product_packed(tiling, &item);
 #elif PRODUCT_METHOD == PRODUCT_PANELS
         product_panels(tiling, &item);
+#elif PRODUCT_METHOD == PRODUCT_PAIRS
+        product_pairs(tiling, &item);
 #else
         product_skinny(tiling, &item);
 #endif

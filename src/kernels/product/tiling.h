@@ -12,11 +12,13 @@
 #define PRODUCT_STREAM 1 // few rows; the right factor is read in place, across its columns
 #define PRODUCT_DOTS 2   // few rows; the right factor is read in place, along its depth
 #define PRODUCT_PANELS \
-    3 // any rows; the right factor was packed ahead of time, and is read in place
+    3                   // any rows; the right factor was packed ahead of time, and is read in place
+#define PRODUCT_PAIRS 4 // large and floating: both factors are scaled, and steps summed in pairs
 
 enum {
     PRODUCT_CACHE_LINE = 64,
     PRODUCT_PANEL = 16, // columns in a panel of a packed factor
+    PRODUCT_GROUP = 48, // steps: a vector of pairs, and one of plain steps
     MICRO_MOST_ROWS = 12,
     MICRO_MOST_WIDTH = 8,
     MICRO_CHAIN = 256, // steps

@@ -333,12 +333,11 @@ static void plan_panels_rows(Plan *plan) {
 }
 
 // Each item reads its rows anew, so many rows want wide items. Threads want a power of two of them.
-static void plan_panels_columns(Plan *plan) {
+static void plan_panels_columns(Plan *plan, int64_t usual) {
     Lowering *lowering = plan->lowering;
     ProductTiling *tiling = &plan->tiling;
     int64_t unit = MAX(plan->tile_columns, PRODUCT_PANEL), units = divide_up(tiling->columns, unit);
-    int64_t most = lowering_choose(lowering, "item_columns", tiling->rows > 16 ? 512 : 256, 128,
-                                   256, 512, 1024);
+    int64_t most = lowering_choose(lowering, "item_columns", usual, 128, 256, 512, 1024);
     int64_t fewest = lowering_choose(lowering, "fewest_items", 4, 1, 2, 4, 8, 16);
     double work = lowering->operations / 2 * (1 + LOADING_ROWS / (double)tiling->rows);
 
@@ -357,7 +356,7 @@ static void plan_panels(Plan *plan) {
     ProductTiling *tiling = &plan->tiling;
     plan_panels_tile(plan);
     plan_panels_rows(plan);
-    plan_panels_columns(plan);
+    plan_panels_columns(plan, tiling->rows > 16 ? 512 : 256);
     plan_in_place(plan);
 
     if (tiling->rows % plan->tile_rows != 0)
@@ -374,6 +373,41 @@ static void plan_panels(Plan *plan) {
     // A row or two read several panels side by side with no pause, which processors foresee.
     if (lowering_choose(lowering, "prefetch", tiling->rows > 2, 0, 1))
         plan->features |= PRODUCT_PREFETCHES;
+}
+
+// Pairs need 32 registers, and enough lines of each factor to repay scaling the other.
+static bool takes_pairs(const Plan *plan) {
+    const ProductTiling *tiling = &plan->tiling;
+    if (plan->lanes != PRODUCT_PANEL || plan->integer || tiling->depth % LINE_WORDS != 0 ||
+        tiling->depth < PRODUCT_GROUP || MIN(tiling->rows, tiling->columns) < 32)
+        return false;
+    if (tiling->left.strip || (tiling->right.strip && tiling->method != PRODUCT_PANELS))
+        return false;
+    bool gains = tiling->rows >= 48 && tiling->columns >= 96 && tiling->depth >= 192;
+    return lowering_choose(plan->lowering, "pairs", gains, 0, 1);
+}
+
+static void plan_pairs(Plan *plan) {
+    Lowering *lowering = plan->lowering;
+    ProductTiling *tiling = &plan->tiling;
+    tiling->method = PRODUCT_PAIRS;
+    int64_t height = 8;
+    for (int64_t other = 7; other <= 10; other++)
+        if (round_up(tiling->rows, other) < round_up(tiling->rows, height))
+            height = other;
+    plan->tile_rows = lowering_choose(lowering, "tile_rows", height, 6, 7, 8, 9, 10);
+    plan->tile_width = lowering_choose(lowering, "tile_width", 2, 2, 3);
+    plan->tile_columns = plan->tile_width * plan->lanes;
+
+    // Two thirds of a pass's steps lengthen a chain.
+    int64_t steps = lowering_choose(lowering, "panel_steps", 192, 96, 192, 288, 384);
+    tiling->pass_steps = MIN(piece_size(plan->steps, steps, PRODUCT_GROUP), plan->steps);
+    int64_t rows = lowering_choose(lowering, "item_rows", 256, 64, 128, 256, 512);
+    tiling->item_rows = MIN(piece_size(tiling->rows, rows, plan->tile_rows), tiling->rows);
+    tiling->group_rows = tiling->item_rows;
+    plan_panels_columns(plan, 512);
+    tiling->left_in_place =
+        tiling->left.operand.element == ELEMENT_FLOAT && tiling->left.depth_stride == 1;
 }
 
 static void plan_blocks(Plan *plan) {
@@ -403,6 +437,11 @@ static int64_t plan_scratch(Plan *plan) {
     tiling->sums_start = tiling->right_start + (packs ? (tiling->pass_steps + 1) * columns : 0);
     if (tiling->method == PRODUCT_PANELS && tiling->right.operand.element != ELEMENT_FLOAT)
         tiling->sums_start += (int64_t)MICRO_CHAIN * PRODUCT_WIDEST_TILE;
+    if (tiling->method == PRODUCT_PAIRS) { // each line also has three words of records
+        tiling->right_start += round_up(3 * (tiling->item_rows + PRODUCT_TALLEST_TILE), LINE_WORDS);
+        tiling->sums_start = tiling->right_start + tiling->pass_steps * PRODUCT_WIDEST_TILE +
+                             3 * tiling->sums_stride;
+    }
     int64_t rows = plan->steps > tiling->pass_steps ? tiling->item_rows : tiling->group_rows;
     return 4 * (tiling->sums_start + (rows + PRODUCT_TALLEST_TILE) * tiling->sums_stride);
 }
@@ -470,7 +509,9 @@ void product_plan(Lowering *lowering, ProductTiling tiling, int64_t matrices) {
                  .lanes = lowering->target->lanes,
                  .integer = integer,
                  .steps = divide_up(tiling.depth, integer ? 2 : 1)};
-    if (tiling.method == PRODUCT_PANELS) {
+    if (takes_pairs(&plan)) {
+        plan_pairs(&plan);
+    } else if (tiling.method == PRODUCT_PANELS) {
         plan_panels(&plan);
     } else {
         plan_method(&plan);

@@ -1,0 +1,73 @@
+"""Large products by Winograd's inner product, and the data that must not be summed that way."""
+import unittest
+
+import numpy as np
+
+from oracle import FLOATS, KernelTest, Tensor
+from test_product import operands, product
+from test_product_panels import in_panels, unpacked
+
+ROWS, COLUMNS, DEPTH = 50, 100, 208
+
+
+class Pairs(KernelTest):
+    def test_sweep(self):
+        sizes = ((32, 33, 49, 70, 270), (32, 33, 47, 64, 100, 530), (48, 64, 96, 208, 400))
+        for n in range(18):
+            size = [int(self.random.choice(choices)) for choices in sizes]
+            dtypes = [str(self.random.choice(FLOATS)) if n % 2 else "float" for _ in range(2)]
+            (a, b), outputs, attrs = operands(size, (n % 5 == 0, n % 3 == 1), (*dtypes, "float"))
+            packed = in_panels(b) if n % 3 == 0 else None
+            inputs = [a, packed or b, Tensor("float", [size[1]])]
+
+            def reference(x, w, bias, **flags):
+                return product(x, unpacked(w, packed) if packed else w, bias, **flags)
+            knobs = {"pairs": 1}
+            if n % 4 == 0:
+                knobs.update(panel_steps=96, tile_rows=6 + n // 4, tile_width=2 + n // 8 % 2)
+            self.check("MatMulV2", inputs, outputs, reference, attrs, knobs=knobs,
+                       static=n in (0, 4, 8))
+
+    def factors(self):
+        """Positive, so that every result can be judged by its own size."""
+        return (self.random.uniform(0.5, 1, shape) for shape in ((ROWS, DEPTH), (DEPTH, COLUMNS)))
+
+    def multiply(self, a, b, static=False):
+        inputs = [Tensor("float", list(x.shape), values=x) for x in (a, b)]
+        self.check("MatMulV2", inputs, [Tensor("float", [ROWS, COLUMNS])], product, relative=True,
+                   static=static)
+
+    def test_lines_of_any_size(self):
+        a, b = self.factors()
+        rows, columns = (10.0 ** self.random.integers(-15, 16, n) for n in (ROWS, COLUMNS))
+        rows[3] = columns[5] = 0
+        self.multiply(a * rows[:, None], b * columns)
+        self.multiply(a * 1e-36, b * 1e36)
+        self.multiply(a * 3e38, b * 1e-30)
+
+    def test_large_words_that_meet_small_ones(self):
+        a, b = self.factors()
+        scales = 10.0 ** self.random.integers(-6, 7, DEPTH)
+        self.multiply(a * scales, b / scales[:, None], static=True)
+
+    def test_one_line_that_ignores_the_large_words(self):
+        a, b = self.factors()
+        a[:, ::2] *= 1e7
+        b[::2, COLUMNS - 1] = 0
+        self.multiply(a, b)
+
+        a, b = self.factors()
+        b[::2] *= 1e7
+        a[ROWS - 1, ::2] = 0
+        self.multiply(a, b)
+
+    def test_infinities_and_nans_stay_in_their_lines(self):
+        for value in (np.inf, -np.inf, np.nan):
+            for side in range(2):
+                factors = list(self.factors())
+                factors[side][7, 9] = value
+                self.multiply(*factors)
+
+
+if __name__ == "__main__":
+    unittest.main()
