@@ -24,7 +24,7 @@
 #define PATIENCE_FACTOR 10
 #define PATIENCE_SECONDS 0.2
 
-enum { MOST_REPEATS = 1 << 20 };
+enum { MOST_REPEATS = 1 << 20, MOST_PASSES = 8 };
 enum { FEWEST_RETRIES = 12 }; // of disturbed laps
 
 typedef struct {
@@ -139,44 +139,74 @@ static void warm_up(Lane *lane, Crew *crew, Stage *stage) {
     run_lap(lane, crew, stage, &seconds);
 }
 
-// Every other round runs backwards. Fails if most laps are disturbed.
-static bool run_rounds(Track *track, size_t count, size_t rounds, Crew *crew, Stage *stage) {
-    for (size_t i = 0; i < count; i++)
-        if (enter_lane(track, i))
-            warm_up(&track->lanes[i], crew, stage);
+// The timing of a race.
+typedef struct {
+    Crew crew;
+    Stage stage;
+    size_t laps, disturbed; // so far; the first counts only those that were timed
+    double seconds;         // of those
+} Heat;
 
-    size_t threads = crew_size(crew), disturbed = 0;
-    for (size_t lap = 0; lap < rounds * count;) {
-        size_t round = lap / count, place = lap % count;
-        Lane *lane = enter_lane(track, round % 2 ? count - 1 - place : place);
-        double seconds = 0;
-        if (lane && run_lap(lane, crew, stage, &seconds) == LAP_DISTURBED) {
-            if (++disturbed > MAX(lap, FEWEST_RETRIES))
+// Lowers the lane's time for the round, if this lap is faster. Fails if most laps are disturbed.
+static bool time_lap(Lane *lane, size_t round, Heat *heat) {
+    double seconds;
+    while (run_lap(lane, &heat->crew, &heat->stage, &seconds) == LAP_DISTURBED)
+        if (++heat->disturbed > MAX(heat->laps, FEWEST_RETRIES))
+            return false;
+    if (lane->out)
+        return true;
+    heat->laps++;
+    heat->seconds += seconds * (double)lane->repeats;
+
+    Racer *racer = &lane->racer;
+    racer->threads = crew_size(&heat->crew);
+    seconds *= (double)turns_of(racer->block_count, racer->threads) /
+               (double)turns_of(lane->blocks_run, racer->threads);
+    racer->seconds[round] = MIN(racer->seconds[round], seconds);
+    return true;
+}
+
+// A lap of each lane for each round. Every other round runs backwards.
+static bool run_pass(Track *track, size_t count, size_t rounds, Heat *heat) {
+    for (size_t round = 0; round < rounds; round++) {
+        for (size_t i = 0; i < count; i++) {
+            Lane *lane = enter_lane(track, round % 2 ? count - 1 - i : i);
+            if (lane && !time_lap(lane, round, heat))
                 return false;
-            continue;
         }
-        if (lane) {
-            lane->racer.threads = threads;
-            lane->racer.seconds[round] = seconds *
-                                         (double)turns_of(lane->racer.block_count, threads) /
-                                         (double)turns_of(lane->blocks_run, threads);
-        }
-        lap++;
     }
     return true;
+}
+
+// Other programs only ever add time, and in bursts. So a round keeps the least of laps that lie far
+// apart, one from each pass.
+static bool run_passes(Track *track, size_t count, const Race *race, Heat *heat) {
+    for (size_t i = 0; i < count; i++) {
+        Lane *lane = enter_lane(track, i);
+        if (!lane)
+            continue;
+        warm_up(lane, &heat->crew, &heat->stage);
+        for (size_t round = 0; round < race->rounds; round++)
+            lane->racer.seconds[round] = INFINITY;
+    }
+
+    heat->seconds = 0;
+    for (int passes = 1; run_pass(track, count, race->rounds, heat); passes++)
+        if (passes == MOST_PASSES || heat->seconds / passes * (passes + 1) > race->seconds)
+            return true;
+    return false;
 }
 
 static _Noreturn void time_lanes(Track *track, size_t count, const Race *race,
                                  const WorkloadFrame *frame) {
     track->current = 0;
     set_watchdog(0);
-    Stage stage = stage_make(frame, race->ring, race->cold_inputs);
-    Crew crew;
-    crew_start(&crew, MAX(race->threads, 1));
+    Heat heat = {.stage = stage_make(frame, race->ring, race->cold_inputs)};
+    crew_start(&heat.crew, MAX(race->threads, 1));
     // The watchdog counts the time of all threads, those that spin too.
-    track->patience *= (double)crew_size(&crew);
-    while (!run_rounds(track, count, race->rounds, &crew, &stage))
-        crew_dismiss(&crew);
+    track->patience *= (double)crew_size(&heat.crew);
+    while (!run_passes(track, count, race, &heat))
+        crew_dismiss(&heat.crew);
     track->finished = true;
     _exit(0);
 }

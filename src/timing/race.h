@@ -25,6 +25,7 @@ typedef struct {
     size_t threads;       // 0 is 1. So is any number, if the machine is too busy to run so many
     uint64_t cold_inputs; // a bit for each place in `args`
     const Ring *ring;     // from which those come
+    double seconds;       // to spend on repeating the rounds, each of which keeps its least time
 } Race;
 
 // Call it with no other thread running. Fails if the first racer cannot be run. None is timed then,

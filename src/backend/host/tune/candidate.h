@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/host/program.h"
+#include "backend/host/tune/moves.h"
 #include "backend/tuning.h"
 #include "timing/race.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     double compile_seconds; // of all candidates so far
     size_t compile_count;
     Ring ring; // stands for the weights of all the calls
+    MoveBook book;
 } Workshop;
 
 typedef struct {
@@ -21,6 +23,7 @@ typedef struct {
     KernelFiles files;
     CompileEffort effort; // zero if it came from the cache
     Error fault;          // zeroed, unless its last build failed with time to spare
+    MoveRecord *record;   // of the move that led to it, or NULL
 } Candidate;
 
 typedef ARRAY(Candidate *) Candidates;

@@ -1,6 +1,5 @@
 #include "backend/host/tune/search.h"
 
-#include "backend/host/tune/moves.h"
 #include "base/clock.h"
 #include "base/parallel.h"
 
@@ -8,10 +7,12 @@
 
 // A kernel that takes longer is timed on a sample of its blocks.
 #define LONGEST_SAMPLE 0.02
+// Somewhat less than a batch takes to compile.
+#define RACE_SECONDS 0.3
 // A smaller gain is within what the placement of code and data changes from run to run.
 #define LEAST_GAIN 1.02
 // Smaller steps may add up to that.
-#define LEAST_STEP 1.005
+#define LEAST_STEP 1.01
 // A shorter kernel gains nothing from more threads.
 #define SHORTEST_SHARED 5e-6
 
@@ -38,12 +39,13 @@ static const Candidate *usual_of(const Search *search) {
 }
 
 // Takes the choices. Adds nothing for a tiling that has been tried.
-static void offer(Search *search, Settings choices) {
+static void offer(Search *search, Settings choices, MoveRecord *record) {
     const char *usual_name = search->held.count > 0 ? usual_of(search)->program.recipe.name : NULL;
     Candidate *candidate =
         candidate_make(search->workshop, search->request, (Variant){usual_name, choices});
     if (!candidate)
         return;
+    candidate->record = record;
 
     const Lowering *lowering = &candidate->program.lowering;
     Text tiling = {0};
@@ -62,13 +64,12 @@ static void offer(Search *search, Settings choices) {
     *place = search;
 }
 
-// Goes on round the moves from where it last stopped, so that every knob gets its turn.
 static void offer_neighbours(Search *search, size_t end) {
-    Moves moves = moves_list(&search->best->program.lowering);
+    Moves moves = moves_list(&search->best->program.lowering, &search->workshop->book);
     for (size_t i = 0; i < moves.count && search->held.count < end; i++) {
         Settings choices = settings_copy(&search->best->variant.choices);
-        move_apply(moves.items[search->cursor++ % moves.count], &choices);
-        offer(search, choices);
+        move_apply(moves.items[i], &choices);
+        offer(search, choices, moves.items[i].record);
     }
     free(moves.items);
 }
@@ -133,7 +134,8 @@ static bool race(Search *search, Field *field, double deadline) {
                          .most_memory = MOST_MEMORY,
                          .threads = MIN(search->conditions.threads, processor_count()),
                          .cold_inputs = search->conditions.cold_inputs,
-                         .ring = &search->workshop->ring},
+                         .ring = &search->workshop->ring,
+                         .seconds = count > 1 ? RACE_SECONDS : 0},
                  field->racers, count, &search->fault);
     workload_free(&workload);
     Racer usual = field->racers[0];
@@ -151,7 +153,7 @@ static bool race(Search *search, Field *field, double deadline) {
 }
 
 Candidate *search_open(Search *search) {
-    offer(search, (Settings){0});
+    offer(search, (Settings){0}, NULL);
     if (search->held.count == 0)
         return NULL;
     search->best = search->chosen = usual_of(search);
@@ -191,13 +193,18 @@ static void judge(Search *search, const Field *field, size_t leader) {
     Settings *all = &search->union_of_gains;
     *all = settings_copy(&from->variant.choices);
 
-    double most = LEAST_STEP;
+    double most = 0;
     for (size_t i = leader + 1; i < field->candidates.count; i++) {
-        double gain = gain_over(search, field, leader, i, 0.25);
-        if (gain > LEAST_STEP)
-            add_difference(all, from, field->candidates.items[i]);
+        const Candidate *candidate = field->candidates.items[i];
+        double gain = gain_over(search, field, leader, i, 0.5);
+        if (candidate->record)
+            move_record_add(candidate->record, gain);
+        if (gain <= LEAST_STEP || gain_over(search, field, leader, i, 0.25) <= 1)
+            continue;
+
+        add_difference(all, from, candidate);
         if (gain > most) {
-            search->best = field->candidates.items[i];
+            search->best = candidate;
             most = gain;
         }
     }
@@ -220,7 +227,8 @@ static bool run_batch(Search *search, size_t first, double deadline) {
             search->fault = batch[i]->fault;
     }
     bool timed = race(search, &field, deadline);
-    judge(search, &field, leader);
+    if (timed)
+        judge(search, &field, leader);
     field_free(&field);
     return timed;
 }
@@ -264,10 +272,10 @@ static void drop_losers(Search *search) {
 
 bool search_step(Search *search, const Settings *hints, size_t hint_count, double deadline) {
     size_t first = search->held.count;
-    offer(search, search->union_of_gains);
+    offer(search, search->union_of_gains, NULL);
     search->union_of_gains = (Settings){0};
     for (size_t i = 0; i < hint_count; i++)
-        offer(search, settings_copy(&hints[i]));
+        offer(search, settings_copy(&hints[i]), NULL);
     offer_neighbours(search, first + search_batch_size(search->workshop));
     search->result.complete = search->held.count == first;
     if (search->result.complete)

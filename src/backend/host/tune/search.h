@@ -25,7 +25,6 @@ typedef struct {
     const Candidate *chosen; // the one that `result` describes
     Settings union_of_gains; // all the moves that won in the last batch, to be tried together
     Map tried;               // by tiling
-    size_t cursor;           // how many moves have been offered
     double final_seconds;    // what a race that confirms should take
 } Search;
 

@@ -34,6 +34,7 @@ bool tuner_run(Tuner *tuner, Tuning *tuning, const Compiler *compiler, Error *er
     for (size_t i = 0; i < tasks.count; i++)
         adopt(tuner, &tasks.items[i]);
     free(tasks.items);
+    move_book_free(&workshop.book);
     return interrupt_check(error);
 }
 
