@@ -15,6 +15,7 @@ const Pass passes[] = {
     {"CommonCalls", pass_common_calls, GROUP_GRAPH_FUSION},
     {"GroupedHeads", pass_grouped_heads, GROUP_GRAPH_FUSION},
     {"RecogniseIdioms", pass_idioms, GROUP_GRAPH_FUSION},
+    {"RecogniseAttention", pass_attention, GROUP_GRAPH_FUSION},
     {"DeadCalls", pass_dead_calls, GROUP_GRAPH_FUSION},
     {"FoldScales", pass_fold_scales, GROUP_GRAPH_FUSION, .needs_marks = true},
     {"ChooseLayouts", pass_layouts, GROUP_GRAPH_FUSION},

@@ -34,6 +34,7 @@ void pass_views(Graph *graph, const Target *target);
 void pass_common_calls(Graph *graph, const Target *target);
 void pass_grouped_heads(Graph *graph, const Target *target);
 void pass_idioms(Graph *graph, const Target *target);
+void pass_attention(Graph *graph, const Target *target);
 void pass_fold_scales(Graph *graph, const Target *target);
 void pass_layouts(Graph *graph, const Target *target);
 void pass_destinations(Graph *graph, const Target *target);

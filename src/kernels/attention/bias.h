@@ -53,7 +53,7 @@ KERNEL_OUTLINE int attention_stage_bias(const AttentionTiling *tiling, const Att
         attention_load_bias(tiling, item, row + i, *keys, stage + i * tiling->stage_pitch);
 
     // From the end, until both answers are known.
-    int is_open = 0;
+    int is_open = tiling->is_plain != 0;
     for (int64_t key = round_up(keys->count, LANES) - LANES; key >= 0; key -= LANES) {
         VInt open = {0}, bits = {0};
         for (int64_t i = 0; i < rows; i++) {

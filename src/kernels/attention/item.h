@@ -100,7 +100,16 @@ KERNEL_INLINE void attention_load(float *to, const Operand *operand, const char 
     MICRO_UNROLL_BY(4)
     for (int64_t i = 0; i < whole; i += LANES)
         *(VFloat *)(to + i) = floats_load(element, from + i * size) * scale;
-    for (int64_t i = whole; ATTENTION_HAS(ATTENTION_GATHERS) && i < count; i += LANES)
+    if (!ATTENTION_HAS(ATTENTION_GATHERS) || whole == count)
+        return;
+
+    if (whole > 0) { // the rest overlaps the last whole vector
+        *(VFloat *)(to + whole) = vector_of(0);
+        *(MicroUnaligned *)(to + count - LANES) =
+            floats_load(element, from + (count - LANES) * size) * scale;
+        return;
+    }
+    for (int64_t i = 0; i < count; i += LANES)
         *(VFloat *)(to + i) =
             attention_gather(element, from + i * stride * size, stride, lesser(count - i, LANES)) *
             scale;
@@ -158,14 +167,15 @@ KERNEL_INLINE void attention_store_statistics(const AttentionTiling *tiling,
 }
 #endif
 
-// Stores all the results of a row. One that saw no key gives zeros, as in PyTorch.
+// Stores all the results of a row. One that saw no key gives zeros, as in PyTorch's fused
+// attention.
 KERNEL_INLINE void attention_store(const AttentionTiling *tiling, const AttentionItem *item,
                                    int64_t row, const float *sums, float maximum, float total) {
     const Operand *result = &tiling->result;
     char *to = attention_row(tiling, result, item, row, 0);
     int64_t stride = result->stride[ATTENTION_COLUMN], size = result->element_size;
     int64_t whole = attention_whole(result, tiling->value_depth);
-    total = total == 0 ? 1 : total;
+    total = total == 0 && !tiling->is_plain ? 1 : total;
     float share = 1 / total;
     MICRO_UNROLL_BY(4)
     for (int64_t i = 0; i < whole; i += LANES)

@@ -46,6 +46,7 @@ typedef struct {
     int64_t depth, value_depth; // the columns of a key, and of a value
     int64_t scale, shift_scale; // reals
     int64_t before, after;      // position p sees the keys from p - before to p + after
+    int64_t is_plain;           // the bias drops no key, and a row that sees none gives NaN
     int64_t rows_share_bias;    // within an item
     int64_t in_place;           // rows: keys and values need no copy
     int64_t item_rows, items, items_per_block;

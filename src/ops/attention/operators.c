@@ -275,7 +275,8 @@ static bool lower_inference(Lowering *lowering) {
     bool wants_log = false;
     if (!attribute_integer(lowering, "num_key_value_heads", &key_heads) ||
         !attribute_bool(lowering, "softmax_lse_flag", &wants_log) ||
-        !read_common(lowering, &inference, key_heads, &attention))
+        !read_common(lowering, &inference, key_heads, &attention) ||
+        !attribute_bool(lowering, "plain_softmax", &attention.is_plain))
         return false;
     if (wants_log &&
         !read_statistic(lowering, 1, VIEW_REQUIRED, &attention.query, 1, &attention.log_total))
@@ -290,6 +291,6 @@ const Operator attention_operators[] = {
     {"FusedInferAttentionScore", lower_inference,
      "num_heads scale pre_tokens next_tokens input_layout num_key_value_heads sparse_mode "
      "inner_precise block_size antiquant_mode softmax_lse_flag key_antiquant_mode "
-     "value_antiquant_mode query_quant_mode pse_type out_dtype"},
+     "value_antiquant_mode query_quant_mode pse_type out_dtype plain_softmax"},
     {0},
 };

@@ -44,6 +44,7 @@ static AttentionTiling describe(const Attention *attention) {
                              .shift_scale = real_to_bits(attention->shift_scale),
                              .before = clamp(attention->before, -keys, positions),
                              .after = clamp(attention->after, -positions, keys),
+                             .is_plain = attention->is_plain,
                              .rows_share_bias = heads_share_bias &&
                                                 is_the_same_along(shift, ATTENTION_POSITION) &&
                                                 is_the_same_along(mask, ATTENTION_POSITION),

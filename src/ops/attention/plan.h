@@ -10,6 +10,7 @@ typedef struct {
     View maximum, total, log_total; // optional
     double scale, shift_scale;
     int64_t before, after; // position p sees the keys from p - before to p + after
+    bool is_plain;         // see AttentionTiling
 } Attention;
 
 bool attention_plan(Lowering *lowering, const Attention *attention);
