@@ -15,6 +15,8 @@ from static_kernel.value import Value, contiguous_strides
 
 __all__ = ["DTYPES", "Buffer", "Builder", "Known", "Unsupported", "Value"]
 
+Scalars = dict[tuple[str, torch.dtype], Value]  # by repr, which tells 0.0 from -0.0
+
 
 @dataclass
 class Buffer:
@@ -28,8 +30,9 @@ class Buffer:
 class Builder:
     """The graph is functional: a row never writes to its inputs, and may return a view of one."""
 
-    def __init__(self, buffers: list[Buffer], node: Node, sizes: Sizes) -> None:
+    def __init__(self, buffers: list[Buffer], scalars: Scalars, node: Node, sizes: Sizes) -> None:
         self.buffers = buffers  # of the whole graph
+        self._scalars = scalars  # likewise
         self.node = node
         self.result = sizes.result_of(node)  # what PyTorch would give, without the data
         self._sizes = sizes
@@ -65,8 +68,15 @@ class Builder:
         return value
 
     def scalar(self, number: bool | int | float, dtype: torch.dtype) -> Value:
-        """A constant of no dims. Unlike a Known, it is no part of the kernel."""
-        return self.constant(tensor_of(number, dtype))
+        """A constant of no dims. Unlike a Known, it is no part of the kernel.
+
+        Equal ones share a buffer, so that the graph can see equal calls on them, such as those
+        that make the same mask for each layer.
+        """
+        key = repr(number), dtype
+        if key not in self._scalars:
+            self._scalars[key] = self.constant(tensor_of(number, dtype))
+        return self._scalars[key]
 
     def copy(self, value: Value) -> Value:
         """A contiguous copy, which the graph's passes remove unless it is needed."""

@@ -11,7 +11,7 @@ from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
 from static_kernel.aten import ROWS, aten
-from static_kernel.builder import Buffer, Builder, Unsupported, Value
+from static_kernel.builder import Buffer, Builder, Scalars, Unsupported, Value
 from static_kernel.call import Call
 from static_kernel.nodes import base_of, first_operand, is_view, may_have_effects, written_by
 from static_kernel.sizes import OPAQUE, Sizes, is_plain
@@ -39,6 +39,7 @@ class Translation:
         self.exports: dict[Node, int] = {}  # the buffers in which results go to PyTorch
 
         self._sizes = sizes
+        self._scalars: Scalars = {}
         self._mutated = {base for node in module.graph.nodes for base in written_by(node)}
         self._users: dict[Node, list[Step]] = defaultdict(list)  # of each mutated input, so far
         self._writers: dict[Node, Step] = {}  # the latest of each
@@ -109,7 +110,7 @@ class Translation:
     def _translate(self, step: Step) -> None:
         node = step.node
         row = self._row_for(node)
-        builder = Builder(self.buffers, node, self._sizes)
+        builder = Builder(self.buffers, self._scalars, node, self._sizes)
         results = builder.result if isinstance(builder.result, tuple) else (builder.result,)
         if any(result is OPAQUE for result in results):
             raise Unsupported("no kernel gives such a result")
@@ -162,7 +163,7 @@ class Translation:
         if not isinstance(value, Value):
             return
 
-        builder = Builder(self.buffers, node, self._sizes)
+        builder = Builder(self.buffers, self._scalars, node, self._sizes)
         target = builder.output().restride(value.shape, builder.result.stride())
         if target.may_overlap_itself():
             target = target.restride(value.shape, contiguous_strides(value.shape))

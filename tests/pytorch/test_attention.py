@@ -60,3 +60,43 @@ def test_slices_repeated_heads_and_joined_heads_cost_no_copy(wholly_ours, caplog
     with caplog.at_level(logging.DEBUG, "static_kernel"):
         torch.testing.assert_close(compiled(layer)(x), layer(x))
     assert re.findall(r": ([A-Z]\w+)\(", caplog.text) == ["FusedInferAttentionScore"]
+
+
+def calls_of(caplog, function, *inputs):
+    """The types of the calls that it becomes, once its result has been checked."""
+    with caplog.at_level(logging.DEBUG, "static_kernel"):
+        torch.testing.assert_close(compiled(function)(*inputs), function(*inputs), equal_nan=True)
+    return re.findall(r": ([A-Z]\w+)\(", caplog.text)
+
+
+@pytest.mark.parametrize("queries", (1, 49))
+def test_attention_that_is_spelled_out_is_fused_and_keeps_its_nans(wholly_ours, caplog, queries):
+    def layer(x, bias):
+        q, k, v = x.permute(2, 0, 3, 1, 4)
+        scores = q[:, :, :queries] @ k.transpose(2, 3) / 4 + bias
+        return (scores.softmax(3) @ v).transpose(1, 2).flatten(2).contiguous()
+
+    x, bias = torch.randn(2, 49, 3, 3, 16), torch.randn(3, queries, 49)
+    bias[0, 0] = bias[1, :, 20:] = -torch.inf
+    x[1, 48, 2, 1, 5] = torch.nan  # a hidden value
+    assert calls_of(caplog, layer, x, bias) == ["FusedInferAttentionScore"]
+
+
+def test_layers_share_the_shift_that_a_mask_becomes(wholly_ours, caplog):
+    def layers(x, shown):
+        for _ in range(3):
+            x = attend(x, x, x, attn_mask=shown)
+        return x
+
+    calls = calls_of(caplog, layers, torch.randn(1, 2, 8, 16), torch.rand(8, 8) < 0.7)
+    assert calls.count("SelectV2") == 1
+
+
+def test_the_angles_of_a_rotary_embedding_need_no_product_or_concatenation(wholly_ours, caplog):
+    def angles(frequencies, positions):
+        half = (frequencies @ positions).transpose(1, 2)
+        both = torch.cat((half, half), -1)
+        return both.cos(), both.sin()
+
+    calls = calls_of(caplog, angles, torch.rand(2, 32, 1), torch.rand(2, 1, 3))
+    assert not {"BatchMatMulV2", "ConcatD"} & set(calls)

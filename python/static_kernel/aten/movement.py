@@ -26,9 +26,14 @@ def cat(b: Builder, tensors: list[Value], dim: int = 0) -> Value:
     parts = [b.cast(x, b.result.dtype) for x in tensors if x.numel()]
     if len(parts) == 1:
         return parts[0]
+    dim %= b.result.ndim
+    if all(part == parts[0] for part in parts):  # a copy of a broadcast, which fuses
+        x = parts[0]
+        repeated = x.unsqueeze(dim).expand((*x.shape[:dim], len(parts), *x.shape[dim:]))
+        return b.reshape(repeated, b.result.shape)
 
     y = b.output()
-    b.call("ConcatD", [parts], [y], concat_dim=dim % y.ndim)
+    b.call("ConcatD", [parts], [y], concat_dim=dim)
     return y
 
 

@@ -2,7 +2,7 @@
 import torch
 
 from static_kernel.aten import aten, translates
-from static_kernel.aten.operands import Number, compute, widened
+from static_kernel.aten.operands import Number, call, compute, widened
 from static_kernel.builder import Builder, Value
 
 
@@ -18,6 +18,8 @@ def multiply(b: Builder, left: Value, right: Value, bias: Value | None,
 
 @translates(aten.mm.default, aten.bmm.default)
 def mm(b: Builder, left: Value, right: Value) -> Value:
+    if left.shape[-1] == 1:  # as a rotary embedding's angles are made; this way it fuses
+        return call(b, "Mul", [left, right], b.result.dtype)
     return multiply(b, left, right, None, b.result.dtype)
 
 

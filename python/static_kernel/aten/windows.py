@@ -76,6 +76,8 @@ def _pad(b: Builder, x: Value, pads: Sequence[int], mode: str, value: Value | No
 
 @translates(aten.constant_pad_nd.default)
 def constant_pad(b: Builder, x: Value, pad: Sequence[int], value: float = 0) -> Value:
+    if not any(pad):
+        return x
     return _pad(b, x, pad, "constant", b.scalar(value, x.dtype))
 
 
