@@ -41,6 +41,9 @@ class Winograd(KernelTest):
     def test_a_deep_layer_stays_accurate(self):
         self.convolve(Layer(512, 48, (7, 7)), slice=16)
 
+    def test_few_tiles(self):
+        self.convolve(Layer(40, 19, (3, 9)))
+
     def test_every_knob(self):
         layer = Layer(32, 50, (30, 33))
         knobs = self.knobs_of(layer)

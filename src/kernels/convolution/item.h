@@ -3,6 +3,7 @@
 
 #include "kernels/convolution/geometry.h"
 #include "kernels/expression/epilogue.h"
+#include "kernels/product/tiling.h"
 
 typedef struct {
     int64_t image, row, column, output; // of its corner
@@ -29,6 +30,40 @@ KERNEL_INLINE ConvolutionItem convolution_item(const ConvolutionGeometry *geomet
     item.columns = convolution_piece(columns->output, item.column, columns->item);
     item.outputs = convolution_piece(geometry->outputs, item.output, geometry->item_outputs);
     return item;
+}
+
+// Fetches an address, which may lie anywhere, into the second-level cache.
+KERNEL_INLINE void convolution_fetch(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+    __asm__ volatile(""); // or gcc takes the caller for pure, and drops it
+}
+
+KERNEL_INLINE void convolution_fetch_pixels(const EpilogueMatrix *matrix, void *const args[],
+                                            const ConvolutionItem *part) {
+    const Operand *operand = &matrix->operand;
+    if (matrix->row_stride == 0 || matrix->column_stride != 1)
+        return;
+    int64_t line =
+        operand->offset + part->image * operand->stride[0] + part->row * operand->stride[1];
+    uintptr_t first = (uintptr_t)args[operand->argument] +
+                      (uintptr_t)(line * operand->element_size +
+                                  epilogue_offset(matrix, part->column, part->output));
+    for (int64_t i = 0; i < part->columns; i++)
+        for (int64_t byte = 0; byte < part->outputs * operand->element_size;
+             byte += PRODUCT_CACHE_LINE)
+            convolution_fetch(first + (uintptr_t)(epilogue_offset(matrix, i, 0) + byte));
+}
+
+// Fetches what the epilogue will touch in the first row of `part`, so that it need not wait then.
+KERNEL_INLINE void convolution_fetch_row(const ConvolutionGeometry *geometry, void *const args[],
+                                         const ConvolutionItem *part) {
+    const Epilogue *epilogue = &geometry->epilogue;
+    EPILOGUE_EACH_INPUT(epilogue, n) {
+        convolution_fetch_pixels(&epilogue->inputs[n], args, part);
+    }
+    EPILOGUE_EACH_OUTPUT(epilogue, n) {
+        convolution_fetch_pixels(&epilogue->outputs[n], args, part);
+    }
 }
 
 // Stores one of the item's rows, whose pixels' sums are `stride` floats apart.

@@ -15,6 +15,9 @@ typedef struct {
     uintptr_t next; // the address of the chunk that follows
     float *totals;
     int first; // whether the totals are not yet set
+    void *const *args;
+    const ConvolutionItem *item;
+    int64_t output; // the chunk's first, if this sweep finishes its sums; otherwise -1
 } ConvolutionSweep;
 
 // The next chunk is fetched as a line for each output: the `turn`th tile takes a few of those.
@@ -33,6 +36,21 @@ KERNEL_INLINE void convolution_aim(const ConvolutionTiling *tiling, uintptr_t ne
     }
 }
 
+// Pixels past the end of the row are taken to follow it, as they do if the item has whole rows.
+KERNEL_INLINE void convolution_fetch_results(const ConvolutionTiling *tiling,
+                                             const ConvolutionSweep *sweep, int64_t first) {
+    const ConvolutionItem *item = sweep->item;
+    const ConvolutionAxis *axis = &tiling->geometry.columns;
+    uint32_t columns = (uint32_t)convolution_piece(axis->output, item->column, axis->item);
+    ConvolutionItem part = {.image = item->image,
+                            .row = item->row + (uint32_t)first / columns,
+                            .column = item->column + (uint32_t)first % columns,
+                            .output = sweep->output,
+                            .columns = CONVOLUTION_TILE_PIXELS,
+                            .outputs = CONVOLUTION_TILE_OUTPUTS};
+    convolution_fetch_row(&tiling->geometry, sweep->args, &part);
+}
+
 // The tile of `pixels` from the `first` on, which is the `turn`th of its sweep.
 KERNEL_INLINE void convolution_tile(const ConvolutionTiling *tiling, const ConvolutionSweep *sweep,
                                     int pixels, int64_t first, int64_t turn) {
@@ -41,6 +59,9 @@ KERNEL_INLINE void convolution_tile(const ConvolutionTiling *tiling, const Convo
     const int32_t *places = (const int32_t *)(sweep->scratch + tiling->places_start) + first;
     int64_t runs = columns->tap_step == 1 ? 1 : columns->taps; // in a row of the filter
     int64_t steps = columns->taps / runs * tiling->slice;
+
+    if (sweep->output >= 0)
+        convolution_fetch_results(tiling, sweep, first);
 
     MicroOperands operands;
     operands.step_stride = convolution_step_stride(tiling);
@@ -127,6 +148,8 @@ KERNEL_INLINE void convolution_group(const ConvolutionTiling *tiling, void *cons
     const char *filter = args[tiling->geometry.filter.argument];
     ConvolutionSweep sweep;
     sweep.scratch = scratch;
+    sweep.args = args;
+    sweep.item = item;
     sweep.pixels = item->rows * item->columns;
 
     for (int64_t channel = 0; channel < tiling->group_inputs; channel += tiling->slice) {
@@ -146,6 +169,8 @@ KERNEL_INLINE void convolution_group(const ConvolutionTiling *tiling, void *cons
             sweep.totals = scratch + tiling->sums_start +
                            (group * tiling->group_outputs + output - item->output);
             sweep.first = channel == 0;
+            int is_last = channel + tiling->slice >= tiling->group_inputs;
+            sweep.output = is_last ? group * tiling->group_outputs + output : -1;
             convolution_sweep(tiling, &sweep);
         }
     }

@@ -1,6 +1,7 @@
 // Winograd's convolution: see tiling.h.
 #pragma once
 
+#include "kernels/winograd/few.h"
 #include "kernels/winograd/results.h"
 
 typedef struct {
@@ -53,7 +54,10 @@ KERNEL_INLINE void winograd_sum(const WinogradTiling *tiling, void *const args[]
         sweep.next = (uintptr_t)args[direct->geometry.filter.argument] +
                      (uintptr_t)convolution_chunk_offset(direct, next);
         sweep.first = channel == 0;
-        winograd_sweep(tiling, &sweep);
+        if (WINOGRAD_HAS_FEW)
+            winograd_sweep_few(tiling, &sweep);
+        else
+            winograd_sweep(tiling, &sweep);
         sweep.patches += WINOGRAD_POINTS * tiling->point_stride;
     }
 }

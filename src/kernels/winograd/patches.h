@@ -43,12 +43,18 @@ KERNEL_INLINE void winograd_transform_vector(const WinogradTiling *tiling,
                                              const WinogradPatch *patch, int64_t channel,
                                              float *to) {
     const Operand *x = &tiling->direct.geometry.x;
+    // Of the same channels in the next patch.
+    int64_t ahead =
+        channel * x->element_size + WINOGRAD_TILE * convolution_stride(x, CONVOLUTION_COLUMN);
     VFloat across[WINOGRAD_PATCH][WINOGRAD_PATCH], line[WINOGRAD_PATCH], points[WINOGRAD_PATCH];
     WINOGRAD_LOOP
     for (int i = 0; i < WINOGRAD_PATCH; i++) {
         UNROLL
         for (int j = 0; j < WINOGRAD_PATCH; j++)
             line[j] = floats_load(x->element, patch->pixels[i][j] + channel * x->element_size);
+        UNROLL
+        for (int j = WINOGRAD_PATCH - WINOGRAD_TILE; j < WINOGRAD_PATCH; j++)
+            micro_prefetch((uintptr_t)patch->pixels[i][j] + (uintptr_t)ahead);
         winograd_from_pixels(line, across[i]);
     }
 

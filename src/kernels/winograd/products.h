@@ -34,39 +34,47 @@ KERNEL_OUTLINE void winograd_open_chunk(const WinogradTiling *tiling, void *cons
                            scratch + direct->chunk_start, operands);
 }
 
-KERNEL_INLINE VFloat winograd_weights(const WinogradTiling *tiling, const MicroOperands *chunk,
-                                      int64_t tap, int64_t channel, int vector) {
+// `weights` is one of an open chunk's vectors.
+KERNEL_INLINE VFloat winograd_weights(const WinogradTiling *tiling, const char *weights,
+                                      int64_t tap, int64_t channel) {
     int64_t step = tap * tiling->direct.slice + channel;
-    return floats_load(ELEMENT_FLOAT,
-                       chunk->vectors[vector] + step * convolution_step_stride(&tiling->direct));
+    return floats_load(ELEMENT_FLOAT, weights + step * convolution_step_stride(&tiling->direct));
 }
 
-// The first and the last row of points are those of one row of taps.
+// A row of one channel's points. The first and the last are those of one row of taps.
+KERNEL_INLINE void winograd_filter_row(const WinogradTiling *tiling, const char *weights,
+                                       int64_t channel, int64_t row, int is_inner,
+                                       VFloat points[WINOGRAD_PATCH]) {
+    enum { TAPS = WINOGRAD_TAPS };
+    int64_t top = !is_inner && row > 0 ? 2 * TAPS : 0;
+    VFloat taps[TAPS];
+    UNROLL
+    for (int j = 0; j < TAPS; j++) {
+        taps[j] = winograd_weights(tiling, weights, top + j, channel);
+        if (is_inner)
+            taps[j] = winograd_inner_point(
+                row, taps[j], winograd_weights(tiling, weights, TAPS + j, channel),
+                winograd_weights(tiling, weights, 2 * TAPS + j, channel));
+    }
+    winograd_from_taps(taps, points);
+}
+
 KERNEL_INLINE void winograd_transform_filter(const WinogradTiling *tiling,
                                              const WinogradSweep *sweep, int64_t row,
                                              int is_inner) {
-    enum { WIDTH = CONVOLUTION_TILE_WIDTH, TAPS = WINOGRAD_TAPS };
-    MicroOperands chunk;
+    enum { WIDTH = CONVOLUTION_TILE_WIDTH };
+    const char *weights[WIDTH];
     UNROLL
     for (int i = 0; i < WIDTH; i++)
-        chunk.vectors[i] = sweep->chunk.vectors[i];
-    int64_t top = !is_inner && row > 0 ? 2 * TAPS : 0;
+        weights[i] = sweep->chunk.vectors[i];
 
     VFloat *to = sweep->row;
     WINOGRAD_LOOP
     for (int64_t channel = 0; channel < tiling->direct.slice; channel++) {
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            VFloat taps[TAPS], points[WINOGRAD_PATCH];
-            UNROLL
-            for (int j = 0; j < TAPS; j++) {
-                taps[j] = winograd_weights(tiling, &chunk, top + j, channel, i);
-                if (is_inner)
-                    taps[j] = winograd_inner_point(
-                        row, taps[j], winograd_weights(tiling, &chunk, TAPS + j, channel, i),
-                        winograd_weights(tiling, &chunk, 2 * TAPS + j, channel, i));
-            }
-            winograd_from_taps(taps, points);
+            VFloat points[WINOGRAD_PATCH];
+            winograd_filter_row(tiling, weights[i], channel, row, is_inner, points);
             UNROLL
             for (int j = 0; j < WINOGRAD_PATCH; j++)
                 to[j * WIDTH + i] = points[j];
@@ -83,11 +91,10 @@ KERNEL_INLINE void winograd_fetch(const WinogradTiling *tiling, uintptr_t next, 
     uint64_t run = (uint64_t)(convolution_taps(direct) * direct->slice * filter->element_size);
     uint64_t gap =
         convolution_is_packed(direct) ? 0 : (uint64_t)convolution_stride(filter, 0) - run;
-    int64_t lines = divide_up((int64_t)run * CONVOLUTION_TILE_OUTPUTS, shares * PRODUCT_CACHE_LINE);
-    for (int64_t i = 0; i < lines; i++) {
-        uint64_t byte = (uint64_t)(share * lines + i) * PRODUCT_CACHE_LINE;
-        // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        __builtin_prefetch((const void *)(next + byte + byte / run * gap), 0, 2);
+    int64_t size = divide_up((int64_t)run * CONVOLUTION_TILE_OUTPUTS, shares);
+    for (int64_t i = 0; i < size; i += PRODUCT_CACHE_LINE) {
+        uint64_t byte = (uint64_t)(share * size + i);
+        convolution_fetch(next + byte + byte / run * gap);
     }
 }
 

@@ -66,10 +66,22 @@ KERNEL_OUTLINE void winograd_sum_directly(const WinogradTiling *tiling, void *co
                     convolution_scalar(x->element, from + (first + channel) * x->element_size);
                 for (int i = 0; i < CONVOLUTION_TILE_WIDTH; i++)
                     results->pixels[row][column][i] +=
-                        value * winograd_weights(tiling, &chunk, tap, channel, i);
+                        value * winograd_weights(tiling, chunk.vectors[i], tap, channel);
             }
         }
     }
+}
+
+KERNEL_INLINE void winograd_fetch_results(const WinogradTiling *tiling, void *const args[],
+                                          int64_t index, int64_t output) {
+    WinogradTile tile = winograd_tile(tiling, index);
+    ConvolutionItem part = {.image = tile.image,
+                            .column = tile.column,
+                            .output = output,
+                            .columns = WINOGRAD_TILE,
+                            .outputs = CONVOLUTION_TILE_OUTPUTS};
+    for (part.row = tile.row; part.row < tile.row + WINOGRAD_TILE; part.row++)
+        convolution_fetch_row(&tiling->direct.geometry, args, &part);
 }
 
 // Finishes so many `outputs` of tile `index`, from the `output`th on.
@@ -77,6 +89,7 @@ KERNEL_INLINE void winograd_finish(const WinogradTiling *tiling, void *const arg
                                    const float *sums, int64_t index, int64_t output,
                                    int64_t outputs) {
     const ConvolutionGeometry *geometry = &tiling->direct.geometry;
+    winograd_fetch_results(tiling, args, index + 1, output);
     WinogradResults results;
     if (!winograd_transform_sums(tiling, sums, &results))
         winograd_sum_directly(tiling, args, scratch, index, output, &results);

@@ -12,7 +12,7 @@
 
 // a + factor * b
 KERNEL_INLINE VFloat winograd_add(VFloat a, float factor, VFloat b) {
-    return micro_multiply_add(ELEMENT_FLOAT, a, vector_of(factor), b);
+    return a + factor * b;
 }
 
 KERNEL_INLINE void winograd_from_pixels(const VFloat x[WINOGRAD_PATCH],

@@ -34,6 +34,11 @@ bool convolution_read(Lowering *lowering, Convolution *convolution);
 bool convolution_is_depthwise(const Convolution *convolution);
 // How many input channels a dense one sums at a time. It divides a group's, if a good size does.
 int64_t convolution_slice(const Convolution *convolution);
-// Whether Winograd's method can compute it, and whether that is faster too.
-bool convolution_suits_winograd(const Convolution *convolution);
+// The same for Winograd's method, or 0 if that cannot compute it. It always divides them.
+int64_t convolution_winograd_slice(const Convolution *convolution);
+// Whether that method is faster than the direct one.
 bool convolution_gains_from_winograd(const Convolution *convolution);
+
+static inline bool convolution_uses_winograd(const Convolution *convolution) {
+    return convolution->allows_winograd && convolution_winograd_slice(convolution) > 0;
+}

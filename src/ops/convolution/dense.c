@@ -16,6 +16,9 @@ typedef struct {
 int64_t convolution_slice(const Convolution *convolution) {
     if (convolution->packed_slice > 0)
         return convolution->packed_slice;
+    if (convolution_uses_winograd(convolution))
+        return convolution_winograd_slice(convolution);
+
     int64_t channels = convolution->group_inputs;
     int64_t most = CHUNK_STEPS / (convolution->rows.taps * convolution->columns.taps);
     most = MAX(most, THINNEST_SLICE);
@@ -141,9 +144,8 @@ static void plan_define(Lowering *lowering, const ConvolutionTiling *tiling, Til
     int64_t streams = MIN(divide_up(tile.width * lowering->target->lanes, turns), 2);
     lowering_define(lowering, "CONVOLUTION_STREAMS",
                     lowering_choose(lowering, "streams", weights > 1 << 15 ? streams : 0, 0, 1, 2));
-    lowering_define(
-        lowering, "MICRO_UNROLL",
-        lowering_choose(lowering, "unroll", lowering->operations >= 1e7 ? 4 : 1, 1, 2, 4));
+    int64_t run = tiling->slice * (geometry->columns.tap_step == 1 ? geometry->columns.taps : 1);
+    convolution_define_unroll(lowering, run);
 }
 
 ConvolutionTiling convolution_dense_tiling(const Convolution *convolution,

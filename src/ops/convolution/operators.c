@@ -272,7 +272,7 @@ static bool lower_convolution(Lowering *lowering) {
                            (double)(geometry.rows.taps * geometry.columns.taps);
     if (convolution_is_depthwise(&convolution))
         convolution_plan_depthwise(lowering, &convolution, &geometry);
-    else if (convolution.allows_winograd && convolution_suits_winograd(&convolution))
+    else if (convolution_uses_winograd(&convolution))
         convolution_plan_winograd(lowering, &convolution, &geometry);
     else
         return convolution_plan_dense(lowering, &convolution, &geometry);

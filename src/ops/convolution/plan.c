@@ -39,6 +39,15 @@ bool convolution_starves(Lowering *lowering, const ConvolutionGeometry *geometry
     return (items < fewest || is_uneven) && item_work(lowering, geometry) >= 2 * BLOCK_WORK;
 }
 
+// If unrolling leaves a rest, gcc stores the sums at every turn of the loop.
+void convolution_define_unroll(Lowering *lowering, int64_t steps) {
+    int64_t unroll = lowering->operations >= 1e7 ? 4 : 1;
+    while (steps % unroll != 0)
+        unroll--;
+    lowering_define(lowering, "MICRO_UNROLL",
+                    lowering_choose(lowering, "unroll", unroll, 1, 2, 3, 4));
+}
+
 int64_t convolution_finish(Lowering *lowering, ConvolutionGeometry *geometry) {
     int64_t features = 0;
     if (geometry->x.stride[CONVOLUTION_CHANNEL] == 1)

@@ -8,7 +8,9 @@ enum {
     LINE_WORDS = 16,
     TILE_WIDTH = 2,          // of the micro-kernel, in vectors
     MOST_CHANNELS = 1 << 14, // since scratch holds the points of them all
+    THINNEST_SLICE = CONVOLUTION_WIDEST_VECTOR,
     MOST_BLOCKS = 4096,
+    SHARED_OPERATIONS = 1 << 21, // of the direct method, that are worth a second thread
     // What a transform costs for one vector, in multiply-adds.
     FILTER_COST = 130,
     PATCH_COST = 220,
@@ -28,18 +30,27 @@ static bool axis_suits(const ConvolutionAxis *axis) {
     return axis->taps == WINOGRAD_TAPS && axis->stride == 1 && axis->dilation == 1;
 }
 
-bool convolution_suits_winograd(const Convolution *convolution) {
+// With few tiles, the filter's transform weighs more, and a thin slice keeps that in the cache.
+int64_t convolution_winograd_slice(const Convolution *convolution) {
     if (!axis_suits(&convolution->rows) || !axis_suits(&convolution->columns))
-        return false;
+        return 0;
+    int64_t channels = convolution->group_inputs;
     if (convolution->groups > 1 || convolution->x.stride[CONVOLUTION_CHANNEL] != 1)
-        return false;
-    int64_t channels = convolution->group_inputs, slice = convolution_slice(convolution);
-    return slice >= CONVOLUTION_WIDEST_VECTOR && channels % slice == 0 && channels <= MOST_CHANNELS;
+        return 0;
+    if (channels > MOST_CHANNELS || view_element_count(&convolution->y) == 0)
+        return 0;
+    if (convolution->packed_slice > 0)
+        return convolution->packed_slice >= THINNEST_SLICE ? convolution->packed_slice : 0;
+
+    for (int64_t slice = tile_count(convolution) >= 32 ? 64 : 48; slice >= THINNEST_SLICE; slice--)
+        if (channels % slice == 0)
+            return slice;
+    return 0;
 }
 
 // Both costs are for one channel and one vector of outputs.
 bool convolution_gains_from_winograd(const Convolution *convolution) {
-    if (view_element_count(&convolution->y) == 0 || !convolution_suits_winograd(convolution))
+    if (convolution_winograd_slice(convolution) == 0)
         return false;
     double inputs = (double)convolution->group_inputs, outputs = (double)convolution->group_outputs;
     double tile = WINOGRAD_POINTS + PATCH_COST / outputs + SUMS_COST / inputs;
@@ -58,7 +69,10 @@ static int64_t item_count(const WinogradTiling *tiling) {
 static void plan_items(Lowering *lowering, WinogradTiling *tiling, int64_t tile_outputs) {
     ConvolutionGeometry *geometry = &tiling->direct.geometry;
     int64_t most = lowering_choose(lowering, "item_tiles", 56, 16, 24, 32, 56, 96);
-    int64_t fewest = lowering_choose(lowering, "fewest_items", 2, 1, 2, 4, 8, 16, 32);
+    int64_t threads = geometry->outputs >= 512 ? 4 : 2;
+    if (lowering->operations < SHARED_OPERATIONS)
+        threads = 1;
+    int64_t fewest = lowering_choose(lowering, "fewest_items", threads, 1, 2, 4, 8, 16, 32);
     int64_t unit = round_up(tile_outputs, PRODUCT_PANEL);
     int64_t ranges = divide_up(tiling->tiles, most), parts = 1;
 
@@ -110,7 +124,11 @@ static void plan_define(Lowering *lowering, const WinogradTiling *tiling, int64_
     int64_t rows = MAX(divide_up(tiling->item_tiles, turns), 2);
     lowering_define(lowering, "CONVOLUTION_TILE_PIXELS", rows);
     lowering_define(lowering, "CONVOLUTION_TILE_WIDTH", TILE_WIDTH);
-    lowering_define(lowering, "MICRO_UNROLL", lowering_choose(lowering, "unroll", 4, 1, 2, 4));
+    convolution_define_unroll(lowering, tiling->direct.slice);
+
+    // The sums of a row of points take up to 24 registers.
+    bool is_few = tiling->item_tiles <= 4 && lowering->target->registers >= 32;
+    lowering_define(lowering, "WINOGRAD_HAS_FEW", is_few);
 
     int64_t features = tiling->direct.is_packed ? 0 : CONVOLUTION_PLAIN_FILTER;
     // A second height takes time to compile, which only a few percent repay.
