@@ -23,28 +23,32 @@ __all__ = ["BuildError", "build", "default_root"]
 
 HIT = 0  # the bin_type of a dumped call that had a static kernel
 
+Task = Callable[[], None]
+
 
 class BuildError(Exception):
     """Some calls were left without a static kernel. The others' kernels are installed."""
 
 
-def build(root: Path, dump: Callable[[Path], None], tune: bool | float) -> None:
+def build(root: Path, dump: Callable[[Path], None], tune: bool | float,
+          meanwhile: Task | None = None) -> None:
     """Compiles the calls that `dump` writes into a folder, and installs them into `root`.
 
     `tune` is True or a budget in seconds. To tune, dump every call, since those that hit may have
     untuned kernels; this returns at once if the same calls were tuned before.
+    `meanwhile` is called while the compilers run, unless it would disturb their timings.
     """
     try:
         with tempfile.TemporaryDirectory(prefix="static_kernel-") as scratch:
             dumps = Path(scratch, "dumps")
             dumps.mkdir()
             dump(dumps)
-            _build_dumps(root.absolute(), dumps, tune)
+            _build_dumps(root.absolute(), dumps, tune, None if tune else meanwhile)
     except OSError as error:
         raise BuildError(str(error)) from error
 
 
-def _build_dumps(root: Path, dumps: Path, tune: bool | float) -> None:
+def _build_dumps(root: Path, dumps: Path, tune: bool | float, meanwhile: Task | None) -> None:
     # The runtime's other folders repeat some of these calls, without saying whether they hit.
     calls = [json.loads(file.read_bytes()) for file in dumps.glob("*_debug/*.json")]
     package = _name_package(calls, tune)
@@ -54,7 +58,7 @@ def _build_dumps(root: Path, dumps: Path, tune: bool | float) -> None:
 
     earlier = roots.install_time(root, package)
     file = dumps.with_name(package.name + ".run")
-    failure = _compile(dumps, file, tune)
+    failure = _compile(dumps, file, tune, meanwhile)
 
     # Processes that start together make the same package, and one install is enough.
     if file.exists() and roots.install_time(root, package) == earlier:
@@ -78,14 +82,14 @@ def _tuning_flags(tune: bool | float) -> list[str]:
     return ["--compile_mode=tune", f"--run-threads={torch.get_num_threads()}", *budget]
 
 
-def _compile(dumps: Path, file: Path, tune: bool | float) -> str | None:
+def _compile(dumps: Path, file: Path, tune: bool | float, meanwhile: Task | None) -> str | None:
     """Returns why the package is missing or incomplete, if it is."""
     jobs = len(os.sched_getaffinity(0))
     command = [str(PROGRAM), "-p", str(dumps), "-v", "host", "-o", str(file), f"--job={jobs}",
                "--follow_op_params_jit=true", "--json", *_tuning_flags(tune)]
 
     terminal = sys.stderr if sys.stderr and sys.stderr.isatty() else None
-    done = _run(command, terminal)
+    done = _run(command, terminal, meanwhile=meanwhile)
     try:
         report = json.loads(done.stdout)
     except ValueError:
@@ -128,12 +132,14 @@ def _run_installer(command: list[str]) -> subprocess.CompletedProcess[str]:
     return _run(command, env=os.environ | {"PATH": path})
 
 
-def _run(command: list[str], stderr: IO[str] | None = None,
-         env: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
+def _run(command: list[str], stderr: IO[str] | None = None, env: dict[str, str] | None = None,
+         meanwhile: Task | None = None) -> subprocess.CompletedProcess[str]:
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                           stderr=stderr or subprocess.PIPE, env=env,
                           encoding="utf-8", errors="replace") as process:
         try:
+            if meanwhile:
+                meanwhile()
             output, errors = process.communicate()
         except BaseException:
             # subprocess.run would kill it, and so leave its scratch files behind.

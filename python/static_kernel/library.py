@@ -103,6 +103,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "sk_graph_check_call": (c_int, POINTER(SkCall), _ERROR),
     "sk_graph_prepare": (c_int, c_void_p, _ERROR),
     "sk_graph_launch": (c_int, c_void_p, c_char_p, _ERROR),
+    "sk_graph_compute_constants": (c_int, c_void_p, _ERROR),
     "sk_graph_update_constant": (c_int, c_void_p, c_int, c_void_p, _ERROR),
     "sk_graph_set_threads": (None, c_void_p, c_int),
     "sk_graph_text": (c_char_p, c_void_p, c_int),

@@ -87,12 +87,16 @@ class Program:
             for graph in graphs:
                 graph.dump(folder, hits_too=bool(options.tune))
 
+        def fold() -> None:
+            for graph in graphs:
+                graph.fold()
+
         if any(graph.misses() for graph in graphs):
             self._runtime.reload()
         if not options.build or not any(options.tune or graph.misses() for graph in graphs):
             return
         try:
-            kernels.build(self._runtime.root, dump, options.tune)
+            kernels.build(self._runtime.root, dump, options.tune, meanwhile=fold)
         except kernels.BuildError as error:
             self._runtime.warn_once("build", f"the build failed, so the fallback serves: {error}")
         self._runtime.reload()

@@ -70,6 +70,11 @@ class Graph:
             library().sk_graph_add(self._handle, call.described, (c_int * len(used))(*used))
         return numbers
 
+    def fold(self) -> None:
+        """Computes the constants ahead of the first launch, which would report any fault."""
+        library().sk_graph_set_threads(self._handle, torch.get_num_threads())
+        library().sk_graph_compute_constants(self._handle, None)
+
     def mark_changed(self, buffer: int) -> None:
         """Has the next launch fold the constants again, if that is one of them."""
         if buffer in self._numbers:

@@ -8,7 +8,7 @@ import pytest
 import static_kernel
 import torch
 from backend_support import agrees, close, compiled, counted, fresh, net, programs  # noqa: F401
-from static_kernel import kernels, program, segment, specialise
+from static_kernel import kernels, program, roots, segment, specialise
 from static_kernel.library import library
 from static_kernel.options import parse_options
 from torch import nn
@@ -18,7 +18,7 @@ from torch import nn
 def builds(monkeypatch):
     """The `tune` of each build that is asked for. None is made."""
     asked = []
-    monkeypatch.setattr(kernels, "build", lambda root, dump, tune: asked.append(tune))
+    monkeypatch.setattr(kernels, "build", lambda root, dump, tune, meanwhile: asked.append(tune))
     return asked
 
 
@@ -99,6 +99,19 @@ def test_frozen_weights_are_folded_again_only_when_they_change(programs, folds):
         change()
         assert [folds(*pair, x) for pair in pairs * 2] == [True, False, False, False]
     assert len(programs[0]._instances) == 2
+
+
+def test_weights_are_folded_during_the_build_and_need_no_kernel(tmp_path, monkeypatch):
+    model, x, folded = nn.Linear(24, 40), torch.randn(5, 24), []
+    fold = segment.Graph.fold
+    monkeypatch.setattr(segment.Graph, "fold", lambda graph: folded.append(fold(graph)))
+    ours = compiled(model, freeze=True, build=True, install_path=tmp_path)
+    for _ in range(2):
+        with counted() as ran:
+            close(ours(x), model(x))
+        assert (ran.hits, ran.misses, len(folded)) == (1, 0, 1)
+        model.weight.mul_(2)
+    assert [package.calls for package in roots.own_packages(tmp_path)] == [1]
 
 
 def test_frozen_weights_go_with_their_module(programs):  # noqa: F811
