@@ -1,11 +1,11 @@
 #include "ops/operators.h"
 
 static const Operator *const groups[] = {
-    attention_operators, bag_operators,      convolution_operators, elementwise_operators,
-    gather_operators,    gating_operators,   indexing_operators,    moments_operators,
-    movement_operators,  padding_operators,  pooling_operators,     product_operators,
-    reduction_operators, relayout_operators, resizing_operators,    row_operators,
-    scan_operators,      slicing_operators,  sort_operators,
+    attention_operators, bag_operators,       convolution_operators, elementwise_operators,
+    expanded_operators,  gather_operators,    gating_operators,      indexing_operators,
+    moments_operators,   movement_operators,  padding_operators,     pooling_operators,
+    product_operators,   reduction_operators, relayout_operators,    resizing_operators,
+    row_operators,       scan_operators,      slicing_operators,     sort_operators,
 };
 
 const Operator *operator_find(const char *type) {

@@ -7,6 +7,7 @@ extern const Operator attention_operators[];
 extern const Operator bag_operators[];
 extern const Operator convolution_operators[];
 extern const Operator elementwise_operators[];
+extern const Operator expanded_operators[];
 extern const Operator gather_operators[];
 extern const Operator gating_operators[];
 extern const Operator indexing_operators[];

@@ -1,11 +1,14 @@
-"""The direct method of depthwise convolutions, which only static kernels have."""
+"""The direct method of depthwise convolutions, and ExpandedDepthwise."""
 import unittest
 
+import numpy as np
+
 from oracle import KernelTest, Tensor
-from test_convolution import HWCN, NHWC, Layer
-from test_primitives import MULTIPLY, OUTPUT, Steps
+from test_convolution import HWCN, NHWC, Layer, laid_out
+from test_primitives import ADD, MULTIPLY, OUTPUT, Steps
 
 DIRECT = (NHWC, HWCN, NHWC)
+EXP = 31  # the primitive
 
 
 class Direct(KernelTest):
@@ -45,6 +48,70 @@ class Direct(KernelTest):
             self.check("FusedConv2D", [extras, *inputs], [[], y], reference,
                        {"prologue": [], "epilogue": steps.words, **layer.attributes()},
                        in_place=in_place)
+
+
+class Expanded(KernelTest):
+    def pick(self, *choices):
+        return choices[self.random.integers(len(choices))]
+
+    def describe(self, layer, depth, biases=(True, True), gap=0):
+        channels = layer.groups
+        inputs = [laid_out("float", [layer.images, *layer.size, depth], range(4), gap),
+                  laid_out("float", [depth, channels], range(2), gap),
+                  Tensor("float", [channels]) if biases[0] else None,
+                  laid_out("float", [*layer.taps, channels], range(3), gap),
+                  Tensor("float", [channels]) if biases[1] else None]
+        y = laid_out("float", [layer.images, *layer.result_size(), channels], range(4), gap)
+
+        # It is not 0 at 0, nor the same if it runs twice.
+        steps = Steps([Tensor("float", [])])
+        steps.add(OUTPUT, steps.add(ADD, steps.add(EXP, 0), 0))
+        return inputs, [y], {"stride": layer.strides[0], "pads": list(layer.pads),
+                             "activation": steps.words}
+
+    def expand(self, layer, depth, biases=(True, True), gap=0, squares=False, **options):
+        inputs, outputs, attributes = self.describe(layer, depth, biases, gap)
+        inputs = [each and each.but(span=(-0.5, 0.5)) for each in inputs]
+        if squares:
+            steps = Steps([Tensor("float", [])])
+            steps.add(OUTPUT, steps.add(MULTIPLY, 0, 0))
+            attributes["activation"] = steps.words
+
+        def reference(x, weights, weights_bias, taps, bias, **_):
+            wide = x @ weights + (0 if weights_bias is None else weights_bias)
+            wide = wide * wide if squares else np.exp(wide) + wide
+            y = layer.convolve(wide.transpose(0, 3, 1, 2), taps.transpose(2, 0, 1), bias)
+            return y.transpose(NHWC)
+        self.check("ExpandedDepthwise", inputs, outputs, reference, attributes, **options)
+
+    def test_random(self):
+        for n in range(40):
+            taps = self.pick(1, 2, 3, 5, 7), self.pick(1, 2, 3, 5, 7)
+            pads = [int(self.random.integers(taps[i // 2])) for i in range(4)]
+            size = [max(self.pick(1, 5, 6, 7, 17, 33), taps[i] - pads[2 * i] - pads[2 * i + 1])
+                    for i in (0, 1)]
+            layer = Layer(1, 1, size, taps, (self.pick(1, 2),) * 2, pads,
+                          groups=self.pick(16, 32, 80, 96), images=self.pick(1, 2))
+            self.expand(layer, self.pick(1, 3, 24), (n % 3 > 0, n % 5 > 0), n % 2,
+                        static=n % 20 == 0, knobs={"band_rows": self.pick(7, 28)})
+
+    def test_an_activation_in_registers(self):
+        self.expand(Layer(1, 1, (9, 29), strides=(2, 2), groups=96), 16, squares=True)
+
+    def test_refusals(self):
+        inputs, outputs, attributes = self.describe(Layer(1, 1, (5, 5), groups=16), 4)
+        doubles = Steps([Tensor("double", [])])
+        doubles.add(OUTPUT, 0)
+        for kind, change, saying in (("invalid", {"pads": [1]}, "4 pads"),
+                                     ("invalid", {"pads": [0] * 4}, "shape"),
+                                     ("invalid", {"pads": [-1, 1, 1, 1]}, "negative"),
+                                     ("invalid", {"activation": doubles.words}, "one float"),
+                                     ("unsupported", {"pads": [3] * 4}, "as wide"),
+                                     ("unsupported", {"stride": 3}, "stride")):
+            self.check_refused(kind, "ExpandedDepthwise", inputs, outputs,
+                               {**attributes, **change}, saying)
+        self.check_refused("unsupported", "ExpandedDepthwise",
+                           *self.describe(Layer(1, 1, (5, 5), groups=24), 4), "multiple of 16")
 
 
 if __name__ == "__main__":

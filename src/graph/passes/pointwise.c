@@ -8,10 +8,6 @@
 #include "ops/axes.h"
 #include "ops/convolution/convolution.h"
 
-static bool is_pointwise(const ConvolutionAxis *axis) {
-    return axis->taps == 1 && axis->pad == 0 && axis->stride == 1 && axis->output == axis->input;
-}
-
 // Turns [N,C,H,W] into [N,H,W,C], which keeps the axes that its neighbours broadcast along.
 static bool view_as_pixels(View *image) {
     Axis channels = axes_take(image, CONVOLUTION_CHANNEL);
@@ -37,8 +33,7 @@ static void add_product(Graph *graph, const Node *node, const Target *target, No
     Convolution convolution;
     if (!convolution_read(&reader, &convolution) || view_element_count(&convolution.y) == 0)
         return;
-    if (convolution.groups > 1 || convolution.packed_slice > 0 ||
-        !is_pointwise(&convolution.rows) || !is_pointwise(&convolution.columns))
+    if (!convolution_is_pointwise(&convolution))
         return;
     if (!view_as_pixels(&convolution.x) || !view_as_pixels(&convolution.y))
         return;

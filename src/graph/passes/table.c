@@ -23,6 +23,7 @@ const Pass passes[] = {
     {"CommonCalls", pass_common_calls, GROUP_GRAPH_FUSION},
     {"GroupedHeads", pass_grouped_heads, GROUP_GRAPH_FUSION},
     {"WriteToDestination", pass_destinations, GROUP_GRAPH_FUSION, .needs_marks = true},
+    {"MergeExpansions", pass_expansions, GROUP_GRAPH_FUSION, .needs_marks = true},
     {"PointwiseConvolutions", pass_pointwise, GROUP_GRAPH_FUSION},
     {"SplitReductions", pass_split_reductions, GROUP_GRAPH_FUSION, .needs_marks = true},
     {"SplitReductions", pass_split_argmax, GROUP_GRAPH_FUSION},

@@ -41,6 +41,7 @@ void pass_destinations(Graph *graph, const Target *target);
 void pass_split_reductions(Graph *graph, const Target *target);
 void pass_split_argmax(Graph *graph, const Target *target);
 void pass_split_products(Graph *graph, const Target *target);
+void pass_expansions(Graph *graph, const Target *target);
 void pass_pointwise(Graph *graph, const Target *target);
 void pass_winograd(Graph *graph, const Target *target);
 void pass_pack(Graph *graph, const Target *target);

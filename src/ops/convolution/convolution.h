@@ -30,6 +30,8 @@ typedef struct {
 } Convolution;
 
 bool convolution_read(Lowering *lowering, Convolution *convolution);
+// Whether it multiplies each pixel by one plain matrix.
+bool convolution_is_pointwise(const Convolution *convolution);
 // Whether it is vectorised across its groups, rather than being a product for each.
 bool convolution_is_depthwise(const Convolution *convolution);
 // How many input channels a dense one sums at a time. It divides a group's, if a good size does.

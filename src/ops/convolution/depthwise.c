@@ -12,6 +12,7 @@ enum {
     NARROWEST_DIRECT_ITEM = 64, // channels: shorter runs fetch slowly from the outer caches
     TALLEST_DIRECT_ITEM = 14,   // rows: the item beside it then finds their shared pixels near
     LONG_TILE = 14,             // pixels, with 32 registers
+    MOST_REPEATED_STEPS = 12,
 };
 
 bool convolution_is_depthwise(const Convolution *convolution) {
@@ -45,15 +46,11 @@ static bool can_be_direct(const Lowering *lowering, const ConvolutionGeometry *g
            geometry->x.stride[CONVOLUTION_CHANNEL] == 1 && geometry->filter.stride[0] == 1;
 }
 
-// Whether repeating it for each pixel of a tile costs the compiler little.
-static bool epilogue_is_short(const Lowering *lowering) {
-    if (!lowering->epilogue)
-        return true;
-    const Expression *expression = &lowering->epilogue->expression;
+bool depthwise_may_repeat(const Expression *expression) {
     for (int i = 0; i < expression->step_count; i++)
         if (*primitive_find(expression->steps[i].primitive)->header)
             return false;
-    return expression->step_count <= 12;
+    return expression->step_count <= MOST_REPEATED_STEPS;
 }
 
 // The rows of x that an item has in hand stay in the first-level cache.
@@ -93,15 +90,14 @@ static void plan_staged_items(Lowering *lowering, ConvolutionGeometry *geometry,
         convolution_cut(rows, rows->item - 1, 1);
 }
 
-// Returns its size in bytes. It suits any tile, since the fallback has its own.
-static int64_t plan_scratch(DepthwiseTiling *tiling) {
+int64_t depthwise_plan_scratch(DepthwiseTiling *tiling, int64_t longest_tile) {
     const ConvolutionAxis *rows = &tiling->geometry.rows, *columns = &tiling->geometry.columns;
     tiling->width = round_up(tiling->geometry.item_outputs, CONVOLUTION_WIDEST_VECTOR);
-    int64_t pixels = columns->staged + (DEPTHWISE_LONGEST_TILE - 1) * columns->stride;
+    int64_t pixels = columns->staged + (longest_tile - 1) * columns->stride;
     tiling->slot_size = pixels * tiling->width;
     tiling->filter_start = rows->taps * tiling->slot_size;
     tiling->sums_start = tiling->filter_start + rows->taps * columns->taps * tiling->width;
-    return 4 * (tiling->sums_start + (columns->item + DEPTHWISE_LONGEST_TILE) * tiling->width);
+    return 4 * (tiling->sums_start + (columns->item + longest_tile) * tiling->width);
 }
 
 void convolution_plan_depthwise(Lowering *lowering, const Convolution *convolution,
@@ -120,7 +116,9 @@ void convolution_plan_depthwise(Lowering *lowering, const Convolution *convoluti
             tile = LONG_TILE;
         plan_direct_items(lowering, &tiling.geometry, tile);
         lowering_define(lowering, "DEPTHWISE_DIRECT", 1);
-        lowering_define(lowering, "DEPTHWISE_UNROLLS", epilogue_is_short(lowering));
+        lowering_define(lowering, "DEPTHWISE_UNROLLS",
+                        !lowering->epilogue ||
+                            depthwise_may_repeat(&lowering->epilogue->expression));
         lowering_define(lowering, "DEPTHWISE_PREFETCH",
                         lowering_choose(lowering, "prefetch", 1, 0, 1));
     } else {
@@ -134,7 +132,7 @@ void convolution_plan_depthwise(Lowering *lowering, const Convolution *convoluti
     }
 
     // The fallback stages, whatever the method.
-    int64_t scratch_size = plan_scratch(&tiling);
+    int64_t scratch_size = depthwise_plan_scratch(&tiling, DEPTHWISE_LONGEST_TILE);
     int64_t blocks = convolution_finish(lowering, &tiling.geometry);
     lowering_add_part(lowering, "depthwise", &tiling, sizeof tiling, blocks, scratch_size);
 }

@@ -209,6 +209,15 @@ bool convolution_read(Lowering *lowering, Convolution *convolution) {
            result_check(lowering, convolution) && refuse_offsets(lowering);
 }
 
+static bool is_one_tap(const ConvolutionAxis *axis) {
+    return axis->taps == 1 && axis->pad == 0 && axis->stride == 1 && axis->output == axis->input;
+}
+
+bool convolution_is_pointwise(const Convolution *convolution) {
+    return convolution->groups == 1 && convolution->packed_slice == 0 &&
+           is_one_tap(&convolution->rows) && is_one_tap(&convolution->columns);
+}
+
 // The bias and any fusion, over views that are [N,H,W,C].
 static bool epilogue_describe(Lowering *lowering, const Convolution *convolution,
                               ConvolutionGeometry *geometry) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/convolution/tiling.h"
+#include "kernels/depthwise/tiling.h"
 #include "ops/convolution/convolution.h"
 
 bool convolution_plan_dense(Lowering *lowering, const Convolution *convolution,
@@ -16,6 +17,10 @@ void convolution_plan_winograd(Lowering *lowering, const Convolution *convolutio
 // With its filter described, but no items yet.
 ConvolutionTiling convolution_dense_tiling(const Convolution *convolution,
                                            const ConvolutionGeometry *geometry);
+// Returns its size in bytes. It suits any tile up to the longest, since the fallback has its own.
+int64_t depthwise_plan_scratch(DepthwiseTiling *tiling, int64_t longest_tile);
+// Whether a copy of it for each register of a tile costs the compiler little.
+bool depthwise_may_repeat(const Expression *expression);
 // The size of equal pieces of `extent` that are about `most` at most, and a multiple of `unit`.
 int64_t convolution_piece_size(int64_t extent, int64_t most, int64_t unit);
 // Gives an axis items of about `most` outputs at most, and lays out their stage.
