@@ -163,7 +163,7 @@ void runtime_dump(SkKernel *kernel, Route *route) {
         dumping.notes = (DumpNotes){.ran = RAN_STATIC, .bin_info = route->loaded.path};
 
     pthread_mutex_lock(&runtime->mutex);
-    if (runtime->dump.root && !runtime->dump_failed && !kernel->runs_once) {
+    if (runtime->dump.root && !runtime->dump_failed) {
         runtime->dump_failed = !guest_write(add_to_dump, &dumping, &runtime->dump_fault);
         if (runtime->dump_failed)
             guest_complain("cannot dump arguments: %s", runtime->dump_fault.message);

@@ -32,7 +32,7 @@ struct SkKernel {
     char *name;
     Fallback fallback;
     size_t place;   // among the runtime's kernels
-    bool runs_once; // so it stays on the fallback, and is neither dumped nor counted
+    bool runs_once; // so it stays on the fallback, and is not dumped, observed or counted
 };
 
 // Locks are taken in this order: `graphs_mutex`, a graph's turn, `observed_graph`, `mutex`, the

@@ -33,7 +33,7 @@ class Loop(EvidenceTest):
         same = self.run_json("compare", "before/tensors", "after/tensors")
         self.assertEqual(same["counts"]["passed"], len(same["tensors"]))
         names = set(members(tensor["name"] for tensor in same["tensors"]))
-        self.assertEqual(sum(not name.endswith(".packed") for name in names), CALLS)
+        self.assertEqual(len(names), CALLS)
         shown = self.run_program("profile", "before/profile", "after/profile").stdout
         for run in ("before:", "after:"):
             self.assert_line(shown, run, f"in {len(self.rows)} calls of")

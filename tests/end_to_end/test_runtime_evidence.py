@@ -143,7 +143,7 @@ class Profiles(EvidenceTest):
         for number, step in enumerate(steps):
             own = [task for task in tasks if int(task["Infer ID"]) == number]
             spans = {name: span(task) for task in own for name in members([task["Op Name"]])}
-            self.assertEqual(sum(not name.endswith(".packed") for name in spans), CALLS)
+            self.assertEqual(len(spans), CALLS)
             start, forward, backward, end = (span(own[0])[0], spans["layer0.softmax"][0],
                                              spans["layer3.mlp_residual"][1], span(own[-1])[1])
             self.assertEqual(times(step, "FP Start", "BP End", "Iteration End", "Iteration Time",

@@ -243,5 +243,4 @@ class Evidence(Network):
         names = [[name for row in read_rows(job, "op_summary") if row["Infer ID"] == step
                   for name in row["Op Name"].split("+")] for step in "012"]
         every_time = [each["name"] for each in self.calls if "negate" not in each["name"]]
-        self.assertEqual(names[1:], [every_time] * 2)
-        self.assertIn("layer0.negate", names[0])
+        self.assertEqual(names, [every_time] * 3)

@@ -31,7 +31,8 @@ __attribute__((cold, noinline)) static bool run_watched(SkGraph *graph, const Ta
 static bool run_task(SkGraph *graph, const Task *task, TeamShift *shift) {
     Route *route = atomic_load_explicit(&task->kernel->route, memory_order_acquire);
     atomic_fetch_add_explicit(&route->launches, 1, memory_order_relaxed);
-    if (atomic_load_explicit(&route->watch, memory_order_relaxed) & (WATCH_OBSERVER | WATCH_DUMP))
+    unsigned watch = atomic_load_explicit(&route->watch, memory_order_relaxed);
+    if (watch & (WATCH_OBSERVER | WATCH_DUMP) && !task->kernel->runs_once)
         return run_watched(graph, task, route, shift);
     return team_shift_run(shift, &route->work, task->args);
 }
