@@ -121,6 +121,11 @@ bool settings_contain(const Settings *settings, Setting setting) {
     return false;
 }
 
+void settings_describe(const Settings *settings, Text *text) {
+    for (size_t i = 0; i < settings->count; i++)
+        text_format(text, " %s=%" PRId64, settings->items[i].name, settings->items[i].value);
+}
+
 Settings settings_copy(const Settings *settings) {
     Settings copy = {0};
     for (size_t i = 0; i < settings->count; i++)

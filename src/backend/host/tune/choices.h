@@ -32,4 +32,6 @@ void tuning_result_store(Tiers *tiers, const Digest *key, const TuningResult *re
 // Replaces the choice of that name, or adds one.
 void settings_put(Settings *settings, Setting setting);
 bool settings_contain(const Settings *settings, Setting setting);
+// For people: ` tile_rows=4 unroll=2`.
+void settings_describe(const Settings *settings, Text *text);
 Settings settings_copy(const Settings *settings);

@@ -7,7 +7,6 @@
 #include "base/progress.h"
 #include "base/units.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <sys/statvfs.h>
 
@@ -87,9 +86,7 @@ static void log_choices(const Task *task) {
     Text text = {0};
     call_describe(task->subject->request.call, &text);
     text_format(&text, ": %.2fx with", result->gain.usual_seconds / result->gain.tuned_seconds);
-    for (size_t i = 0; i < result->choices.count; i++)
-        text_format(&text, " %s=%" PRId64, result->choices.items[i].name,
-                    result->choices.items[i].value);
+    settings_describe(&result->choices, &text);
     log_info("%s", text.bytes);
     text_free(&text);
 }

@@ -1,6 +1,7 @@
 #include "backend/host/tune/search.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/parallel.h"
 
 #include <math.h>
@@ -19,7 +20,7 @@
 // For the tensors that a race writes.
 #define MOST_MEMORY (UINT64_C(1) << 30)
 
-enum { SURVEY_ROUNDS = 3, BATCH_ROUNDS = 7, SMALLEST_BATCH = 6 };
+enum { SURVEY_ROUNDS = 3, BATCH_ROUNDS = 7, SMALLEST_BATCH = 6, MOST_FINALS = 3 };
 // A racer runs twice before its rounds: to be checked, and to warm up.
 enum { BATCH_RUNS = BATCH_ROUNDS + 2, FINAL_RUNS = RACE_MOST_ROUNDS + 2 };
 
@@ -29,6 +30,15 @@ typedef struct {
     Racer *racers;
     size_t rounds;
 } Field;
+
+// What a final race says of the best candidate.
+typedef enum {
+    VERDICT_NONE,   // the race did not run
+    VERDICT_SLOWER, // than the chosen one
+    VERDICT_SLIGHT, // too small a gain to keep, but a place to go on from
+    VERDICT_NOISY,  // enough of a gain in the median, but in too few rounds
+    VERDICT_FASTER,
+} Verdict;
 
 size_t search_batch_size(const Workshop *workshop) {
     return MAX(SMALLEST_BATCH, MIN(processor_count(), workshop->tuning->limits.ceiling));
@@ -187,6 +197,17 @@ static void add_difference(Settings *sum, const Candidate *from, const Candidate
             settings_put(sum, to->variant.choices.items[i]);
 }
 
+static void log_gain(const Search *search, const Candidate *candidate, double gain) {
+    Text text = {0};
+    call_describe(search->request->call, &text);
+    settings_describe(&candidate->variant.choices, &text);
+    if (gain > 0)
+        log_debug("%s: %.3fx the best so far", text.bytes, gain);
+    else
+        log_debug("%s: out", text.bytes);
+    text_free(&text);
+}
+
 // The fastest becomes the best. Moves of different knobs often add up, so their union is noted.
 static void judge(Search *search, const Field *field, size_t leader) {
     const Candidate *from = search->best;
@@ -197,6 +218,7 @@ static void judge(Search *search, const Field *field, size_t leader) {
     for (size_t i = leader + 1; i < field->candidates.count; i++) {
         const Candidate *candidate = field->candidates.items[i];
         double gain = gain_over(search, field, leader, i, 0.5);
+        log_gain(search, candidate, gain);
         if (candidate->record)
             move_record_add(candidate->record, gain);
         if (gain <= LEAST_STEP || gain_over(search, field, leader, i, 0.25) <= 1)
@@ -233,21 +255,26 @@ static bool run_batch(Search *search, size_t first, double deadline) {
     return timed;
 }
 
-static bool is_clear_gain(const Search *search, const Field *field, size_t racer) {
-    return gain_over(search, field, 0, racer, 0.15) > 1 &&
-           gain_over(search, field, 0, racer, 0.5) > LEAST_GAIN;
+static Verdict verdict_of(const Search *search, const Field *field, size_t chosen, size_t best) {
+    if (!field->racers[0].timed)
+        return VERDICT_NONE;
+    if (gain_over(search, field, chosen, best, 0.5) <= 1)
+        return VERDICT_SLOWER;
+    if (gain_over(search, field, 0, best, 0.5) <= LEAST_GAIN)
+        return VERDICT_SLIGHT;
+    return gain_over(search, field, 0, best, 0.15) > 1 ? VERDICT_FASTER : VERDICT_NOISY;
 }
 
-// The best of many noisy times is partly luck, which a fresh race takes out. Returns whether it
-// ran.
-static bool confirm(Search *search, double deadline) {
+// The best of many noisy times is partly luck, which a fresh race takes out.
+static Verdict race_final(Search *search, double deadline) {
     Field field = field_of(search, RACE_MOST_ROUNDS);
     size_t chosen = enter(&field, search->chosen), best = enter(&field, search->best);
-    bool timed = race(search, &field, deadline);
+    race(search, &field, deadline);
 
-    if (gain_over(search, &field, chosen, best, 0.5) <= 1) {
+    Verdict verdict = verdict_of(search, &field, chosen, best);
+    if (verdict == VERDICT_SLOWER)
         search->best = search->chosen;
-    } else if (is_clear_gain(search, &field, best)) {
+    if (verdict == VERDICT_FASTER) {
         search->chosen = search->best;
         free(search->result.choices.items);
         search->result.choices = settings_copy(&search->best->variant.choices);
@@ -255,7 +282,15 @@ static bool confirm(Search *search, double deadline) {
             search->seconds, search->seconds / gain_over(search, &field, 0, best, 0.5)};
     }
     field_free(&field);
-    return timed;
+    return verdict;
+}
+
+// Returns whether the races ran.
+static bool confirm(Search *search, double deadline) {
+    Verdict verdict = VERDICT_NOISY;
+    for (int finals = 0; finals < MOST_FINALS && verdict == VERDICT_NOISY; finals++)
+        verdict = race_final(search, deadline);
+    return verdict != VERDICT_NONE;
 }
 
 static void drop_losers(Search *search) {
