@@ -69,6 +69,12 @@ class Panels(KernelTest):
             choices = {name: self.random.choice(values) for name, values in knobs.items()}
             self.multiply(inputs, outputs, attrs, knobs=choices, static=n % 2 == 0)
 
+    def test_many_rows_through_few_weights(self):
+        sizes = ((512, 96, 16), (515, 24, 144), (523, 16, 32), (601, 144, 24), (517, 40, 300))
+        for size in sizes:
+            self.multiply(*operands(size))
+        self.multiply(*operands((131, 72, 20), dtypes=("bfloat16",) * 3), knobs={"resident": 1})
+
     def test_batches_and_bias(self):
         for batch in ([], [2, 1]):
             inputs = [Tensor("float", [2, 3, 5, 20]), Tensor("float", batch + [20, 19]),

@@ -45,6 +45,7 @@ enum {
     PRODUCT_WIDENS = 1 << 12,      // 16-bit panels are widened once, for all the rows
     PRODUCT_PREFETCHES = 1 << 13,  // the next panels are fetched while these are multiplied
     PRODUCT_NARROW_END = 1 << 14,  // the last columns of panels take tiles of half the width
+    PRODUCT_RESIDENT = 1 << 15,    // all the panels stay in the cache, and an item is one tile tall
 };
 
 // FRACTAL_NZ cuts one axis of a matrix into strips, within which that axis is contiguous. Its

@@ -4,9 +4,10 @@
 
 enum {
     MOST_BLOCKS = 4096,
-    BLOCK_WORK = 1 << 17,     // multiply-adds that are worth a thread's while
-    LOADING_ROWS = 4,         // loading the right factor costs about as much as this many rows do
-    CACHED_WEIGHTS = 1 << 21, // elements that a last-level cache usually has room for
+    BLOCK_WORK = 1 << 17,       // multiply-adds that are worth a thread's while
+    LOADING_ROWS = 4,           // loading the right factor costs about as much as this many rows do
+    CACHED_WEIGHTS = 1 << 21,   // elements that a last-level cache usually has room for
+    RESIDENT_WEIGHTS = 1 << 14, // elements that stay close by while rows stream past
     PAGE_BYTES = 4096,
     LINE_WORDS = 16, // a cache line, and the widest vector
 };
@@ -178,13 +179,13 @@ static void plan_in_place(Plan *plan) {
         tiling->left_in_place = lowering_choose(plan->lowering, "left_in_place", spread, 0, 1);
 
     // The fallback's tiles of panels are up to a panel wide.
-    int64_t whole = MAX(plan->tile_columns, tiling->method == PRODUCT_PANELS ? PRODUCT_PANEL : 1);
+    bool whole = tiling->columns % plan->tile_columns == 0 &&
+                 (tiling->method != PRODUCT_PANELS || tiling->columns % PRODUCT_PANEL == 0);
     if (tiling->method == PRODUCT_PANELS && tiling->rows == 1)
         return;
     const EpilogueMatrix *result = &tiling->result;
     if (result->operand.element == ELEMENT_FLOAT && result->column_stride == 1 &&
-        !tiling->result_strip && !plan->integer && !has_epilogue(tiling) &&
-        tiling->columns % whole == 0)
+        !tiling->result_strip && !plan->integer && !has_epilogue(tiling) && whole)
         tiling->sums_in_place = lowering_choose(plan->lowering, "sums_in_place", 1, 0, 1);
 }
 
@@ -289,19 +290,36 @@ static bool tiles_cover(int64_t rows, int64_t height) {
     return divide_up(rows, height) * (height - 1) <= rows;
 }
 
+// The width, in vectors, for many rows. Three do only where every tile starts a panel.
+static int64_t panels_width(const Plan *plan) {
+    int64_t vectors = divide_up(plan->tiling.columns, plan->lanes);
+    if (vectors == 3 && plan->lanes > 4)
+        return 3;
+    if (plan->lowering->target->registers <= 16 || vectors <= 2)
+        return 2;
+    if (plan->lanes == PRODUCT_PANEL && vectors % 4 != 0 && vectors % 3 == 0)
+        return 3;
+    return 4;
+}
+
 // As few tiles as the registers allow, equally tall, and then as wide as they can be.
 static void plan_panels_tile(Plan *plan) {
     const Target *target = plan->lowering->target;
     int64_t registers = target->registers - (target->lanes == 4 ? 2 : 1), rows = plan->tiling.rows;
     int64_t tallest = MIN(registers / 2 - 1, MICRO_MOST_ROWS);
-    if (target->registers > 16 && rows > tallest)
-        tallest = registers / 4 - 1;
+    bool many = rows > tallest;
+    if (many)
+        tallest = MIN(registers / panels_width(plan) - 1, MICRO_MOST_ROWS);
+    if (many && tallest == 9) // which seldom divides the rows
+        tallest = 8;
     tallest =
         lowering_choose(plan->lowering, "tile_rows", tallest, 2, 3, 4, 5, 6, 8, MICRO_MOST_ROWS);
     plan->tile_rows = divide_up(rows, divide_up(rows, tallest));
 
     // A single row multiplies each vector as it loads it.
     int64_t width = MIN(MICRO_MOST_WIDTH, PRODUCT_WIDEST_TILE / plan->lanes);
+    if (many && panels_width(plan) == 3)
+        width = 3;
     while (width > 1 && (plan->tile_rows + (plan->tile_rows > 1)) * width > registers)
         width /= 2;
     while (width > 1 && width / 2 * plan->lanes >= plan->tiling.columns)
@@ -351,18 +369,37 @@ static void plan_panels_columns(Plan *plan, int64_t usual) {
     }
 }
 
+// Many rows through a small factor, as in a pointwise convolution.
+static bool takes_resident(const Plan *plan) {
+    const ProductTiling *tiling = &plan->tiling;
+    int64_t weights = tiling->depth * tiling->columns;
+    if (tiling->left.strip || tiling->result_strip || tiling->left.depth_stride != 1 ||
+        tiling->rows < 128 || weights > 4 * RESIDENT_WEIGHTS)
+        return false;
+    bool gains = tiling->rows >= 512 && weights <= RESIDENT_WEIGHTS &&
+                 tiling->right.operand.element == ELEMENT_FLOAT;
+    return lowering_choose(plan->lowering, "resident", gains, 0, 1);
+}
+
 static void plan_panels(Plan *plan) {
     Lowering *lowering = plan->lowering;
     ProductTiling *tiling = &plan->tiling;
     plan_panels_tile(plan);
-    plan_panels_rows(plan);
-    plan_panels_columns(plan, tiling->rows > 16 ? 512 : 256);
+    if (takes_resident(plan)) {
+        plan->features |= PRODUCT_RESIDENT;
+        tiling->item_rows = tiling->group_rows = plan->tile_rows;
+        tiling->item_columns = tiling->columns;
+        tiling->pass_steps = round_up(plan->steps, LINE_WORDS);
+    } else {
+        plan_panels_rows(plan);
+        plan_panels_columns(plan, tiling->rows > 16 ? 512 : 256);
+    }
     plan_in_place(plan);
 
     if (tiling->rows % plan->tile_rows != 0)
         plan->features |= PRODUCT_SHORT_TILES;
     if (tiling->right.operand.element != ELEMENT_FLOAT &&
-        lowering_choose(lowering, "widen", tiling->rows > 4 * plan->tile_rows, 0, 1))
+        lowering_choose(lowering, "widen", tiling->item_rows > 4 * plan->tile_rows, 0, 1))
         plan->features |= PRODUCT_WIDENS;
 
     // A second size of tile takes time to compile, which only a short row repays.
@@ -383,7 +420,7 @@ static bool takes_pairs(const Plan *plan) {
         return false;
     if (tiling->left.strip || (tiling->right.strip && tiling->method != PRODUCT_PANELS))
         return false;
-    bool gains = tiling->rows >= 48 && tiling->columns >= 96 && tiling->depth >= 192;
+    bool gains = tiling->rows >= 48 && tiling->columns >= 128 && tiling->depth >= 144;
     return lowering_choose(plan->lowering, "pairs", gains, 0, 1);
 }
 
