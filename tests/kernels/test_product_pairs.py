@@ -7,7 +7,7 @@ from oracle import FLOATS, KernelTest, Tensor
 from test_product import operands, product
 from test_product_panels import in_panels, unpacked
 
-ROWS, COLUMNS, DEPTH = 50, 100, 208
+ROWS, COLUMNS, DEPTH = 66, 132, 208
 
 
 class Pairs(KernelTest):

@@ -351,11 +351,12 @@ static void plan_panels_rows(Plan *plan) {
 }
 
 // Each item reads its rows anew, so many rows want wide items. Threads want a power of two of them.
-static void plan_panels_columns(Plan *plan, int64_t usual) {
+static void plan_panels_columns(Plan *plan) {
     Lowering *lowering = plan->lowering;
     ProductTiling *tiling = &plan->tiling;
     int64_t unit = MAX(plan->tile_columns, PRODUCT_PANEL), units = divide_up(tiling->columns, unit);
-    int64_t most = lowering_choose(lowering, "item_columns", usual, 128, 256, 512, 1024);
+    int64_t most = lowering_choose(lowering, "item_columns", tiling->rows > 16 ? 512 : 256, 128,
+                                   256, 512, 1024);
     int64_t fewest = lowering_choose(lowering, "fewest_items", 4, 1, 2, 4, 8, 16);
     double work = lowering->operations / 2 * (1 + LOADING_ROWS / (double)tiling->rows);
 
@@ -392,7 +393,7 @@ static void plan_panels(Plan *plan) {
         tiling->pass_steps = round_up(plan->steps, LINE_WORDS);
     } else {
         plan_panels_rows(plan);
-        plan_panels_columns(plan, tiling->rows > 16 ? 512 : 256);
+        plan_panels_columns(plan);
     }
     plan_in_place(plan);
 
@@ -420,8 +421,35 @@ static bool takes_pairs(const Plan *plan) {
         return false;
     if (tiling->left.strip || (tiling->right.strip && tiling->method != PRODUCT_PANELS))
         return false;
-    bool gains = tiling->rows >= 48 && tiling->columns >= 128 && tiling->depth >= 144;
+    int64_t fewest_rows = tiling->method == PRODUCT_PANELS ? 48 : 64;
+    bool gains = tiling->rows >= fewest_rows && tiling->columns >= 128 && tiling->depth >= 144;
     return lowering_choose(plan->lowering, "pairs", gains, 0, 1);
+}
+
+// Each item scales its own lines, and a row costs nearly twice as much as a column. Threads want an
+// even number of items.
+static void plan_pairs_items(Plan *plan) {
+    Lowering *lowering = plan->lowering;
+    ProductTiling *tiling = &plan->tiling;
+    int64_t rows = lowering_choose(lowering, "item_rows", 256, 64, 128, 256, 512);
+    int64_t columns = lowering_choose(lowering, "item_columns", 512, 128, 256, 512, 1024);
+    int64_t fewest = lowering_choose(lowering, "fewest_items", 4, 1, 2, 4, 8, 16);
+
+    int64_t down = divide_up(tiling->rows, rows), across = divide_up(tiling->columns, columns);
+    for (;;) {
+        tiling->item_rows = round_up(divide_up(tiling->rows, down), plan->tile_rows);
+        tiling->item_columns = round_up(divide_up(tiling->columns, across), plan->tile_columns);
+        int64_t items = item_count(plan);
+        bool starves = items < fewest || (items % 2 != 0 && items < 4 * fewest);
+        bool cuts_rows = 7 * tiling->item_rows > 4 * tiling->item_columns;
+        if (!starves || (cuts_rows ? tiling->item_rows <= 32 : tiling->item_columns <= 64))
+            break;
+        if (cuts_rows)
+            down++;
+        else
+            across++;
+    }
+    tiling->item_rows = tiling->group_rows = MIN(tiling->item_rows, tiling->rows);
 }
 
 static void plan_pairs(Plan *plan) {
@@ -439,10 +467,7 @@ static void plan_pairs(Plan *plan) {
     // Two thirds of a pass's steps lengthen a chain.
     int64_t steps = lowering_choose(lowering, "panel_steps", 192, 96, 192, 288, 384);
     tiling->pass_steps = MIN(piece_size(plan->steps, steps, PRODUCT_GROUP), plan->steps);
-    int64_t rows = lowering_choose(lowering, "item_rows", 256, 64, 128, 256, 512);
-    tiling->item_rows = MIN(piece_size(tiling->rows, rows, plan->tile_rows), tiling->rows);
-    tiling->group_rows = tiling->item_rows;
-    plan_panels_columns(plan, 512);
+    plan_pairs_items(plan);
     tiling->left_in_place =
         tiling->left.operand.element == ELEMENT_FLOAT && tiling->left.depth_stride == 1;
 }
