@@ -8,8 +8,8 @@
 #define ATTENTION_ROW_TILE ((MicroTile){.rows = 1, .width = ATTENTION_ROW_WIDTH})
 
 enum {
-    ATTENTION_LEAD = 32,        // keys
-    ATTENTION_FETCH_PERIOD = 8, // steps of the second product
+    ATTENTION_LEAD = ATTENTION_KEY_UNIT, // keys
+    ATTENTION_FETCH_PERIOD = 8,          // steps of the second product
 };
 
 // A block of keys or of values, as float, in whole vectors.
