@@ -132,11 +132,12 @@ typedef struct {
     AttentionLine *to;
     int adds;            // to what `to` held, or else replaces that
     const VFloat *decay; // multiplies what it held
+    int is_narrow;       // only the first vector of a line counts
     AttentionFetch *fetch;
 } AttentionProduct;
 
-KERNEL_INLINE void attention_tile(AttentionProduct product, int64_t first, int rows) {
-    MicroTile tile = {.rows = rows, .width = ATTENTION_PANEL_WIDTH};
+KERNEL_INLINE void attention_tile(AttentionProduct product, int64_t first, int rows, int width) {
+    MicroTile tile = {.rows = rows, .width = width};
     const float *left = product.left + first * product.row_stride;
     MicroSums sums;
     micro_clear(tile, sums);
@@ -155,13 +156,20 @@ KERNEL_INLINE void attention_tile(AttentionProduct product, int64_t first, int r
     UNROLL
     for (int row = 0; row < rows; row++) {
         ATTENTION_EACH_VECTOR (i)
-            product.to[first + row][i] = *from++ * product.decay[i] + sums[row][i];
+            product.to[first + row][i] =
+                *from++ * product.decay[i] + (i < width ? sums[row][i] : vector_of(0));
     }
 }
 
 // The last tile may overhang. Short tiles end the rows where they overhang less.
 KERNEL_INLINE void attention_multiply(const AttentionTiling *tiling, AttentionProduct product,
                                       int64_t rows) {
+    if (product.is_narrow) {
+        for (int64_t row = 0; row < rows; row += ATTENTION_TILE_ROWS)
+            attention_tile(product, row, ATTENTION_TILE_ROWS, 1);
+        return;
+    }
+
     int64_t rest = rows % ATTENTION_TILE_ROWS, tall = rows, row = 0;
     if (rest > 0 && rest <= 2 * ATTENTION_SHORT_ROWS - ATTENTION_TILE_ROWS)
         tall -= rest + ATTENTION_TILE_ROWS;
@@ -171,14 +179,19 @@ KERNEL_INLINE void attention_multiply(const AttentionTiling *tiling, AttentionPr
     for (; row < tall; row += ATTENTION_TILE_ROWS) {
         if (product.fetch->done < product.fetch->count)
             attention_fetch(tiling, product.fetch);
-        attention_tile(product, row, ATTENTION_TILE_ROWS);
+        attention_tile(product, row, ATTENTION_TILE_ROWS, ATTENTION_PANEL_WIDTH);
     }
     for (; row < rows; row += ATTENTION_SHORT_ROWS)
-        attention_tile(product, row, ATTENTION_SHORT_ROWS);
+        attention_tile(product, row, ATTENTION_SHORT_ROWS, ATTENTION_PANEL_WIDTH);
 }
 
-KERNEL_OUTLINE void attention_panel_scores(const AttentionTiling *tiling, const float *keys,
-                                           int64_t count, AttentionLine *queries,
+// Only a head's last panel can be, so most static kernels need no code for that.
+KERNEL_INLINE int attention_is_narrow(const AttentionTiling *tiling, int64_t rows) {
+    return (tiling->rows - 1) % ATTENTION_PANEL < LANES && rows <= LANES;
+}
+
+KERNEL_OUTLINE void attention_panel_scores(const AttentionTiling *tiling, int64_t rows,
+                                           const float *keys, int64_t count, AttentionLine *queries,
                                            AttentionLine *scores, int is_biased,
                                            AttentionFetch *fetch) {
     AttentionLine ones = {vector_of(1), vector_of(1)};
@@ -191,6 +204,7 @@ KERNEL_OUTLINE void attention_panel_scores(const AttentionTiling *tiling, const 
                                           .to = scores,
                                           .adds = is_biased,
                                           .decay = ones,
+                                          .is_narrow = attention_is_narrow(tiling, rows),
                                           .fetch = fetch},
                        count);
 }
@@ -247,8 +261,8 @@ KERNEL_INLINE void attention_panel_softmax(AttentionPanel panel, AttentionLine *
         panel.totals[i] = panel.totals[i] * decay[i] + total[i];
 }
 
-KERNEL_OUTLINE void attention_panel_sums(const AttentionTiling *tiling, const float *values,
-                                         int64_t keys, AttentionLine *weights,
+KERNEL_OUTLINE void attention_panel_sums(const AttentionTiling *tiling, int64_t rows,
+                                         const float *values, int64_t keys, AttentionLine *weights,
                                          const AttentionLine decay, AttentionLine *to,
                                          AttentionFetch *fetch) {
     attention_multiply(tiling,
@@ -260,6 +274,7 @@ KERNEL_OUTLINE void attention_panel_sums(const AttentionTiling *tiling, const fl
                                           .to = to,
                                           .adds = 1,
                                           .decay = decay,
+                                          .is_narrow = attention_is_narrow(tiling, rows),
                                           .fetch = fetch},
                        tiling->value_depth);
 }
@@ -299,11 +314,12 @@ KERNEL_INLINE void attention_panels_block(const AttentionTiling *tiling, const A
         }
 
         AttentionLine decay;
-        attention_panel_scores(tiling, keys, seen.count, panel.queries, scores, is_biased, &fetch);
+        attention_panel_scores(tiling, panel.rows, keys, seen.count, panel.queries, scores,
+                               is_biased, &fetch);
         attention_panel_band(tiling, item, panel, seen, scores);
         attention_panel_softmax(panel, scores, seen.count, decay);
-        attention_panel_sums(tiling, item->scratch + tiling->scratch.values, seen.count, scores,
-                             decay, panel.sums, &fetch);
+        attention_panel_sums(tiling, panel.rows, item->scratch + tiling->scratch.values, seen.count,
+                             scores, decay, panel.sums, &fetch);
     }
 }
 
