@@ -11,22 +11,41 @@ ROWS, COLUMNS, DEPTH = 66, 132, 208
 
 
 class Pairs(KernelTest):
+    def multiply_either(self, a, b, packs, outputs, attrs, **options):
+        b = in_panels(b) if packs else b
+
+        def reference(x, w, bias, **flags):
+            return product(x, unpacked(w, b) if packs else w, bias, **flags)
+        inputs = [a, b, Tensor("float", [outputs[0].shape[1]])]
+        self.check("MatMulV2", inputs, outputs, reference, attrs, **options)
+
     def test_sweep(self):
         sizes = ((32, 33, 49, 70, 270), (32, 33, 47, 64, 100, 530), (48, 64, 96, 208, 400))
         for n in range(18):
             size = [int(self.random.choice(choices)) for choices in sizes]
             dtypes = [str(self.random.choice(FLOATS)) if n % 2 else "float" for _ in range(2)]
             (a, b), outputs, attrs = operands(size, (n % 5 == 0, n % 3 == 1), (*dtypes, "float"))
-            packed = in_panels(b) if n % 3 == 0 else None
-            inputs = [a, packed or b, Tensor("float", [size[1]])]
-
-            def reference(x, w, bias, **flags):
-                return product(x, unpacked(w, packed) if packed else w, bias, **flags)
             knobs = {"pairs": 1}
             if n % 4 == 0:
                 knobs.update(panel_steps=96, tile_rows=6 + n // 4, tile_width=2 + n // 8 % 2)
-            self.check("MatMulV2", inputs, outputs, reference, attrs, knobs=knobs,
-                       static=n in (0, 4, 8))
+            self.multiply_either(a, b, n % 3 == 0, outputs, attrs, knobs=knobs,
+                                 static=n in (0, 4, 8))
+
+    def test_bfloat16(self):
+        sizes = ((32, 33, 70, 270), (32, 47, 64, 100, 528), (64, 96, 416, 800))
+        for n in range(12):
+            size = [int(self.random.choice(choices)) for choices in sizes]
+            (a, b), outputs, attrs = operands(size, (False, n % 3 == 1), ("bfloat16",) * 2
+                                              + ("float",))
+            self.multiply_either(a, b, n % 3 == 0, outputs, attrs, knobs={"pairs": 1}, static=n < 3)
+
+    def test_subnormal_bfloat16(self):
+        a, b = self.random.uniform(0.5, 1, (ROWS, 192)), self.random.uniform(0.5, 1, (192, COLUMNS))
+        for factors in ((a * 2e-39, b * 1e30), (a * 1e30, b * 2e-39), (a * 1e-19, b * 1e-19)):
+            inputs = [Tensor("bfloat16", list(x.shape), values=x)
+                      for x in (factors[0], factors[1].T)]
+            self.check("MatMulV2", inputs, [Tensor("float", [ROWS, COLUMNS])], product,
+                       {"transpose_x1": False, "transpose_x2": True}, relative=True, static=False)
 
     def factors(self):
         """Positive, so that every result can be judged by its own size."""

@@ -9,43 +9,8 @@
 #pragma once
 
 #include "kernels/product/balance.h"
-#include "kernels/product/store.h"
-
-#ifdef PRODUCT_METHOD
-#define PRODUCT_PAIRS_TILE ((MicroTile){PRODUCT_TILE_ROWS, PRODUCT_TILE_WIDTH, ELEMENT_FLOAT})
-#else
-#define PRODUCT_PAIRS_TILE ((MicroTile){8, 2, ELEMENT_FLOAT})
-#endif
-
-// One pass over a panel that is as wide as the tile.
-typedef struct {
-    float *scratch;
-    int64_t rows, column;
-    int64_t steps, groups; // the groups are summed in pairs, and the remaining steps plainly
-    uintptr_t next;        // where the following panel starts in the right factor
-    int first;             // whether the totals are not yet set
-} ProductSweep;
-
-typedef struct {
-    uintptr_t address, pace;
-} ProductShare;
-
-// AMD's processors from Zen 5 on add two vectors and multiply two others in each cycle.
-KERNEL_INLINE int product_pairs_pay(void) {
-#ifdef __x86_64__
-    enum { ZEN_5 = 0x1a };
-    static uint32_t known; // asking is slow in a virtual machine
-    uint32_t signature = __atomic_load_n(&known, __ATOMIC_RELAXED);
-    if (signature == 0) {
-        __asm__("cpuid" : "=a"(signature) : "a"(1) : "rbx", "rcx", "rdx");
-        __atomic_store_n(&known, signature, __ATOMIC_RELAXED);
-    }
-    // No other maker has numbered a family so high.
-    return (signature >> 8 & 0xf) + (signature >> 20 & 0xff) >= ZEN_5;
-#else
-    return 0;
-#endif
-}
+#include "kernels/product/halves.h"
+#include "kernels/simd/processor.h"
 
 // The rows' records follow the packed rows, and the columns' follow the panel.
 KERNEL_INLINE ProductLines product_pairs_lines(float *end, int64_t count) {
@@ -59,32 +24,6 @@ KERNEL_INLINE ProductLines product_pairs_rows(const ProductTiling *tiling, float
 
 KERNEL_INLINE ProductLines product_pairs_columns(const ProductTiling *tiling, float *scratch) {
     return product_pairs_lines(scratch + tiling->sums_start, tiling->sums_stride);
-}
-
-// Each group of each tile fetches a share of the next panel, at an even pace through LANES steps.
-KERNEL_INLINE ProductShare product_pairs_share(const ProductTiling *tiling, uintptr_t next,
-                                               uint64_t share) {
-    const ProductFactor *right = &tiling->right;
-    uint64_t size = (uint64_t)right->operand.element_size, pass = (uint64_t)tiling->pass_steps;
-    uint64_t width = (uint64_t)PRODUCT_PAIRS_TILE.width * LANES;
-    if (!right->strip && !right->along_depth) { // a vector of each step
-        uint64_t vectors = width / LANES, stride = (uint64_t)right->depth_stride * size;
-        if (share / vectors * LANES >= pass)
-            return (ProductShare){next, 0};
-        return (ProductShare){next + (share / vectors * stride + share % vectors * size) * LANES,
-                              stride};
-    }
-
-    // The panel is a few long runs.
-    uint64_t across = right->strip ? PRODUCT_PANEL : 1, runs = (width + across - 1) / across;
-    int64_t shares = divide_up(tiling->item_rows, PRODUCT_PAIRS_TILE.rows) *
-                     (tiling->pass_steps / PRODUCT_GROUP);
-    uint64_t pieces = (uint64_t)greater(1, shares / (int64_t)runs);
-    uint64_t pace = (pass * across * size + pieces * LANES - 1) / (pieces * LANES);
-    if (share >= pieces * runs)
-        return (ProductShare){next, 0};
-    next += share / pieces * across * (uint64_t)right->line_stride * size;
-    return (ProductShare){next + share % pieces * LANES * pace, pace};
 }
 
 // Steps 0 and LANES of the rows as a pair, and step 2 * LANES plainly.
@@ -189,13 +128,6 @@ KERNEL_INLINE void product_pairs_pack_left(const ProductTiling *tiling, ProductW
     }
 }
 
-// In bytes, from the item's first column. The only factor in strips is one in panels.
-KERNEL_INLINE int64_t product_pairs_offset(ProductWindow right, int64_t step, int64_t column) {
-    int64_t within = right.strip ? column % PRODUCT_PANEL : 0;
-    return (column - within) * right.line_stride + step * right.depth_stride +
-           within * right.element_size;
-}
-
 KERNEL_INLINE void product_pairs_pack_right(const ProductTiling *tiling, ProductWindow right,
                                             const ProductSweep *sweep) {
     int64_t vectors = PRODUCT_PAIRS_TILE.width, width = vectors * LANES;
@@ -236,31 +168,35 @@ KERNEL_INLINE void product_pairs_sum(const ProductTiling *tiling, const ProductI
         product_pairs_pack_left(tiling, left, &sweep);
 
         for (; sweep.column < right.lines; sweep.column += width) {
-            // The next panel, or else the next pass, or the next item.
-            int64_t next = product_pairs_offset(right, step, sweep.column + width);
-            if (sweep.column + width >= right.lines && step + pass < tiling->depth)
-                next = product_pairs_offset(right, step + pass, 0);
-            else if (sweep.column + width >= right.lines)
-                next = product_pairs_offset(right, 0, right.lines);
-            sweep.next = (uintptr_t)item->right.origin + (uintptr_t)next;
+            sweep.next = product_pairs_next(tiling, item, step, sweep.column);
             product_pairs_pack_right(tiling, right, &sweep);
             product_pairs_sweep(tiling, sweep);
         }
     }
 }
 
-KERNEL_INLINE void product_pairs(const ProductTiling *tiling, const ProductItem *item) {
-    const float *totals = item->scratch + tiling->sums_start;
+// Sums the item by the quickest way that the processor has. Returns whether the totals are good.
+KERNEL_INLINE int product_pairs_try(const ProductTiling *tiling, const ProductItem *item,
+                                    int quickly) {
+    if (product_halves_fit(tiling)) {
+        if (quickly && processor_has(PROCESSOR_BFLOAT16))
+            return product_halves_sum(tiling, item);
+        quickly = 0;
+    }
+
     ProductLines rows = product_pairs_rows(tiling, item->scratch);
     ProductLines columns = product_pairs_columns(tiling, item->scratch);
     __builtin_memset(rows.peaks, 0, (uint64_t)(tiling->item_rows + PRODUCT_TALLEST_TILE) * 4);
     __builtin_memset(columns.peaks, 0, (uint64_t)tiling->sums_stride * 4);
+    int pairs = quickly && processor_has(PROCESSOR_SPARE_ADDERS);
+    product_pairs_sum(tiling, item, pairs);
+    return !pairs ||
+           product_balance_held(item->scratch + tiling->sums_start, tiling->sums_stride,
+                                tiling->depth, rows, item->left.lines, columns, item->right.lines);
+}
 
-    for (int pairs = product_pairs_pay();; pairs = 0) {
-        product_pairs_sum(tiling, item, pairs);
-        if (!pairs || product_balance_held(totals, tiling->sums_stride, tiling->depth, rows,
-                                           item->left.lines, columns, item->right.lines))
-            break;
-    }
-    product_store(tiling, item, totals, 0, item->left.lines);
+KERNEL_INLINE void product_pairs(const ProductTiling *tiling, const ProductItem *item) {
+    for (int quickly = 1; !product_pairs_try(tiling, item, quickly);)
+        quickly = 0;
+    product_store(tiling, item, item->scratch + tiling->sums_start, 0, item->left.lines);
 }

@@ -97,7 +97,8 @@ static double tile_cost(const Plan *plan, int64_t rows, int64_t width) {
     int64_t columns = tiling->method == PRODUCT_DOTS ? width : width * plan->lanes;
     // It takes eight sums to hide the latency of a multiply-add, and loads are not quite free.
     // Dot products load whole vectors of the left factor, from the second-level cache.
-    int64_t loads = tiling->method == PRODUCT_DOTS ? 3 * rows : rows + width;
+    int64_t loads =
+        tiling->method == PRODUCT_DOTS ? (plan->lanes > 8 ? 4 : 3) * rows : rows + width;
     int64_t latency = tiling->method == PRODUCT_PACKED ? 8 : 9;
     double step = (double)MAX(MAX(rows * width, loads), latency) + 0.1 * (double)(rows + 3 * width);
     if (tiling->method != PRODUCT_PACKED && tiling->right.operand.element != ELEMENT_FLOAT)
@@ -375,7 +376,7 @@ static bool takes_resident(const Plan *plan) {
     const ProductTiling *tiling = &plan->tiling;
     int64_t weights = tiling->depth * tiling->columns;
     if (tiling->left.strip || tiling->result_strip || tiling->left.depth_stride != 1 ||
-        tiling->rows < 128 || weights > 4 * RESIDENT_WEIGHTS)
+        tiling->rows < 128 || weights / 4 > RESIDENT_WEIGHTS)
         return false;
     bool gains = tiling->rows >= 512 && weights <= RESIDENT_WEIGHTS &&
                  tiling->right.operand.element == ELEMENT_FLOAT;
@@ -413,6 +414,11 @@ static void plan_panels(Plan *plan) {
         plan->features |= PRODUCT_PREFETCHES;
 }
 
+static bool is_bfloat16(const ProductTiling *tiling) {
+    return tiling->left.operand.element == ELEMENT_BFLOAT16 &&
+           tiling->right.operand.element == ELEMENT_BFLOAT16;
+}
+
 // Pairs need 32 registers, and enough lines of each factor to repay scaling the other.
 static bool takes_pairs(const Plan *plan) {
     const ProductTiling *tiling = &plan->tiling;
@@ -422,6 +428,8 @@ static bool takes_pairs(const Plan *plan) {
     if (tiling->left.strip || (tiling->right.strip && tiling->method != PRODUCT_PANELS))
         return false;
     int64_t fewest_rows = tiling->method == PRODUCT_PANELS ? 48 : 64;
+    if (is_bfloat16(tiling) && tiling->depth % (2 * plan->lanes) == 0)
+        fewest_rows = 32;
     bool gains = tiling->rows >= fewest_rows && tiling->columns >= 128 && tiling->depth >= 144;
     return lowering_choose(plan->lowering, "pairs", gains, 0, 1);
 }
@@ -464,9 +472,10 @@ static void plan_pairs(Plan *plan) {
     plan->tile_width = lowering_choose(lowering, "tile_width", 2, 2, 3);
     plan->tile_columns = plan->tile_width * plan->lanes;
 
-    // Two thirds of a pass's steps lengthen a chain.
-    int64_t steps = lowering_choose(lowering, "panel_steps", 192, 96, 192, 288, 384);
-    tiling->pass_steps = MIN(piece_size(plan->steps, steps, PRODUCT_GROUP), plan->steps);
+    // A word holds two steps of bfloat16.
+    int64_t halves = is_bfloat16(tiling) ? 2 : 1;
+    int64_t steps = lowering_choose(lowering, "panel_steps", 192 * halves, 96, 192, 288, 384);
+    tiling->pass_steps = MIN(piece_size(plan->steps, steps, PRODUCT_GROUP * halves), plan->steps);
     plan_pairs_items(plan);
     tiling->left_in_place =
         tiling->left.operand.element == ELEMENT_FLOAT && tiling->left.depth_stride == 1;
