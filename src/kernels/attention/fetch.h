@@ -4,8 +4,6 @@
 
 #include "kernels/attention/item.h"
 
-enum { ATTENTION_FETCH_PACE = 2 }; // rows of each operand
-
 typedef struct {
     const AttentionItem *item;
     uintptr_t keys, values; // of the next block, which may be the next item's first
@@ -37,7 +35,7 @@ KERNEL_OUTLINE void attention_fetch(const AttentionTiling *tiling, AttentionFetc
     const Operand *key = &tiling->key, *value = &tiling->value;
     const Operand *query = &tiling->query, *result = &tiling->result;
     const AttentionItem *item = fetch->item;
-    int64_t end = fetch->done + ATTENTION_FETCH_PACE;
+    int64_t end = fetch->done + tiling->fetch_pace;
     for (int64_t i = fetch->done; i < end; i++) {
         if (i < fetch->key_count) {
             attention_fetch_row(key, fetch->keys, tiling->depth);

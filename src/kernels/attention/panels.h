@@ -177,7 +177,7 @@ KERNEL_INLINE void attention_multiply(const AttentionTiling *tiling, AttentionPr
         tall -= rest;
 
     for (; row < tall; row += ATTENTION_TILE_ROWS) {
-        if (product.fetch->done < product.fetch->count)
+        if (tiling->fetch_pace > 0 && product.fetch->done < product.fetch->count)
             attention_fetch(tiling, product.fetch);
         attention_tile(product, row, ATTENTION_TILE_ROWS, ATTENTION_PANEL_WIDTH);
     }

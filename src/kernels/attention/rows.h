@@ -7,10 +7,7 @@
 #define ATTENTION_ROW_WIDTH (LANES == 16 ? 4 : 8) // in vectors
 #define ATTENTION_ROW_TILE ((MicroTile){.rows = 1, .width = ATTENTION_ROW_WIDTH})
 
-enum {
-    ATTENTION_LEAD = ATTENTION_KEY_UNIT, // keys
-    ATTENTION_FETCH_PERIOD = 8,          // steps of the second product
-};
+enum { ATTENTION_FETCH_PERIOD = 8 }; // steps of the second product
 
 // A block of keys or of values, as float, in whole vectors.
 typedef struct {
@@ -24,12 +21,12 @@ KERNEL_INLINE AttentionMatrix attention_matrix(const Operand *operand, const Att
                              operand->stride[ATTENTION_POSITION]};
 }
 
-// Keys and values are fetched in order, ATTENTION_LEAD keys ahead of the work and at its pace: a
+// Keys and values are fetched in order, some keys ahead of the work and at its pace: a
 // burst would leave memory idle in between. Past this item's end come the next one's. `progress` is
 // in keys, of which each product accounts for half.
 KERNEL_INLINE void attention_rows_fetch(const AttentionTiling *tiling, AttentionItem *item,
                                         int64_t progress) {
-    int64_t lead = lesser(ATTENTION_LEAD, item->end), key = item->fetched;
+    int64_t lead = lesser(tiling->fetch_lead, item->end), key = item->fetched;
     for (; key < progress + lead; key++) {
         const AttentionItem *owner = key < item->end ? item : item->next;
         int64_t at = key < item->end ? key : key - item->end;
@@ -219,7 +216,7 @@ KERNEL_INLINE void attention_rows(const AttentionTiling *tiling, AttentionItem *
     attention_fill(totals, item->rows * LANES, 0);
 
     item->end = attention_find_end(tiling, item);
-    item->fetched = lesser(ATTENTION_LEAD, item->end); // by the item before
+    item->fetched = lesser(tiling->fetch_lead, item->end); // by the item before
     for (int64_t first = 0; first < item->end; first += tiling->block_keys) {
         AttentionKeys keys = attention_band(tiling, item, 0, item->rows, first);
         int is_biased =

@@ -52,6 +52,8 @@ typedef struct {
     int64_t item_rows, items, items_per_block;
     int64_t block_keys;                                     // a multiple of ATTENTION_KEY_UNIT
     int64_t key_pitch, value_pitch, sum_pitch, stage_pitch; // between rows in scratch, in floats
+    int64_t fetch_lead;                                     // rows: how many keys are fetched ahead
+    int64_t fetch_pace; // panels: how many rows of each operand are fetched before a tile
     AttentionScratch scratch;
     Operand query, key, value, result;
     Operand shift, mask; // the bias: one is added, and the other hides where it is not 0

@@ -142,8 +142,10 @@ static bool read_heads(Lowering *lowering, const Prototype *prototype, int64_t k
         !arrange(lowering, layout, heads, query))
         return false;
 
-    if (key_heads == 0 && layout[2] == 'H' && key->rank == 3)
-        key_heads = MAX(key->shape[2] / MAX(query->shape[ATTENTION_COLUMN], 1), 1);
+    if (key_heads == 0 && layout[2] == 'H') {
+        int64_t columns = key->rank == 3 ? key->shape[2] : 0; // any other rank is refused below
+        key_heads = MAX(columns / MAX(query->shape[ATTENTION_COLUMN], 1), 1);
+    }
     return arrange(lowering, layout, key_heads, key) &&
            arrange(lowering, layout, key->shape[ATTENTION_HEAD] ? key->shape[ATTENTION_HEAD] : 1,
                    value) &&

@@ -89,6 +89,8 @@ static void plan_rows(Lowering *lowering, const Attention *attention, AttentionT
     int lanes = lowering->target->lanes;
     tiling->item_rows = tiling->rows;
     tiling->block_keys = lowering_choose(lowering, "block_keys", 48, 48, 96, 144, 240);
+    // A block's first pass over its values needs all of them.
+    tiling->fetch_lead = lowering_choose(lowering, "fetch_lead", 48, 16, 48, 64, 96);
     tiling->sum_pitch = round_up(tiling->value_depth, ATTENTION_WIDEST_TILE);
     tiling->value_pitch = round_up(tiling->value_depth, LINE);
     tiling->in_place = attention->key.dtype == DTYPE_FLOAT &&
@@ -104,6 +106,7 @@ static void plan_panels(Lowering *lowering, AttentionTiling *tiling, int64_t hea
     most = lowering_choose(lowering, "item_rows", most, 32, 64, 128, 256);
     tiling->item_rows = round_up(divide_up(tiling->rows, divide_up(tiling->rows, most)), panel);
     tiling->block_keys = lowering_choose(lowering, "block_keys", 144, 48, 96, 144, 240);
+    tiling->fetch_pace = lowering_choose(lowering, "fetch_pace", 2, 0, 1, 2, 4);
     // The last tile of a value's columns may overhang.
     tiling->value_pitch = round_up(tiling->value_depth + ATTENTION_TALLEST_TILE, LINE);
     tiling->sum_pitch = tiling->value_pitch;
