@@ -83,12 +83,13 @@ KERNEL_INLINE void convolution_transpose_run(const ConvolutionTiling *tiling, fl
             tap = tap + 1 == taps ? 0 : tap + 1;
         }
 
-        for (int64_t output = 0; output < CONVOLUTION_TILE_OUTPUTS; output += QUAD) {
-            Quads quads = quads_load(filter->element, from + first * filter->element_size,
-                                     convolution_stride(filter, 0), output, last);
+        for (int64_t output = 0; output < CONVOLUTION_TILE_OUTPUTS; output += LANES) {
+            VFloat square[LANES];
+            quads_load_square(filter->element, from + first * filter->element_size,
+                              convolution_stride(filter, 0), output, last, square);
             UNROLL
             for (int n = 0; n < LANES; n++)
-                quads_store(&quads, n, steps[n] + output);
+                floats_store(ELEMENT_FLOAT, steps[n] + output, square[n]);
         }
     }
 }

@@ -31,6 +31,41 @@ KERNEL_INLINE Quads quads_load(int64_t element, const char *from, int64_t stride
     return quads;
 }
 
+// Takes whole quads from two vectors in turn.
+#define QUADS_DEAL(lane, half) \
+    (((lane) / 8 + (half) * (LANES / 8)) * 4 + (lane) % 4 + (lane) / 4 % 2 * LANES)
+
+// The same for LANES lines: the nth vector of the square holds the nth lane of each.
+KERNEL_INLINE void quads_load_square(int64_t element, const char *from, int64_t stride,
+                                     int64_t first, int64_t last, VFloat square[LANES]) {
+    enum { SIDE = LANES / QUAD }; // in quads
+    Quads quads[SIDE];
+    UNROLL
+    for (int64_t i = 0; i < SIDE; i++)
+        quads[i] = quads_load(element, from, stride, first + i * QUAD, last);
+
+    UNROLL
+    for (int j = 0; j < QUAD; j++) {
+        VFloat x[SIDE], dealt[SIDE];
+        UNROLL
+        for (int i = 0; i < SIDE; i++)
+            x[i] = quads[i].vectors[j];
+        UNROLL
+        for (int round = 1; round < SIDE; round *= 2) {
+            UNROLL
+            for (int i = 0; i < SIDE; i++) {
+                VFloat a = x[i / 2], b = x[i / 2 + SIDE / 2];
+                dealt[i] = i % 2 ? SHUFFLE(a, b, EACH_LANE(QUADS_DEAL, 1))
+                                 : SHUFFLE(a, b, EACH_LANE(QUADS_DEAL, 0));
+            }
+            __builtin_memcpy(x, dealt, sizeof x);
+        }
+        UNROLL
+        for (int i = 0; i < SIDE; i++)
+            square[i * QUAD + j] = x[i];
+    }
+}
+
 KERNEL_INLINE void quads_store(const Quads *quads, int n, float *to) {
     typedef float Quad __attribute__((vector_size(QUAD * sizeof(float)), aligned(4)));
     VFloat x = quads->vectors[n % QUAD];

@@ -57,14 +57,12 @@ KERNEL_OUTLINE void winograd_sweep_few(const WinogradTiling *tiling, const Winog
         convolution_clear(sweep->totals + point * tiling->direct.sums_stride,
                           (int64_t)CONVOLUTION_TILE_PIXELS * CONVOLUTION_TILE_OUTPUTS);
 
-    WINOGRAD_LOOP
-    for (int64_t vector = 0; vector < CONVOLUTION_TILE_WIDTH; vector++) {
-        WINOGRAD_LOOP
-        for (int64_t row = 0; row < WINOGRAD_PATCH; row++) {
-            if (row == 0 || row == WINOGRAD_PATCH - 1)
-                winograd_multiply_few(tiling, sweep, vector, row, 0);
-            else
-                winograd_multiply_few(tiling, sweep, vector, row, 1);
-        }
+    int64_t turns = convolution_hide((int64_t)CONVOLUTION_TILE_WIDTH * WINOGRAD_PATCH);
+    for (int64_t turn = 0; turn < turns; turn++) {
+        int64_t vector = turn / WINOGRAD_PATCH, row = turn % WINOGRAD_PATCH;
+        if (row == 0 || row == WINOGRAD_PATCH - 1)
+            winograd_multiply_few(tiling, sweep, vector, row, 0);
+        else
+            winograd_multiply_few(tiling, sweep, vector, row, 1);
     }
 }

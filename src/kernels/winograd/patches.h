@@ -1,7 +1,7 @@
 // Finds a tile's patch of x, and transforms it.
 #pragma once
 
-#include "kernels/convolution/stage.h"
+#include "kernels/convolution/filter.h"
 #include "kernels/winograd/transforms.h"
 
 typedef struct {
@@ -76,8 +76,7 @@ KERNEL_OUTLINE void winograd_transform_patch(const WinogradTiling *tiling,
                                              const WinogradPatch *patch, float *to) {
     int64_t slice = tiling->direct.slice;
     for (int64_t first = 0; first < tiling->direct.group_inputs; first += slice) {
-        WINOGRAD_LOOP
-        for (int64_t i = 0; i < slice; i += LANES) {
+        for (int64_t i = 0, end = convolution_hide(slice); i < end; i += LANES) {
             int64_t channel = lesser(i, slice - LANES);
             winograd_transform_vector(tiling, patch, first + channel, to + channel);
         }

@@ -80,6 +80,7 @@ KERNEL_INLINE void winograd_fetch_results(const WinogradTiling *tiling, void *co
                             .output = output,
                             .columns = WINOGRAD_TILE,
                             .outputs = CONVOLUTION_TILE_OUTPUTS};
+    WINOGRAD_LOOP
     for (part.row = tile.row; part.row < tile.row + WINOGRAD_TILE; part.row++)
         convolution_fetch_row(&tiling->direct.geometry, args, &part);
 }

@@ -145,7 +145,7 @@ static void plan_define(Lowering *lowering, const ConvolutionTiling *tiling, Til
     lowering_define(lowering, "CONVOLUTION_STREAMS",
                     lowering_choose(lowering, "streams", weights > 1 << 15 ? streams : 0, 0, 1, 2));
     int64_t run = tiling->slice * (geometry->columns.tap_step == 1 ? geometry->columns.taps : 1);
-    convolution_define_unroll(lowering, run);
+    convolution_define_unroll(lowering, run, 4);
 }
 
 ConvolutionTiling convolution_dense_tiling(const Convolution *convolution,

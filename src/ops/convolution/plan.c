@@ -40,8 +40,8 @@ bool convolution_starves(Lowering *lowering, const ConvolutionGeometry *geometry
 }
 
 // If unrolling leaves a rest, gcc stores the sums at every turn of the loop.
-void convolution_define_unroll(Lowering *lowering, int64_t steps) {
-    int64_t unroll = lowering->operations >= 1e7 ? 4 : 1;
+void convolution_define_unroll(Lowering *lowering, int64_t steps, int64_t most) {
+    int64_t unroll = lowering->operations >= 1e7 ? most : 1;
     while (steps % unroll != 0)
         unroll--;
     lowering_define(lowering, "MICRO_UNROLL",

@@ -29,6 +29,6 @@ int64_t convolution_item_count(const ConvolutionGeometry *geometry);
 // Whether threads would gain from more items, and these are large enough to be cut again.
 bool convolution_starves(Lowering *lowering, const ConvolutionGeometry *geometry);
 // For a micro-kernel that takes so many `steps` at a time.
-void convolution_define_unroll(Lowering *lowering, int64_t steps);
+void convolution_define_unroll(Lowering *lowering, int64_t steps, int64_t most);
 // Defines the macros that both direct families have, and returns the number of blocks.
 int64_t convolution_finish(Lowering *lowering, ConvolutionGeometry *geometry);

@@ -124,7 +124,7 @@ static void plan_define(Lowering *lowering, const WinogradTiling *tiling, int64_
     int64_t rows = MAX(divide_up(tiling->item_tiles, turns), 2);
     lowering_define(lowering, "CONVOLUTION_TILE_PIXELS", rows);
     lowering_define(lowering, "CONVOLUTION_TILE_WIDTH", TILE_WIDTH);
-    convolution_define_unroll(lowering, tiling->direct.slice);
+    convolution_define_unroll(lowering, tiling->direct.slice, 2);
 
     // The sums of a row of points take up to 24 registers.
     bool is_few = tiling->item_tiles <= 4 && lowering->target->registers >= 32;
