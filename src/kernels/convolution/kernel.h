@@ -20,19 +20,25 @@ typedef struct {
     int64_t output; // the chunk's first, if this sweep finishes its sums; otherwise -1
 } ConvolutionSweep;
 
-// The next chunk is fetched as a line for each output: the `turn`th tile takes a few of those.
+// The `turn`th tile fetches a few pieces of the next chunk. A plain filter has one for each output.
+// A packed chunk is solid, so it is cut into as many as the tiles can fetch.
 KERNEL_INLINE void convolution_aim(const ConvolutionTiling *tiling, uintptr_t next, int64_t turn,
                                    MicroOperands *operands) {
-    const Operand *filter = &tiling->geometry.filter;
-    int64_t stride = filter->stride[0];
-    if (convolution_is_packed(tiling))
-        stride = convolution_taps(tiling) * tiling->slice;
+    const ConvolutionGeometry *geometry = &tiling->geometry;
+    int64_t size = geometry->filter.element_size, pieces = CONVOLUTION_TILE_OUTPUTS;
+    int64_t stride = convolution_stride(&geometry->filter, 0);
+    operands->pace = size;
+    if (convolution_is_packed(tiling)) {
+        int64_t pixels = geometry->rows.item * geometry->columns.item;
+        pieces = divide_up(pixels, CONVOLUTION_TILE_PIXELS) * greater(CONVOLUTION_STREAMS, 1);
+        operands->pace = divide_up(CONVOLUTION_TILE_OUTPUTS * size, pieces);
+        stride = convolution_taps(tiling) * tiling->slice * operands->pace;
+    }
 
-    operands->pace = filter->element_size;
     UNROLL
     for (int i = 0; i < CONVOLUTION_STREAMS; i++) {
-        int64_t line = lesser(turn * CONVOLUTION_STREAMS + i, CONVOLUTION_TILE_OUTPUTS - 1);
-        operands->ahead[i] = next + (uintptr_t)(line * stride * filter->element_size);
+        int64_t piece = lesser(turn * CONVOLUTION_STREAMS + i, pieces - 1);
+        operands->ahead[i] = next + (uintptr_t)(piece * stride);
     }
 }
 

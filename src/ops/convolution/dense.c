@@ -141,7 +141,9 @@ static void plan_define(Lowering *lowering, const ConvolutionTiling *tiling, Til
     // A small filter stays in the cache from one item to the next.
     int64_t weights =
         geometry->outputs * tiling->group_inputs * geometry->rows.taps * geometry->columns.taps;
-    int64_t streams = MIN(divide_up(tile.width * lowering->target->lanes, turns), 2);
+    int64_t piece_outputs = tiling->is_packed ? LINE_WORDS : 1; // that a stream can fetch
+    int64_t streams =
+        MIN(divide_up(tile.width * lowering->target->lanes, turns * piece_outputs), 2);
     lowering_define(lowering, "CONVOLUTION_STREAMS",
                     lowering_choose(lowering, "streams", weights > 1 << 15 ? streams : 0, 0, 1, 2));
     int64_t run = tiling->slice * (geometry->columns.tap_step == 1 ? geometry->columns.taps : 1);
