@@ -32,6 +32,7 @@ class Winograd(KernelTest):
         for n in range(COUNT // 3):
             inputs, slice = self.pick((16, 16), (19, 19), (40, 20), (64, 32), (96, 16))
             layer = Layer(inputs, self.pick(1, 15, 16, 17, 32, 70), images=self.pick(1, 1, 3),
+                          groups=self.pick(1, 1, 3),
                           size=[self.pick(3, 4, 5, 7, 14, 33) for _ in range(2)],
                           pads=[self.pick(0, 1, 1, 2, 7) for _ in range(4)])
             orders = [NHWC, self.pick(NCHW, NHWC, HWCN), self.pick(NCHW, NHWC, NHWC)]
@@ -42,7 +43,7 @@ class Winograd(KernelTest):
         self.convolve(Layer(512, 48, (7, 7)), slice=16)
 
     def test_few_tiles(self):
-        self.convolve(Layer(40, 19, (3, 9)))
+        self.convolve(Layer(40, 19, (3, 9), groups=2))
 
     def test_every_knob(self):
         layer = Layer(32, 50, (30, 33))
@@ -54,7 +55,6 @@ class Winograd(KernelTest):
 
     def test_other_layers_are_direct(self):
         for layer, order in ((Layer(16, 8, (9, 9)), NCHW), (Layer(15, 8, (9, 9)), NHWC),
-                             (Layer(16, 8, (9, 9), groups=2), NHWC),
                              (Layer(16, 8, (9, 9), taps=(3, 2)), NHWC),
                              (Layer(16, 8, (9, 9), strides=(1, 3)), NHWC),
                              (Layer(16, 8, (9, 9), dilations=(2, 1)), NHWC)):
@@ -75,11 +75,11 @@ class Winograd(KernelTest):
                    tolerance=ROUNDING, in_place={0: 0})
 
     def test_extreme_values_reach_only_their_own_results(self):
-        layer = Layer(64, 37, (9, 10))
+        layer = Layer(64, 37, (9, 10), groups=2)
         x, weights, y = layer.tensors()
         for value in (np.inf, -np.inf, np.nan, 3e38):
             pixels, taps = np.ones(x.shape), self.random.integers(1, 8, weights.shape) / 8
-            pixels[0, 40, 4, 3] = pixels[0, 7, 8, 9] = value
+            pixels[0, 40, 4, 3] = pixels[0, 70, 8, 9] = value
             self.check("Conv2D", [x.but(values=pixels), weights.but(values=taps)], [y],
                        layer.convolve, attributes(layer), tolerance=ROUNDING, relative=True,
                        static=value == np.inf)

@@ -5,18 +5,21 @@
 #include "kernels/winograd/results.h"
 
 typedef struct {
-    int64_t tile, output;   // the first of each
+    int64_t group;
+    int64_t tile, output;   // the first of each; the output is within the group
     int64_t tiles, outputs; // how many
 } WinogradItem;
 
 // Outputs vary fastest, since their items read the same pixels.
 KERNEL_INLINE WinogradItem winograd_item(const WinogradTiling *tiling, int64_t index) {
     const ConvolutionGeometry *geometry = &tiling->direct.geometry;
-    int64_t deep = divide_up(geometry->outputs, geometry->item_outputs);
-    WinogradItem item = {.tile = index / deep * tiling->item_tiles,
+    int64_t width = tiling->direct.group_outputs, groups = geometry->outputs / width;
+    int64_t deep = divide_up(width, geometry->item_outputs);
+    WinogradItem item = {.group = index / deep % groups,
+                         .tile = index / deep / groups * tiling->item_tiles,
                          .output = index % deep * geometry->item_outputs};
     item.tiles = convolution_piece(tiling->tiles, item.tile, tiling->item_tiles);
-    item.outputs = convolution_piece(geometry->outputs, item.output, geometry->item_outputs);
+    item.outputs = convolution_piece(width, item.output, geometry->item_outputs);
     return item;
 }
 
@@ -26,10 +29,21 @@ KERNEL_INLINE void winograd_transform_item(const WinogradTiling *tiling, void *c
     WinogradTurns turns = winograd_turns(item->tiles);
     for (int64_t i = 0; i < turns.turns * (CONVOLUTION_TILE_PIXELS - 1) + turns.tall; i++) {
         WinogradPatch patch;
-        winograd_find_patch(tiling, args, item->tile + lesser(i, item->tiles - 1),
+        winograd_find_patch(tiling, args, item->tile + lesser(i, item->tiles - 1), item->group,
                             scratch + tiling->zeros_start, &patch);
         winograd_transform_patch(tiling, &patch, scratch + i * tiling->direct.slice);
     }
+}
+
+// The last is followed by the first, for the next tiles.
+KERNEL_INLINE ConvolutionChunk winograd_next_chunk(const ConvolutionTiling *direct,
+                                                   ConvolutionChunk chunk) {
+    if (chunk.channel + direct->slice < direct->group_inputs)
+        return (ConvolutionChunk){chunk.group, chunk.channel + direct->slice, chunk.output};
+    if (chunk.output + CONVOLUTION_TILE_OUTPUTS < direct->group_outputs)
+        return (ConvolutionChunk){chunk.group, 0, chunk.output + CONVOLUTION_TILE_OUTPUTS};
+    return (ConvolutionChunk){(chunk.group + 1) %
+                              (direct->geometry.outputs / direct->group_outputs)};
 }
 
 // Sums all the channels, for the micro-kernel's width of outputs from the `output`th on.
@@ -43,14 +57,9 @@ KERNEL_INLINE void winograd_sum(const WinogradTiling *tiling, void *const args[]
     sweep.totals = scratch + direct->sums_start;
 
     for (int64_t channel = 0; channel < direct->group_inputs; channel += direct->slice) {
-        ConvolutionChunk next = {0, channel + direct->slice, output};
-        if (next.channel == direct->group_inputs)
-            next = (ConvolutionChunk){.output = output + CONVOLUTION_TILE_OUTPUTS};
-        if (next.output >= direct->group_outputs)
-            next.output = 0;
-
-        winograd_open_chunk(tiling, args, (ConvolutionChunk){0, channel, output}, scratch,
-                            &sweep.chunk);
+        ConvolutionChunk chunk = {item->group, channel, output};
+        ConvolutionChunk next = winograd_next_chunk(direct, chunk);
+        winograd_open_chunk(tiling, args, chunk, scratch, &sweep.chunk);
         sweep.next = (uintptr_t)args[direct->geometry.filter.argument] +
                      (uintptr_t)convolution_chunk_offset(direct, next);
         sweep.first = channel == 0;
@@ -75,12 +84,12 @@ KERNEL_INLINE int winograd_kernel(const WinogradTiling *tiling, void *const args
         winograd_transform_item(tiling, args, &item, words);
 
         for (int64_t done = 0; done < item.outputs; done += CONVOLUTION_TILE_OUTPUTS) {
-            int64_t output = item.output + done;
+            ConvolutionChunk place = {item.group, 0, item.output + done};
             int64_t outputs = convolution_piece(item.outputs, done, CONVOLUTION_TILE_OUTPUTS);
-            winograd_sum(tiling, args, &item, words, output);
+            winograd_sum(tiling, args, &item, words, place.output);
             for (int64_t tile = 0; tile < item.tiles; tile++)
                 winograd_finish(tiling, args, words, sums + tile * CONVOLUTION_TILE_OUTPUTS,
-                                item.tile + tile, output, outputs);
+                                item.tile + tile, place, outputs);
         }
     }
     return 0;

@@ -15,15 +15,17 @@ KERNEL_INLINE WinogradTile winograd_tile(const WinogradTiling *tiling, int64_t i
 }
 
 typedef struct {
-    const char *pixels[WINOGRAD_PATCH][WINOGRAD_PATCH]; // each one's first channel
+    const char *pixels[WINOGRAD_PATCH][WINOGRAD_PATCH]; // the group's first channel in each
 } WinogradPatch;
 
 // Pixels in the padding are `zeros`.
 KERNEL_OUTLINE void winograd_find_patch(const WinogradTiling *tiling, void *const args[],
-                                        int64_t index, const float *zeros, WinogradPatch *patch) {
+                                        int64_t index, int64_t group, const float *zeros,
+                                        WinogradPatch *patch) {
     const ConvolutionGeometry *geometry = &tiling->direct.geometry;
     WinogradTile tile = winograd_tile(tiling, index);
-    const char *image = convolution_image(geometry, args, tile.image);
+    const char *image = convolution_image(geometry, args, tile.image) +
+                        group * tiling->direct.group_inputs * geometry->x.element_size;
     for (int64_t i = 0; i < WINOGRAD_PATCH; i++) {
         int64_t row = tile.row + i - geometry->rows.pad;
         int has_row = row >= 0 && row < geometry->rows.input;

@@ -44,17 +44,18 @@ KERNEL_INLINE int winograd_transform_sums(const WinogradTiling *tiling, const fl
 // The transforms spread an infinity or a NaN over the tile, and overflow early. Such a tile is
 // summed again directly.
 KERNEL_OUTLINE void winograd_sum_directly(const WinogradTiling *tiling, void *const args[],
-                                          float *scratch, int64_t index, int64_t output,
+                                          float *scratch, int64_t index, ConvolutionChunk place,
                                           WinogradResults *results) {
     const Operand *x = &tiling->direct.geometry.x;
     int64_t slice = tiling->direct.slice;
     WinogradPatch patch;
-    winograd_find_patch(tiling, args, index, scratch + tiling->zeros_start, &patch);
+    winograd_find_patch(tiling, args, index, place.group, scratch + tiling->zeros_start, &patch);
     *results = (WinogradResults){0};
 
     for (int64_t first = 0; first < tiling->direct.group_inputs; first += slice) {
         MicroOperands chunk;
-        winograd_open_chunk(tiling, args, (ConvolutionChunk){0, first, output}, scratch, &chunk);
+        winograd_open_chunk(tiling, args, (ConvolutionChunk){place.group, first, place.output},
+                            scratch, &chunk);
         for (int64_t step = 0; step < WINOGRAD_TAPS * slice * WINOGRAD_TAPS; step++) {
             int64_t tap = step / slice, channel = step % slice;
             WINOGRAD_LOOP
@@ -85,15 +86,16 @@ KERNEL_INLINE void winograd_fetch_results(const WinogradTiling *tiling, void *co
         convolution_fetch_row(&tiling->direct.geometry, args, &part);
 }
 
-// Finishes so many `outputs` of tile `index`, from the `output`th on.
+// Finishes so many `outputs` of tile `index`, from those of `place` on.
 KERNEL_INLINE void winograd_finish(const WinogradTiling *tiling, void *const args[], float *scratch,
-                                   const float *sums, int64_t index, int64_t output,
+                                   const float *sums, int64_t index, ConvolutionChunk place,
                                    int64_t outputs) {
     const ConvolutionGeometry *geometry = &tiling->direct.geometry;
+    int64_t output = place.group * tiling->direct.group_outputs + place.output;
     winograd_fetch_results(tiling, args, index + 1, output);
     WinogradResults results;
     if (!winograd_transform_sums(tiling, sums, &results))
-        winograd_sum_directly(tiling, args, scratch, index, output, &results);
+        winograd_sum_directly(tiling, args, scratch, index, place, &results);
 
     WinogradTile tile = winograd_tile(tiling, index);
     ConvolutionItem item = {

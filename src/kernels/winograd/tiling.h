@@ -2,9 +2,9 @@
 // transformed into 36 *points*. Each point is a product over the channels, and the 36 sums give a
 // *tile* of 4x4 results: a quarter of the direct method's multiplications.
 //
-// An item is a range of tiles, which may span images, for a range of outputs. Its patches are
-// transformed once. The filter is the direct method's, and is transformed as it is used, one row of
-// a chunk's points at a time: storing its points would make four times as much to fetch.
+// An item is a range of tiles, which may span images, for some outputs of a group. Its patches
+// are transformed once. The filter is the direct method's, and is transformed as it is used, one
+// row of a chunk's points at a time: storing its points would make four times as much to fetch.
 #pragma once
 
 #include "kernels/convolution/tiling.h"
@@ -16,7 +16,7 @@ enum {
     WINOGRAD_POINTS = WINOGRAD_PATCH * WINOGRAD_PATCH,
 };
 
-// There is one group, whose channels are contiguous, and are whole slices of at least a vector.
+// A group's channels are contiguous, and are whole slices of at least a vector.
 typedef struct {
     int64_t down, across; // tiles in an image
     int64_t tiles, item_tiles;

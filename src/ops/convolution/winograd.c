@@ -6,8 +6,9 @@
 
 enum {
     LINE_WORDS = 16,
-    TILE_WIDTH = 2,          // of the micro-kernel, in vectors
-    MOST_CHANNELS = 1 << 14, // since scratch holds the points of them all
+    WIDEST_TILE = 2,               // of the micro-kernel, in vectors
+    MOST_PATCH_CHANNELS = 1 << 16, // in an item, whose points then take 9 MiB of scratch
+    MOST_CHANNELS = MOST_PATCH_CHANNELS / 16,
     THINNEST_SLICE = CONVOLUTION_WIDEST_VECTOR,
     MOST_BLOCKS = 4096,
     SHARED_OPERATIONS = 1 << 21, // of the direct method, that are worth a second thread
@@ -35,7 +36,7 @@ int64_t convolution_winograd_slice(const Convolution *convolution) {
     if (!axis_suits(&convolution->rows) || !axis_suits(&convolution->columns))
         return 0;
     int64_t channels = convolution->group_inputs;
-    if (convolution->groups > 1 || convolution->x.stride[CONVOLUTION_CHANNEL] != 1)
+    if (convolution->x.stride[CONVOLUTION_CHANNEL] != 1)
         return 0;
     if (channels > MOST_CHANNELS || view_element_count(&convolution->y) == 0)
         return 0;
@@ -52,23 +53,28 @@ int64_t convolution_winograd_slice(const Convolution *convolution) {
 bool convolution_gains_from_winograd(const Convolution *convolution) {
     if (convolution_winograd_slice(convolution) == 0)
         return false;
-    double inputs = (double)convolution->group_inputs, outputs = (double)convolution->group_outputs;
+    double inputs = (double)convolution->group_inputs;
+    double outputs = (double)round_up(convolution->group_outputs, PRODUCT_PANEL);
     double tile = WINOGRAD_POINTS + PATCH_COST / outputs + SUMS_COST / inputs;
     double winograd = FILTER_COST + tile * (double)MAX(tile_count(convolution), 4);
-    double pixels = (double)view_element_count(&convolution->y) / outputs;
+    double pixels = (double)view_element_count(&convolution->y) /
+                    (double)convolution->y.shape[CONVOLUTION_CHANNEL];
     return winograd < 0.8 * WINOGRAD_TAPS * WINOGRAD_TAPS * pixels;
 }
 
 static int64_t item_count(const WinogradTiling *tiling) {
     const ConvolutionGeometry *geometry = &tiling->direct.geometry;
-    return divide_up(tiling->tiles, tiling->item_tiles) *
-           divide_up(geometry->outputs, geometry->item_outputs);
+    int64_t width = tiling->direct.group_outputs;
+    return divide_up(tiling->tiles, tiling->item_tiles) * (geometry->outputs / width) *
+           divide_up(width, geometry->item_outputs);
 }
 
 // Cutting the tiles transforms the filter once more, and cutting the outputs the patches.
 static void plan_items(Lowering *lowering, WinogradTiling *tiling, int64_t tile_outputs) {
     ConvolutionGeometry *geometry = &tiling->direct.geometry;
+    int64_t outputs = tiling->direct.group_outputs;
     int64_t most = lowering_choose(lowering, "item_tiles", 56, 16, 24, 32, 56, 96);
+    most = MIN(most, MOST_PATCH_CHANNELS / tiling->direct.group_inputs);
     int64_t threads = geometry->outputs >= 512 ? 4 : 2;
     if (lowering->operations < SHARED_OPERATIONS)
         threads = 1;
@@ -78,15 +84,14 @@ static void plan_items(Lowering *lowering, WinogradTiling *tiling, int64_t tile_
 
     for (;;) {
         tiling->item_tiles = divide_up(tiling->tiles, ranges);
-        geometry->item_outputs = round_up(divide_up(geometry->outputs, parts), unit);
+        geometry->item_outputs = round_up(divide_up(outputs, parts), unit);
         geometry->items = item_count(tiling);
         bool is_uneven = geometry->items % 2 != 0 && geometry->items < 8 * fewest && fewest > 1;
         if (geometry->items >= fewest && !is_uneven)
             return;
 
         bool can_narrow = geometry->item_outputs > unit, can_shorten = tiling->item_tiles >= 8;
-        bool is_cheaper =
-            PATCH_COST * tiling->tiles < FILTER_COST * geometry->outputs && ranges == 1;
+        bool is_cheaper = PATCH_COST * tiling->tiles < FILTER_COST * outputs && ranges == 1;
         if (can_narrow && (is_cheaper || !can_shorten))
             parts++;
         else if (can_shorten)
@@ -105,7 +110,7 @@ static int64_t odd_lines(int64_t words) {
 static int64_t plan_scratch(WinogradTiling *tiling) {
     ConvolutionTiling *direct = &tiling->direct;
     int64_t rows = tiling->item_tiles + PRODUCT_TALLEST_TILE - 1, slice = direct->slice;
-    int64_t width = (int64_t)TILE_WIDTH * CONVOLUTION_WIDEST_VECTOR;
+    int64_t width = (int64_t)WIDEST_TILE * CONVOLUTION_WIDEST_VECTOR;
     tiling->point_stride = odd_lines(rows * slice);
     direct->sums_stride = odd_lines(rows * width);
 
@@ -116,14 +121,16 @@ static int64_t plan_scratch(WinogradTiling *tiling) {
     return 4 * (direct->sums_start + WINOGRAD_POINTS * direct->sums_stride);
 }
 
-static void plan_define(Lowering *lowering, const WinogradTiling *tiling, int64_t tile_outputs) {
+static void plan_define(Lowering *lowering, const WinogradTiling *tiling, int64_t width) {
     const ConvolutionGeometry *geometry = &tiling->direct.geometry;
     int64_t most = lowering->target->registers > 16 ? 8 : 6;
+    if (width == 1)
+        most = MICRO_MOST_ROWS;
     int64_t turns =
         divide_up(tiling->item_tiles, lowering_choose(lowering, "tile_rows", most, 4, 6, 8, 12));
     int64_t rows = MAX(divide_up(tiling->item_tiles, turns), 2);
     lowering_define(lowering, "CONVOLUTION_TILE_PIXELS", rows);
-    lowering_define(lowering, "CONVOLUTION_TILE_WIDTH", TILE_WIDTH);
+    lowering_define(lowering, "CONVOLUTION_TILE_WIDTH", width);
     convolution_define_unroll(lowering, tiling->direct.slice, 2);
 
     // The sums of a row of points take up to 24 registers.
@@ -132,10 +139,10 @@ static void plan_define(Lowering *lowering, const WinogradTiling *tiling, int64_
 
     int64_t features = tiling->direct.is_packed ? 0 : CONVOLUTION_PLAIN_FILTER;
     // A second height takes time to compile, which only a few percent repay.
-    if (40 * (turns * rows - tiling->item_tiles) > tiling->item_tiles)
+    if (!is_few && 40 * (turns * rows - tiling->item_tiles) > tiling->item_tiles)
         features |= CONVOLUTION_SHORT_TILES;
     lowering_define(lowering, "CONVOLUTION_FEATURES", features);
-    int64_t ends = geometry->outputs | tile_outputs;
+    int64_t ends = tiling->direct.group_outputs | (width * lowering->target->lanes);
     epilogue_define(lowering, &geometry->epilogue, ends & -ends);
 }
 
@@ -145,9 +152,13 @@ void convolution_plan_winograd(Lowering *lowering, const Convolution *convolutio
                              .across = axis_tiles(&convolution->columns),
                              .tiles = tile_count(convolution),
                              .direct = convolution_dense_tiling(convolution, geometry)};
-    int64_t tile_outputs = (int64_t)TILE_WIDTH * lowering->target->lanes;
-    plan_items(lowering, &tiling, tile_outputs);
-    plan_define(lowering, &tiling, tile_outputs);
+    int64_t lanes = lowering->target->lanes;
+    int64_t vectors = divide_up(convolution->group_outputs, lanes);
+    // A last tile that is half empty would cost these more than narrow tiles do.
+    int64_t width = lowering_choose(lowering, "tile_width",
+                                    vectors == 1 || vectors == 3 ? 1 : WIDEST_TILE, 1, WIDEST_TILE);
+    plan_items(lowering, &tiling, width * lanes);
+    plan_define(lowering, &tiling, width);
     int64_t scratch_size = plan_scratch(&tiling);
 
     ConvolutionGeometry *cut = &tiling.direct.geometry;
