@@ -9,8 +9,10 @@
 typedef uint16_t ProductHalves __attribute__((vector_size(VECTOR_BYTES), aligned(2)));
 
 KERNEL_INLINE int product_halves_fit(const ProductTiling *tiling) {
+    if (LANES != PRODUCT_PANEL)
+        return 0;
     const ProductFactor *left = &tiling->left, *right = &tiling->right;
-    if (LANES != PRODUCT_PANEL || !ELEMENT_IS(left->operand.element, ELEMENT_BFLOAT16) ||
+    if (!ELEMENT_IS(left->operand.element, ELEMENT_BFLOAT16) ||
         right->operand.element != ELEMENT_BFLOAT16 || left->depth_stride != 1 ||
         (tiling->depth | tiling->pass_steps) % ((int64_t)2 * LANES) != 0)
         return 0;

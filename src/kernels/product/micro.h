@@ -103,12 +103,10 @@ KERNEL_INLINE VFloat micro_multiply_add(int64_t element, VFloat sum, VFloat a, V
 
 KERNEL_INLINE void micro_clear(MicroTile tile, MicroSums sums) {
     micro_assert(tile.rows <= MICRO_MOST_ROWS && tile.width <= MICRO_MOST_WIDTH);
+    // clang would make a memset of a loop over one row, and then keep the sums in memory.
     UNROLL
-    for (int row = 0; row < tile.rows; row++) {
-        UNROLL
-        for (int i = 0; i < tile.width; i++)
-            sums[row][i] = (VFloat){0};
-    }
+    for (int i = 0; i < tile.rows * tile.width; i++)
+        sums[i / tile.width][i % tile.width] = (VFloat){0};
 }
 
 // One outer product: word `step` of each row, times the vectors of `right`.
