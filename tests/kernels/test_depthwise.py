@@ -91,12 +91,12 @@ class Expanded(KernelTest):
             size = [max(self.pick(1, 5, 6, 7, 17, 33), taps[i] - pads[2 * i] - pads[2 * i + 1])
                     for i in (0, 1)]
             layer = Layer(1, 1, size, taps, (self.pick(1, 2),) * 2, pads,
-                          groups=self.pick(16, 32, 80, 96), images=self.pick(1, 2))
+                          groups=self.pick(16, 17, 32, 72, 96, 120, 133), images=self.pick(1, 2))
             self.expand(layer, self.pick(1, 3, 24), (n % 3 > 0, n % 5 > 0), n % 2,
                         static=n % 20 == 0, knobs={"band_rows": self.pick(7, 28)})
 
     def test_an_activation_in_registers(self):
-        self.expand(Layer(1, 1, (9, 29), strides=(2, 2), groups=96), 16, squares=True)
+        self.expand(Layer(1, 1, (9, 29), strides=(2, 2), groups=90), 16, squares=True)
 
     def test_refusals(self):
         inputs, outputs, attributes = self.describe(Layer(1, 1, (5, 5), groups=16), 4)
@@ -111,7 +111,7 @@ class Expanded(KernelTest):
             self.check_refused(kind, "ExpandedDepthwise", inputs, outputs,
                                {**attributes, **change}, saying)
         self.check_refused("unsupported", "ExpandedDepthwise",
-                           *self.describe(Layer(1, 1, (5, 5), groups=24), 4), "multiple of 16")
+                           *self.describe(Layer(1, 1, (5, 5), groups=15), 4), "fewer than 16")
 
 
 if __name__ == "__main__":

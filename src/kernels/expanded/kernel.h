@@ -106,7 +106,13 @@ KERNEL_INLINE void expanded_item(const ExpandedTiling *tiling, void *const args[
     const DepthwiseTiling *depthwise = &tiling->depthwise;
     const ConvolutionGeometry *geometry = &depthwise->geometry;
     const ConvolutionAxis *axis = &geometry->rows;
-    depthwise_stage_filter(depthwise, args, item, scratch + depthwise->filter_start);
+
+    // An item that is short of channels steps back to compute enough, and stores only its own.
+    ConvolutionItem whole = *item;
+    whole.outputs = depthwise->width;
+    whole.output = lesser(item->output, geometry->outputs - whole.outputs);
+    const float *sums = scratch + depthwise->sums_start + (item->output - whole.output);
+    depthwise_stage_filter(depthwise, args, &whole, scratch + depthwise->filter_start);
 
     int64_t before = geometry->columns.pad * depthwise->width;
     int64_t after = before + geometry->columns.input * depthwise->width;
@@ -118,7 +124,7 @@ KERNEL_INLINE void expanded_item(const ExpandedTiling *tiling, void *const args[
 
     int64_t expanded_end = 0; // the ring has the rows just before it
     for (int64_t row = 0; row < item->rows; row++) {
-        EpiloguePlace line, result;
+        EpiloguePlace line, result = {0};
         epilogue_locate(&geometry->epilogue, &geometry->lines, args,
                         item->image * axis->output + item->row + row, &line);
         epilogue_move(&geometry->epilogue, &line, 0, item->output, &result);
@@ -131,14 +137,13 @@ KERNEL_INLINE void expanded_item(const ExpandedTiling *tiling, void *const args[
             float *slot = scratch + (top + tap) % axis->taps * depthwise->slot_size;
             rows.staged[tap] = slot;
             if (top + tap >= expanded_end)
-                expanded_row(tiling, args, item, top + tap, slot,
+                expanded_row(tiling, args, &whole, top + tap, slot,
                              tap == rows.end - 1 ? result.outputs[0] : 0);
         }
         expanded_end = top + rows.end;
 
-        depthwise_sum_row(depthwise, item, &rows, scratch);
-        convolution_store_row(geometry, args, item, row, scratch + depthwise->sums_start,
-                              depthwise->width);
+        depthwise_sum_row(depthwise, &whole, &rows, scratch);
+        convolution_store_row(geometry, args, item, row, sums, depthwise->width);
     }
 }
 

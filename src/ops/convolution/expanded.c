@@ -52,8 +52,8 @@ static bool tensors_read(Lowering *lowering, Expanded *call) {
          !view_expect_shape(lowering, &call->weights_bias, channels)) ||
         (call->bias.tensor && !view_expect_shape(lowering, &call->bias, channels)))
         return false;
-    return shape[1] % CONVOLUTION_WIDEST_VECTOR == 0 ||
-           lowering_unsupported(lowering, "its channels are no multiple of %d",
+    return shape[1] >= CONVOLUTION_WIDEST_VECTOR ||
+           lowering_unsupported(lowering, "it has fewer than %d channels",
                                 CONVOLUTION_WIDEST_VECTOR);
 }
 
@@ -125,11 +125,12 @@ static bool epilogue_describe(Lowering *lowering, Expanded *call, Epilogue *plan
 static void plan_items(Lowering *lowering, ConvolutionGeometry *geometry) {
     ConvolutionAxis *rows = &geometry->rows, *columns = &geometry->columns;
     int64_t ring = lowering_choose(lowering, "ring_words", 24576, 6144, 12288, 24576, 49152);
-    int64_t width = 3 * (int64_t)CONVOLUTION_WIDEST_VECTOR;
-    while (width > CONVOLUTION_WIDEST_VECTOR &&
-           (geometry->outputs % width != 0 || rows->taps * columns->input * width > ring))
-        width -= CONVOLUTION_WIDEST_VECTOR;
-    geometry->item_outputs = width;
+    int64_t step = CONVOLUTION_WIDEST_VECTOR, outputs = geometry->outputs;
+    geometry->item_outputs = step;
+    for (int64_t width = 2 * step; width <= MIN(3 * step, outputs); width += step)
+        if (round_up(outputs, width) == round_up(outputs, step) &&
+            rows->taps * columns->input * width <= ring)
+            geometry->item_outputs = width;
 
     int64_t band = lowering_choose(lowering, "band_rows", 28, 7, 14, 28, 56);
     convolution_cut(columns, columns->output, 1);
