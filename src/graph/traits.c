@@ -190,6 +190,17 @@ bool node_as_copy(const Node *node, const Target *target, Place *from, Place *to
     return is_copy && from->buffer != NO_BUFFER;
 }
 
+int node_concat_axis(const Node *node) {
+    Error error;
+    Lowering reader = node_reader(node, &error);
+    int64_t axis = 0;
+    attribute_integer(&reader, "concat_dim", &axis);
+    if (axis < 0)
+        axis +=
+            (int64_t)node_tensor(node, node_argument(node, node->call.input_count))->shape.count;
+    return (int)axis;
+}
+
 uint32_t node_block_count(const Node *node, const Target *target) {
     Error error;
     Lowering lowering;

@@ -33,6 +33,9 @@ bool node_works_in_place(const Node *node, const Access *input, const Access *ou
 // If the node copies one view to another: both, with one shape, which need not be the call's own.
 bool node_as_copy(const Node *node, const Target *target, Place *from, Place *to);
 
+// The axis that a ConcatD joins along, from 0.
+int node_concat_axis(const Node *node);
+
 // The number of blocks, or 0 if the call does not lower.
 uint32_t node_block_count(const Node *node, const Target *target);
 // For the getters of ops/attribute.h, on a call that is known to lower. It needs no freeing.

@@ -102,6 +102,25 @@ TEST(producers_write_to_the_destination) {
                    "Neg ConcatD TensorMove");
 }
 
+TEST(the_concatenations_of_a_dense_block_are_nested) {
+    assert_becomes("Neg x[4] > t[4]; Abs t[4] > t2[4]; ConcatD t[4] t2[4] > t3[8] concat_dim=0 N=2;"
+                   "Relu t3[8] > t4[8]; ConcatD t[4] t2[4] t4[8] > t5[16] concat_dim=0 N=3;"
+                   "Neg t5[16] > t6[16]; ConcatD t[4] t2[4] t4[8] t6[16] > y[32] concat_dim=-1 N=4",
+                   "Neg Abs Relu Neg");
+}
+
+TEST(other_concatenations_keep_their_inputs) {
+    assert_becomes("ConcatD x[2,2] s[2,2] > t[4,2] concat_dim=0; Neg t[4,2] > y2[4,2];"
+                   "Abs s[2,2] > s[2,2]; ConcatD x[2,2] s[2,2] x2[2,2] > y[6,2] concat_dim=0",
+                   "ConcatD Neg Abs ConcatD");
+#define PAIR "ConcatD x[2,2] x2[2,2] > t[4,2] concat_dim=0; Neg t[4,2] > y2[4,2];"
+    assert_becomes(PAIR "ConcatD x[2,2] x2[2,2] x[2,2] > y[2,6] concat_dim=1",
+                   "ConcatD Neg ConcatD");
+    assert_becomes(PAIR "ConcatD x[2,2] x2[2,2]:[1,2] x[2,2] > y[6,2] concat_dim=0",
+                   "ConcatD Neg ConcatD");
+#undef PAIR
+}
+
 TEST(a_hazard_keeps_a_producer_from_its_destination) {
     assert_becomes("Neg x[4] > t[4]; Abs s[4] > y[4]; TensorMove t[4] > s[4]",
                    "Neg Abs TensorMove");
@@ -298,6 +317,8 @@ int main(void) {
         cmocka_unit_test(a_copy_stays_if_a_reader_cannot_take_the_view_or_would_be_slower),
         cmocka_unit_test(a_copy_stays_if_either_side_changes_before_it_is_read),
         cmocka_unit_test(producers_write_to_the_destination),
+        cmocka_unit_test(the_concatenations_of_a_dense_block_are_nested),
+        cmocka_unit_test(other_concatenations_keep_their_inputs),
         cmocka_unit_test(a_hazard_keeps_a_producer_from_its_destination),
         cmocka_unit_test(repeated_and_dead_calls_go),
         cmocka_unit_test(constant_calls_come_first_and_only_their_last_results_last),

@@ -5,7 +5,6 @@
 #include "graph/passes/redirect.h"
 #include "graph/region.h"
 #include "graph/traits.h"
-#include "ops/attribute.h"
 
 enum {
     MOST_USES = 2 * USES_PATIENCE, // of a temporary that is moved
@@ -80,14 +79,7 @@ typedef struct {
 } Concat;
 
 static Concat concat_of(const Node *node) {
-    Error error;
-    Lowering reader = node_reader(node, &error);
-    int64_t axis = 0;
-    attribute_integer(&reader, "concat_dim", &axis);
-    int inputs = node_argument(node, node->call.input_count);
-    if (axis < 0)
-        axis += (int64_t)node_tensor(node, inputs)->shape.count;
-    return (Concat){inputs, (int)axis};
+    return (Concat){node_argument(node, node->call.input_count), node_concat_axis(node)};
 }
 
 // PyTorch lets a tensor of shape [0] join any others.
@@ -189,8 +181,9 @@ void pass_destinations(Graph *graph, const Target *target) {
         if (!absorb_copies(&uses, target))
             break;
 
+    // Backward too, for concatenations of concatenations.
     bool *are_cut = memory_allocate(graph->nodes.count + 1, sizeof *are_cut);
-    for (size_t i = 0; i < graph->nodes.count; i++)
+    for (size_t i = graph->nodes.count; i-- > 0;)
         if (node_is(&graph->nodes.items[i], "ConcatD") && !graph->nodes.items[i].is_removed)
             are_cut[i] = absorb_inputs(&uses, target, i);
     uses_free(&uses);

@@ -18,6 +18,7 @@ const Pass passes[] = {
     {"RecogniseAttention", pass_attention, GROUP_GRAPH_FUSION},
     {"DeadCalls", pass_dead_calls, GROUP_GRAPH_FUSION},
     {"FoldScales", pass_fold_scales, GROUP_GRAPH_FUSION, .needs_marks = true},
+    {"NestConcatenations", pass_concatenations, GROUP_GRAPH_FUSION},
     {"ChooseLayouts", pass_layouts, GROUP_GRAPH_FUSION},
     {"CopiesToViews", pass_views, GROUP_GRAPH_FUSION}, // those that no longer transpose
     {"CommonCalls", pass_common_calls, GROUP_GRAPH_FUSION},

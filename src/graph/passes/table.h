@@ -36,6 +36,7 @@ void pass_grouped_heads(Graph *graph, const Target *target);
 void pass_idioms(Graph *graph, const Target *target);
 void pass_attention(Graph *graph, const Target *target);
 void pass_fold_scales(Graph *graph, const Target *target);
+void pass_concatenations(Graph *graph, const Target *target);
 void pass_layouts(Graph *graph, const Target *target);
 void pass_destinations(Graph *graph, const Target *target);
 void pass_split_reductions(Graph *graph, const Target *target);
