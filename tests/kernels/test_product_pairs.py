@@ -5,7 +5,7 @@ import numpy as np
 
 from oracle import FLOATS, KernelTest, Tensor
 from test_product import operands, product
-from test_product_panels import in_panels, unpacked
+from test_product_panels import WIDTH, in_panels, unpacked
 
 ROWS, COLUMNS, DEPTH = 66, 132, 208
 
@@ -52,9 +52,18 @@ class Pairs(KernelTest):
         return (self.random.uniform(0.5, 1, shape) for shape in ((ROWS, DEPTH), (DEPTH, COLUMNS)))
 
     def multiply(self, a, b, static=False):
-        inputs = [Tensor("float", list(x.shape), values=x) for x in (a, b)]
-        self.check("MatMulV2", inputs, [Tensor("float", [ROWS, COLUMNS])], product, relative=True,
-                   static=static)
+        left, right = (Tensor("float", list(x.shape), values=x) for x in (a, b))
+        panels = np.pad(b, ((0, 0), (0, -COLUMNS % WIDTH))).reshape(DEPTH, -1, WIDTH).swapaxes(0, 1)
+        packed = in_panels(right).but(values=panels)
+        self.check("MatMulV2", [left, packed], [Tensor("float", [ROWS, COLUMNS])],
+                   lambda x, w: x @ unpacked(w, packed), relative=True, static=static)
+
+    def test_plain_factors_keep_every_result_accurate(self):
+        a = self.random.normal(size=(ROWS, DEPTH)) * 10.0 ** self.random.integers(-9, 1, DEPTH)
+        picks = np.eye(DEPTH)[:, :COLUMNS]
+        a[0] = 1  # so that no column is small throughout
+        inputs = [Tensor("float", list(x.shape), values=x) for x in (a, picks)]
+        self.check("MatMulV2", inputs, [Tensor("float", [ROWS, COLUMNS])], product, relative=True)
 
     def test_lines_of_any_size(self):
         a, b = self.factors()

@@ -188,7 +188,8 @@ KERNEL_INLINE int product_pairs_try(const ProductTiling *tiling, const ProductIt
     ProductLines columns = product_pairs_columns(tiling, item->scratch);
     __builtin_memset(rows.peaks, 0, (uint64_t)(tiling->item_rows + PRODUCT_TALLEST_TILE) * 4);
     __builtin_memset(columns.peaks, 0, (uint64_t)tiling->sums_stride * 4);
-    int pairs = quickly && processor_has(PROCESSOR_SPARE_ADDERS);
+    // Only for packed weights. Two activations may hold exact zeros or ones that callers rely on.
+    int pairs = quickly && item->right.strip && processor_has(PROCESSOR_SPARE_ADDERS);
     product_pairs_sum(tiling, item, pairs);
     return !pairs ||
            product_balance_held(item->scratch + tiling->sums_start, tiling->sums_stride,
