@@ -212,6 +212,14 @@ TEST(deep_products_are_split) {
     assert_becomes("MatMul x[8,512] x2[512,16] > y[8,16]", "MatMul");
 }
 
+TEST(temporaries_that_follow_each_other_share_their_middle) {
+    Graph graph = optimised("Neg x[256] > t[256]; Abs t[256] > y[256];"
+                            "Neg x2[64] > t2[64]; Abs t2[64] > y2[64]");
+    assert_int_equal(graph.temporary_size, 1024);
+    assert_int_equal(graph.buffers.items[buffer_named(&graph, "t2")].offset, 512 - 128);
+    graph_free(&graph);
+}
+
 TEST(a_chain_works_in_place_and_takes_the_memory_freed_last) {
     Graph graph = optimised("Neg x[99] > t[99]; Abs t[99] > t2[99]; Neg t2[99] > y[99]");
     assert_int_equal(graph.temporary_size, 448);
@@ -325,6 +333,7 @@ int main(void) {
         cmocka_unit_test(a_weight_is_packed_once),
         cmocka_unit_test(long_reductions_are_split),
         cmocka_unit_test(deep_products_are_split),
+        cmocka_unit_test(temporaries_that_follow_each_other_share_their_middle),
         cmocka_unit_test(a_chain_works_in_place_and_takes_the_memory_freed_last),
         cmocka_unit_test(a_graph_prints_before_and_after),
         cmocka_unit_test(switches_turn_passes_off),

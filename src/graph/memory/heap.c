@@ -4,9 +4,6 @@
 
 enum { MOST_TRIES = 8 }; // in a bin whose spans may be too small
 
-// No machine has this much, so a plan that reaches it is never used. Sums stop here.
-#define LARGEST_HEAP ((int64_t)1 << 60)
-
 static int bin_of(int64_t size) {
     return 63 - __builtin_clzll((uint64_t)size);
 }

@@ -8,6 +8,9 @@
 
 enum { HEAP_BINS = 64 };
 
+// No machine has this much, so a plan that reaches it is never used. Sums stop here.
+#define LARGEST_HEAP ((int64_t)1 << 60)
+
 typedef struct HeapSpan {
     int64_t offset, size;
     bool is_free;

@@ -1,23 +1,26 @@
 #include "graph/memory/plan.h"
 
 #include "graph/memory/heap.h"
+#include "graph/memory/slots.h"
 #include "graph/region.h"
 #include "graph/traits.h"
 
 enum { MOST_TENSORS_IN_PLACE = 32 }; // the search is cubic in them
 
 typedef struct {
-    size_t last;    // the last node that touches it
-    int64_t end;    // of the bytes that any node touches
-    bool is_used;   // by any node
-    bool is_placed; // by the nodes so far
-    HeapSpan *span; // while it is alive, unless it is empty
+    size_t last;     // the last node that touches it
+    int64_t end;     // of the bytes that any node touches
+    bool is_used;    // by any node
+    bool is_placed;  // by the nodes so far
+    HeapSpan *span;  // while it is alive, unless it is empty
+    Tenancy tenancy; // of a temporary
 } Lifetime;
 
 typedef struct {
     Graph *graph;
     Lifetime *lifetimes;                // for each buffer
     Heap temporaries, derived, interim; // one for each block
+    Slots slots;                        // the other plan for the temporaries
 } Planner;
 
 // NULL for the caller's buffers.
@@ -86,6 +89,7 @@ static HeapSpan *inherit_span(Planner *planner, size_t index, int result) {
         if (span->size < planner->lifetimes[result].end || !may_share(node, input.buffer, result))
             continue;
         planner->lifetimes[input.buffer].span = NULL;
+        planner->lifetimes[result].tenancy = planner->lifetimes[input.buffer].tenancy;
         return span;
     }
     return NULL;
@@ -98,11 +102,37 @@ static void place(Planner *planner, size_t index, const Access *access) {
         return;
 
     HeapSpan *span = access->reads ? NULL : inherit_span(planner, index, access->buffer);
-    if (!span)
+    if (!span) {
         span = heap_take(heap, round_up(lifetime->end, GRAPH_ALIGNMENT));
+        if (heap == &planner->temporaries)
+            lifetime->tenancy = slots_take(&planner->slots, span->size);
+    }
     lifetime->span = span;
     lifetime->is_placed = true;
     planner->graph->buffers.items[access->buffer].offset = span->offset;
+}
+
+static void release(Planner *planner, int buffer) {
+    Lifetime *lifetime = &planner->lifetimes[buffer];
+    Heap *heap = heap_of(planner, buffer);
+    if (heap == &planner->temporaries)
+        slots_give(&planner->slots, lifetime->tenancy);
+    heap_give(heap, lifetime->span);
+    lifetime->span = NULL;
+}
+
+// Slots are faster on several threads, and are taken unless they waste much.
+static void prefer_slots(Planner *planner) {
+    Graph *graph = planner->graph;
+    int64_t size = slots_lay_out(&planner->slots), peak = planner->slots.peak;
+    if (size == LARGEST_HEAP || size > peak + peak / 2)
+        return;
+
+    graph->temporary_size = size;
+    for (size_t i = 0; i < graph->buffers.count; i++)
+        if (planner->lifetimes[i].tenancy.size > 0)
+            graph->buffers.items[i].offset =
+                slots_offset(&planner->slots, planner->lifetimes[i].tenancy);
 }
 
 void memory_plan(Graph *graph) {
@@ -113,17 +143,17 @@ void memory_plan(Graph *graph) {
         const Node *node = &graph->nodes.items[i];
         NODE_EACH_ACCESS (node, access)
             place(&planner, i, &access);
-        NODE_EACH_ACCESS (node, access) {
-            if (!ends_at(&planner, access.buffer, i))
-                continue;
-            heap_give(heap_of(&planner, access.buffer), planner.lifetimes[access.buffer].span);
-            planner.lifetimes[access.buffer].span = NULL;
-        }
+        NODE_EACH_ACCESS (node, access)
+            if (ends_at(&planner, access.buffer, i))
+                release(&planner, access.buffer);
     }
 
     graph->temporary_size = planner.temporaries.size;
     graph->derived_size = planner.derived.size;
     graph->interim_size = planner.interim.size;
+    prefer_slots(&planner);
+
+    slots_free(&planner.slots);
     heap_free(&planner.temporaries);
     heap_free(&planner.derived);
     heap_free(&planner.interim);
