@@ -4,7 +4,7 @@
 #include "kernels/copy/tiling.h"
 #include "ops/attribute.h"
 #include "ops/axes.h"
-#include "ops/fusion.h"
+#include "ops/fusion/fusion.h"
 #include "ops/operators.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "ops/attribute.h"
 
-#include "ops/fusion.h"
+#include "ops/fusion/fusion.h"
 #include "ops/operators.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "ops/describe.h"
 
 #include "ops/expression/codec.h"
-#include "ops/fusion.h"
+#include "ops/fusion/fusion.h"
 
 // As in lowering, an attribute is found by its name or, if it has none, by its place.
 static bool has_role(const Call *call, size_t index, const char *name, size_t place) {

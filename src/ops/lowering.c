@@ -2,7 +2,7 @@
 
 #include "ops/attribute.h"
 #include "ops/expression/program.h"
-#include "ops/fusion.h"
+#include "ops/fusion/fusion.h"
 #include "ops/operators.h"
 #include "ops/view.h"
 

@@ -1,5 +1,5 @@
 #include "checks.h"
-#include "ops/fusion.h"
+#include "ops/fusion/fusion.h"
 
 #define TENSOR(dtype, ...) \
     "{\"dtype\": \"" dtype "\", \"format\": \"ND\", \"shape\": " #__VA_ARGS__ "}"

@@ -4,7 +4,7 @@
 #include "graph/fuse/cost.h"
 #include "graph/fuse/group.h"
 #include "graph/region.h"
-#include "ops/fusion.h"
+#include "ops/fusion/fusion.h"
 
 #include <assert.h>
 

@@ -3,7 +3,7 @@
 #include "graph/access.h"
 #include "graph/fuse/cost.h"
 #include "graph/region.h"
-#include "ops/fusion.h"
+#include "ops/fusion/fusion.h"
 
 static Port port_of(const Node *node, const Origin *origins, const View *view, bool writes) {
     return (Port){*view, node->buffers[view->argument], writes, origins[view->argument]};

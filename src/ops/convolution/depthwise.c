@@ -2,7 +2,7 @@
 #include "ops/convolution/plan.h"
 
 #include "kernels/depthwise/tiling.h"
-#include "ops/fusion.h"
+#include "ops/fusion/fusion.h"
 
 enum {
     MOST_MULTIPLIER = 4, // with more, a group's outputs fill enough of a vector

@@ -1,7 +1,7 @@
 // FusedElementwise, whose expression is its attribute.
 #include "ops/elementwise/blocked.h"
 #include "ops/elementwise/steps.h"
-#include "ops/fusion.h"
+#include "ops/fusion/fusion.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // The element-wise operators, each of which becomes an expression (ops/expression/).
 #include "ops/operators.h"
 #include "ops/elementwise/steps.h"
-#include "ops/fusion.h"
+#include "ops/fusion/fusion.h"
 
 // In a comparison's variant: the primitive takes the inputs the other way round.
 enum { REVERSED = 1 << 16 };

@@ -2,7 +2,7 @@
 
 #include "ops/axes.h"
 #include "ops/elementwise/sharing.h"
-#include "ops/fusion.h"
+#include "ops/fusion/fusion.h"
 
 #include <assert.h>
 #include <string.h>

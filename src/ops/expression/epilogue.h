@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/expression/epilogue_plan.h"
-#include "ops/fusion.h"
+#include "ops/fusion/fusion.h"
 
 enum { EPILOGUE_MOST_VIEWS = EXPRESSION_MOST_INPUTS + EXPRESSION_MOST_OUTPUTS };
 

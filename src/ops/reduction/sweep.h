@@ -3,7 +3,7 @@
 
 #include "kernels/sweep/stages.h"
 #include "ops/axes.h"
-#include "ops/fusion.h"
+#include "ops/fusion/fusion.h"
 
 enum {
     SWEEP_MOST_OWN_VIEWS = 9,

@@ -3,8 +3,8 @@
 // their own, so that no root is taken for each pixel.
 #include "graph/passes/table.h"
 
-#include "graph/passes/affine.h"
 #include "graph/passes/flow.h"
+#include "graph/passes/scales/affine.h"
 #include "graph/region.h"
 #include "graph/traits.h"
 #include "ops/attribute.h"

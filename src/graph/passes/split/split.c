@@ -1,4 +1,4 @@
-#include "graph/passes/split.h"
+#include "graph/passes/split/split.h"
 
 #include "graph/region.h"
 #include "graph/traits.h"

@@ -2,7 +2,7 @@
 // read those in place, merge the images of a batch, and have methods for few rows.
 #include "graph/passes/table.h"
 
-#include "graph/passes/split.h"
+#include "graph/passes/split/split.h"
 #include "graph/region.h"
 #include "graph/traits.h"
 #include "ops/axes.h"

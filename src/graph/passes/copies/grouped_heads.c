@@ -2,7 +2,7 @@
 // express that, so it is a copy. Attention can share heads by itself, and reads the source instead.
 #include "graph/passes/table.h"
 
-#include "graph/passes/redirect.h"
+#include "graph/passes/copies/redirect.h"
 #include "graph/region.h"
 #include "graph/traits.h"
 #include "ops/attribute.h"

@@ -2,7 +2,7 @@
 // that piece's own, plus where the piece starts.
 #include "graph/passes/table.h"
 
-#include "graph/passes/split.h"
+#include "graph/passes/split/split.h"
 #include "graph/region.h"
 #include "graph/traits.h"
 #include "ops/attribute.h"

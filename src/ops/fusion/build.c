@@ -1,6 +1,6 @@
 // Writing fused calls.
 #include "ops/expression/codec.h"
-#include "ops/fusion.h"
+#include "ops/fusion/fusion.h"
 
 #include <assert.h>
 #include <string.h>

@@ -8,7 +8,7 @@
 #include "ops/axes.h"
 #include "ops/convolution/convolution.h"
 #include "ops/expression/codec.h"
-#include "ops/fusion.h"
+#include "ops/fusion/fusion.h"
 
 enum {
     SHORTEST_SIDE = 24,        // or the rows that two bands both expand cost more than is saved

@@ -3,7 +3,7 @@
 #include "graph/passes/table.h"
 
 #include "graph/passes/flow.h"
-#include "graph/passes/turn.h"
+#include "graph/passes/layouts/turn.h"
 #include "graph/region.h"
 #include "graph/traits.h"
 

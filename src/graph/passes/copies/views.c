@@ -1,7 +1,7 @@
 // A copy into a temporary goes if all its readers can read a view of its source instead.
 #include "graph/passes/table.h"
 
-#include "graph/passes/redirect.h"
+#include "graph/passes/copies/redirect.h"
 #include "graph/region.h"
 
 // Lists the reads of what the copy wrote. Fails if it is mixed with what other calls write.

@@ -1,11 +1,11 @@
-#include "graph/passes/affine.h"
+#include "graph/passes/scales/affine.h"
 
 #include "graph/passes/flow.h"
 #include "graph/traits.h"
 #include "ops/attribute.h"
 #include "ops/axes.h"
 #include "ops/expression/compose.h"
-#include "ops/fusion.h"
+#include "ops/fusion/fusion.h"
 
 enum { NORM_SCALE, NORM_OFFSET, NORM_MEAN, NORM_VARIANCE, NORM_PARAMETERS }; // after x
 

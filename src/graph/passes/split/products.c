@@ -1,7 +1,7 @@
 // A deep product with few results becomes a batch of products over pieces of the depth, and a sum.
 #include "graph/passes/table.h"
 
-#include "graph/passes/split.h"
+#include "graph/passes/split/split.h"
 #include "graph/region.h"
 #include "graph/traits.h"
 #include "ops/attribute.h"

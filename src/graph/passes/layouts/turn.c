@@ -1,4 +1,4 @@
-#include "graph/passes/turn.h"
+#include "graph/passes/layouts/turn.h"
 
 #include "graph/region.h"
 #include "graph/traits.h"

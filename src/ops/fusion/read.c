@@ -1,5 +1,5 @@
-// Reading fused calls. fusion_build.c writes them.
-#include "ops/fusion.h"
+// Reading fused calls. build.c writes them.
+#include "ops/fusion/fusion.h"
 
 #include "ops/attribute.h"
 #include "ops/expression/codec.h"

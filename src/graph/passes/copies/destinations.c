@@ -2,7 +2,7 @@
 // If it began as a copy of that same place, as a functional update does, that copy goes too.
 #include "graph/passes/table.h"
 
-#include "graph/passes/redirect.h"
+#include "graph/passes/copies/redirect.h"
 #include "graph/region.h"
 #include "graph/traits.h"
 

@@ -1,4 +1,4 @@
-#include "graph/passes/redirect.h"
+#include "graph/passes/copies/redirect.h"
 
 #include "graph/region.h"
 #include "graph/traits.h"

@@ -1,7 +1,7 @@
 // A long reduction with few results becomes one over pieces of an axis, and one over their results.
 #include "graph/passes/table.h"
 
-#include "graph/passes/split.h"
+#include "graph/passes/split/split.h"
 #include "graph/region.h"
 #include "graph/traits.h"
 #include "ops/attribute.h"
