@@ -87,6 +87,13 @@ bool integers_equal(Integers a, Integers b) {
            (a.count == 0 || memcmp(a.items, b.items, a.count * sizeof *a.items) == 0);
 }
 
+Integers integers_copy(Arena *arena, Integers integers) {
+    if (integers.count == 0)
+        return (Integers){0};
+    size_t size = integers.count * sizeof *integers.items;
+    return (Integers){arena_copy(arena, integers.items, size), integers.count};
+}
+
 void integers_describe(Integers integers, Text *text) {
     text_add(text, "[");
     for (size_t i = 0; i < integers.count; i++)

@@ -106,5 +106,6 @@ void call_describe(const Call *call, Text *text);
 // The strides of a contiguous tensor; `strides` has room for the highest rank.
 Integers strides_of_shape(Integers shape, int64_t *strides);
 bool integers_equal(Integers a, Integers b);
+Integers integers_copy(Arena *arena, Integers integers);
 // `[4,8]`
 void integers_describe(Integers integers, Text *text);

@@ -79,6 +79,10 @@ bool dtype_is_float(Dtype dtype) {
     return dtypes[dtype].kind == FLOATING;
 }
 
+bool dtype_computes_as_float(Dtype dtype) {
+    return dtype_is_float(dtype) && dtype != DTYPE_DOUBLE;
+}
+
 bool dtype_is_integer(Dtype dtype) {
     return dtypes[dtype].kind == SIGNED || dtypes[dtype].kind == UNSIGNED;
 }

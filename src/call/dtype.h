@@ -40,6 +40,8 @@ const char *dtype_name(Dtype dtype);
 int dtype_size(Dtype dtype);
 // float, float16, bfloat16 or double.
 bool dtype_is_float(Dtype dtype);
+// float, float16 or bfloat16.
+bool dtype_computes_as_float(Dtype dtype);
 // The signed and unsigned integers of 8 to 64 bits.
 bool dtype_is_integer(Dtype dtype);
 bool dtype_is_unsigned(Dtype dtype);

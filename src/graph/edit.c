@@ -7,13 +7,6 @@
 // A long chain must not cost its length squared.
 enum { LONGEST_JOINED_NAME = 16384 };
 
-static Integers copy_integers(Arena *arena, Integers integers) {
-    if (integers.count == 0)
-        return (Integers){0};
-    return (Integers){arena_copy(arena, integers.items, integers.count * sizeof *integers.items),
-                      integers.count};
-}
-
 static const char *copy_string(Arena *arena, const char *string) {
     if (!string)
         return NULL;
@@ -21,10 +14,10 @@ static const char *copy_string(Arena *arena, const char *string) {
 }
 
 static void own_tensor(Arena *arena, Tensor *tensor) {
-    tensor->shape = copy_integers(arena, tensor->shape);
-    tensor->origin_shape = copy_integers(arena, tensor->origin_shape);
-    tensor->stride = copy_integers(arena, tensor->stride);
-    tensor->constants = copy_integers(arena, tensor->constants);
+    tensor->shape = integers_copy(arena, tensor->shape);
+    tensor->origin_shape = integers_copy(arena, tensor->origin_shape);
+    tensor->stride = integers_copy(arena, tensor->stride);
+    tensor->constants = integers_copy(arena, tensor->constants);
     tensor->name = copy_string(arena, tensor->name);
     tensor->param_type = copy_string(arena, tensor->param_type);
 }
@@ -33,8 +26,8 @@ static void own_attribute(Arena *arena, Attribute *attribute) {
     attribute->name = copy_string(arena, attribute->name);
     attribute->dtype = copy_string(arena, attribute->dtype);
     attribute->string = copy_string(arena, attribute->string);
-    attribute->values = copy_integers(arena, attribute->values);
-    attribute->row_sizes = copy_integers(arena, attribute->row_sizes);
+    attribute->values = integers_copy(arena, attribute->values);
+    attribute->row_sizes = integers_copy(arena, attribute->row_sizes);
 }
 
 Call call_copy_into(Arena *arena, const Call *call) {
@@ -128,7 +121,7 @@ static void normalise_strides(Arena *arena, Tensor *tensor) {
     }
     Integers stride = {view.stride, (size_t)view.rank};
     if (!integers_equal(stride, tensor->stride))
-        tensor->stride = copy_integers(arena, stride);
+        tensor->stride = integers_copy(arena, stride);
 }
 
 void call_normalise(Arena *arena, Call *call) {
@@ -153,7 +146,7 @@ void call_normalise(Arena *arena, Call *call) {
 
 void tensor_set_view(Arena *arena, Tensor *tensor, const View *view) {
     if (!integers_equal(tensor->shape, view_shape(view))) {
-        tensor->shape = copy_integers(arena, view_shape(view));
+        tensor->shape = integers_copy(arena, view_shape(view));
         if (format_is_plain(tensor->format))
             tensor->origin_shape = tensor->shape;
     }
@@ -161,7 +154,7 @@ void tensor_set_view(Arena *arena, Tensor *tensor, const View *view) {
     tensor->offset = view->offset;
     tensor->stride = (Integers){0};
     if (!view_is_dense_from(view, 0))
-        tensor->stride = copy_integers(arena, (Integers){view->stride, (size_t)view->rank});
+        tensor->stride = integers_copy(arena, (Integers){view->stride, (size_t)view->rank});
 }
 
 Tensor tensor_of_view(Arena *arena, const View *view) {
@@ -178,7 +171,7 @@ Tensor tensor_of_values(Arena *arena, Integers values) {
     View list = region_dense(DTYPE_INT64, (Integers){&(int64_t){(int64_t)values.count}, 1});
     Tensor tensor = tensor_of_view(arena, &list);
     tensor.value_depend = true;
-    tensor.constants = copy_integers(arena, values);
+    tensor.constants = integers_copy(arena, values);
     return tensor;
 }
 

@@ -61,7 +61,7 @@ static bool view_accept(Lowering *lowering, const View *view, int flags, bool is
     if (!(flags & VIEW_BLOCKED) && !format_is_plain(view->tensor->format))
         return lowering_unsupported(lowering, "%s has the format %s", view->label,
                                     format_name(view->tensor->format));
-    if ((flags & VIEW_FLOATS) && (!dtype_is_float(dtype) || dtype == DTYPE_DOUBLE))
+    if ((flags & VIEW_FLOATS) && !dtype_computes_as_float(dtype))
         return lowering_unsupported(lowering, "%s is %s, not float, float16 or bfloat16",
                                     view->label, dtype_name(dtype));
     if (is_output && repeats_elements(view))
@@ -180,6 +180,16 @@ bool view_expect_stated_dtype(Lowering *lowering, const char *attribute, const V
                                 attribute, stated, view->label, dtype_name(view->dtype),
                                 (int)view->dtype);
     return true;
+}
+
+bool view_expect_no_offsets(Lowering *lowering) {
+    View weight_offset;
+    int64_t offset = 0;
+    if (!view_input(lowering, 3, VIEW_OPTIONAL, &weight_offset) ||
+        !attribute_integer(lowering, "offset_x", &offset))
+        return false;
+    return (!weight_offset.tensor && offset == 0) ||
+           lowering_unsupported(lowering, "it has an offset_w or an offset_x");
 }
 
 bool view_expect_numbers(Lowering *lowering, const View *view) {

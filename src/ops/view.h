@@ -41,6 +41,8 @@ bool view_expect_shape(Lowering *lowering, const View *view, Integers shape);
 bool view_expect_dtype(Lowering *lowering, const View *view, Dtype dtype);
 // The same for the dtype that an attribute names, if it is given.
 bool view_expect_stated_dtype(Lowering *lowering, const char *attribute, const View *view);
+// For a product or a convolution: fails if it has an offset_w (input 3) or an offset_x.
+bool view_expect_no_offsets(Lowering *lowering);
 // Fails unless its elements are reals, integers or bools, of 8 to 64 bits.
 bool view_expect_numbers(Lowering *lowering, const View *view);
 // Turns an axis that may count from the end into one from 0.

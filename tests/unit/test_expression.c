@@ -1,3 +1,4 @@
+#include "call/element.h"
 #include "checks.h"
 #include "ops/describe.h"
 #include "ops/expression/codec.h"
@@ -33,7 +34,7 @@ static int draw(uint64_t *seed, int end) {
 static Dtype draw_dtype(uint64_t *seed) {
     for (;;) {
         Dtype dtype = (Dtype)draw(seed, DTYPE_LAST);
-        if (expression_takes_dtype(dtype))
+        if (element_is_number(dtype))
             return dtype;
     }
 }

@@ -7,7 +7,7 @@
 // Owns its strings. Those that do not apply are NULL.
 typedef struct {
     char *base;          // an http(s) URL without credentials; "/name" is appended to it
-    char *label;         // for messages
+    char *label;         // the URL without credentials: the only form that may be printed
     char *user;          // of basic credentials, or S3's access key
     char *password;      // of basic credentials, or S3's secret key
     char *bearer;        // a token for plain HTTP

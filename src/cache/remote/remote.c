@@ -38,10 +38,6 @@ Remote *remote_open(const char *url, Error *error) {
     return remote;
 }
 
-const char *remote_label(const Remote *remote) {
-    return remote->server.address.label;
-}
-
 static void deliver(void *context, size_t index, const Request *request, Answer answer) {
     const Batch *batch = context;
     if (answer == ANSWER_DONE)

@@ -18,8 +18,6 @@ enum { REMOTE_LARGEST = 128 << 20 };
 // `url` is http(s)://[user:password@]host/path or s3://bucket/prefix; other credentials come from
 // the environment. Connects to nothing, so it fails only on bad settings, with ERROR_USAGE.
 Remote *remote_open(const char *url, Error *error);
-// The URL without credentials: the only form of it that may be printed or stored.
-const char *remote_label(const Remote *remote);
 
 // Has the bytes of `names[index]`, until it returns.
 typedef void RemoteReceiver(void *context, size_t index, const char *bytes, size_t size);

@@ -57,7 +57,7 @@ static int main_port(const Port *ports, int count) {
     for (int i = 0; i < count; i++) {
         const View *view = &ports[i].view;
         int merit = 4 * region_is_nested(view) + view_is_dense_from(view, 0);
-        if (dtype_is_float(view->dtype) && view->dtype != DTYPE_DOUBLE)
+        if (dtype_computes_as_float(view->dtype))
             merit += 2;
         if (merit > best_merit) {
             best = i;

@@ -1,5 +1,6 @@
 #include "graph/fuse/group.h"
 
+#include "call/element.h"
 #include "graph/access.h"
 #include "graph/fuse/cost.h"
 #include "graph/region.h"
@@ -38,7 +39,7 @@ static Stage *elementwise_stage(const Node *node, const Origin *origins) {
 static Stage *copy_stage(const Node *node, const Origin *origins) {
     Port from = port_of_argument(node, origins, 0, false);
     Port to = port_of_argument(node, origins, 1, true);
-    if (from.buffer == NO_BUFFER || !expression_takes_dtype(from.view.dtype))
+    if (from.buffer == NO_BUFFER || !element_is_number(from.view.dtype))
         return NULL;
     if (!format_is_plain(from.view.tensor->format) || !format_is_plain(to.view.tensor->format))
         return NULL;
@@ -61,7 +62,7 @@ static Stage *plain_stage(const Node *node, const Origin *origins, int argument,
     const Tensor *tensor = node_tensor(node, argument);
     if (node->buffers[argument] == NO_BUFFER || !format_is_plain(tensor->format))
         return NULL;
-    if (!dtype_is_float(tensor->dtype) || tensor->dtype == DTYPE_DOUBLE)
+    if (!dtype_computes_as_float(tensor->dtype))
         return NULL;
     Port stored = port_of_argument(node, origins, argument, writes);
     if (view_element_count(&stored.view) == 0)

@@ -6,7 +6,6 @@ enum {
     THINNEST_SLICE = 8,      // a thinner one would stage parts of vectors
     STAGE_WORDS = 1 << 16,   // half of the second-level cache
     LARGEST_SLICE = 1 << 24, // in steps, so that places in the stage fit in 32 bits
-    LINE_WORDS = 16,
 };
 
 typedef struct {
@@ -117,9 +116,7 @@ static void plan_items(Lowering *lowering, ConvolutionTiling *tiling, int64_t ti
 static int64_t plan_scratch(ConvolutionTiling *tiling, int64_t steps) {
     const ConvolutionGeometry *geometry = &tiling->geometry;
     int64_t pixels = geometry->rows.item * geometry->columns.item + PRODUCT_TALLEST_TILE;
-    // Sums that are an odd number of cache lines apart spread over all the cache's sets.
-    int64_t lines = divide_up(geometry->item_outputs + PRODUCT_WIDEST_TILE, LINE_WORDS);
-    tiling->sums_stride = (lines | 1) * LINE_WORDS;
+    tiling->sums_stride = odd_lines(geometry->item_outputs + PRODUCT_WIDEST_TILE);
     tiling->places_start = round_up(stage_size(tiling) + CONVOLUTION_WIDEST_VECTOR, LINE_WORDS);
     tiling->chunk_start = tiling->places_start + round_up(pixels, LINE_WORDS);
     tiling->sums_start = tiling->chunk_start + steps * PRODUCT_WIDEST_TILE;

@@ -188,16 +188,6 @@ static bool result_check(Lowering *lowering, const Convolution *convolution) {
     return view_expect_shape(lowering, &y, view_shape(&wanted));
 }
 
-static bool refuse_offsets(Lowering *lowering) {
-    View weight_offset;
-    int64_t offset = 0;
-    if (!view_input(lowering, 3, VIEW_OPTIONAL, &weight_offset) ||
-        !attribute_integer(lowering, "offset_x", &offset))
-        return false;
-    return (!weight_offset.tensor && offset == 0) ||
-           lowering_unsupported(lowering, "it has an offset_w or an offset_x");
-}
-
 bool convolution_read(Lowering *lowering, Convolution *convolution) {
     *convolution = (Convolution){.groups = 1};
     int64_t filter[IMAGE_RANK] = {0};
@@ -206,7 +196,7 @@ bool convolution_read(Lowering *lowering, Convolution *convolution) {
            images_read(lowering, convolution) && filter_read(lowering, convolution, filter) &&
            axes_read(lowering, convolution, filter + CONVOLUTION_ROW) &&
            channels_check(lowering, convolution, filter[0], filter[CONVOLUTION_CHANNEL]) &&
-           result_check(lowering, convolution) && refuse_offsets(lowering);
+           result_check(lowering, convolution) && view_expect_no_offsets(lowering);
 }
 
 static bool is_one_tap(const ConvolutionAxis *axis) {

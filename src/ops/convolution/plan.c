@@ -9,8 +9,7 @@ enum {
 };
 
 int64_t convolution_piece_size(int64_t extent, int64_t most, int64_t unit) {
-    int64_t pieces = divide_up(extent, round_up(MAX(most, 1), unit));
-    return MIN(extent, round_up(divide_up(extent, pieces), unit));
+    return MIN(extent, piece_size(extent, MAX(most, 1), unit));
 }
 
 void convolution_cut(ConvolutionAxis *axis, int64_t most, int64_t unit) {
@@ -20,7 +19,7 @@ void convolution_cut(ConvolutionAxis *axis, int64_t most, int64_t unit) {
     axis->staged = (axis->taps - 1) * axis->tap_step + span;
 }
 
-int64_t convolution_item_count(const ConvolutionGeometry *geometry) {
+static int64_t item_count(const ConvolutionGeometry *geometry) {
     return geometry->lines.extent[0] * divide_up(geometry->rows.output, geometry->rows.item) *
            divide_up(geometry->columns.output, geometry->columns.item) *
            divide_up(geometry->outputs, geometry->item_outputs);
@@ -28,13 +27,12 @@ int64_t convolution_item_count(const ConvolutionGeometry *geometry) {
 
 static double item_work(const Lowering *lowering, const ConvolutionGeometry *geometry) {
     int64_t results = geometry->rows.item * geometry->columns.item * geometry->item_outputs;
-    return lowering->operations / 2 / (double)convolution_item_count(geometry) +
-           STORING_WORK * (double)results;
+    return lowering->operations / 2 / (double)item_count(geometry) + STORING_WORK * (double)results;
 }
 
 bool convolution_starves(Lowering *lowering, const ConvolutionGeometry *geometry) {
     int64_t fewest = lowering_choose(lowering, "fewest_items", 4, 1, 2, 4, 8, 16, 32);
-    int64_t items = convolution_item_count(geometry);
+    int64_t items = item_count(geometry);
     bool is_uneven = items % 2 != 0 && items < 4 * fewest && fewest > 1;
     return (items < fewest || is_uneven) && item_work(lowering, geometry) >= 2 * BLOCK_WORK;
 }
@@ -58,7 +56,7 @@ int64_t convolution_finish(Lowering *lowering, ConvolutionGeometry *geometry) {
     int64_t ends = geometry->outputs | geometry->item_outputs;
     epilogue_define(lowering, &geometry->epilogue, ends & -ends);
 
-    geometry->items = convolution_item_count(geometry);
+    geometry->items = item_count(geometry);
     int64_t worthwhile = (int64_t)(BLOCK_WORK / item_work(lowering, geometry));
     geometry->items_per_block = MAX(worthwhile, divide_up(geometry->items, MOST_BLOCKS));
     return divide_up(geometry->items, geometry->items_per_block);

@@ -4,6 +4,7 @@
 #include "kernels/convolution/tiling.h"
 #include "kernels/depthwise/tiling.h"
 #include "ops/convolution/convolution.h"
+#include "ops/pieces.h"
 
 bool convolution_plan_dense(Lowering *lowering, const Convolution *convolution,
                             const ConvolutionGeometry *geometry);
@@ -21,11 +22,10 @@ ConvolutionTiling convolution_dense_tiling(const Convolution *convolution,
 int64_t depthwise_plan_scratch(DepthwiseTiling *tiling, int64_t longest_tile);
 // Whether a copy of it for each register of a tile costs the compiler little.
 bool depthwise_may_repeat(const Expression *expression);
-// The size of equal pieces of `extent` that are about `most` at most, and a multiple of `unit`.
+// As piece_size, but never more than `extent`.
 int64_t convolution_piece_size(int64_t extent, int64_t most, int64_t unit);
 // Gives an axis items of about `most` outputs at most, and lays out their stage.
 void convolution_cut(ConvolutionAxis *axis, int64_t most, int64_t unit);
-int64_t convolution_item_count(const ConvolutionGeometry *geometry);
 // Whether threads would gain from more items, and these are large enough to be cut again.
 bool convolution_starves(Lowering *lowering, const ConvolutionGeometry *geometry);
 // For a micro-kernel that takes so many `steps` at a time.

@@ -5,7 +5,6 @@
 #include "ops/expression/epilogue.h"
 
 enum {
-    LINE_WORDS = 16,
     WIDEST_TILE = 2,               // of the micro-kernel, in vectors
     MOST_PATCH_CHANNELS = 1 << 16, // in an item, whose points then take 9 MiB of scratch
     MOST_CHANNELS = MOST_PATCH_CHANNELS / 16,
@@ -99,11 +98,6 @@ static void plan_items(Lowering *lowering, WinogradTiling *tiling, int64_t tile_
         else
             return;
     }
-}
-
-// Points that are an odd number of cache lines apart spread over all the cache's sets.
-static int64_t odd_lines(int64_t words) {
-    return (divide_up(words, LINE_WORDS) | 1) * LINE_WORDS;
 }
 
 // Returns its size in bytes. It suits the fallback's micro-kernel too.

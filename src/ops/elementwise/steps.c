@@ -57,7 +57,8 @@ bool elementwise_stretch(Lowering *lowering, ElementwisePlan *plan, Integers sha
     return true;
 }
 
-bool elementwise_broadcast(Lowering *lowering, ElementwisePlan *plan) {
+// Broadcasts the inputs to one shape, which the first output must have.
+static bool elementwise_broadcast(Lowering *lowering, ElementwisePlan *plan) {
     View joint = joint_shape(plan);
     return elementwise_stretch(lowering, plan, view_shape(&joint)) &&
            view_expect_shape(lowering, &plan->outputs[0], view_shape(&joint)) &&

@@ -37,8 +37,6 @@ Loaded elementwise_load(ElementwisePlan *plan);
 void elementwise_give(ElementwisePlan *plan, int step);
 // Broadcasts each input to `shape`.
 bool elementwise_stretch(Lowering *lowering, ElementwisePlan *plan, Integers shape);
-// Broadcasts the inputs to one shape, which the first output must have.
-bool elementwise_broadcast(Lowering *lowering, ElementwisePlan *plan);
 // Gives the last output, broadcasts, and adds the parts.
 bool elementwise_finish(Lowering *lowering, ElementwisePlan *plan, int step);
 

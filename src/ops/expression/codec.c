@@ -1,5 +1,6 @@
 #include "ops/expression/codec.h"
 
+#include "call/element.h"
 #include <assert.h>
 #include <inttypes.h>
 
@@ -60,7 +61,7 @@ static bool read_fields(Reader *reader, int64_t word, int arity, Step *step) {
     *step = (Step){(Primitive)byte_of(word, BYTE_PRIMITIVE)};
     if (states_dtype(step->primitive)) {
         int dtype = byte_of(word, BYTE_DTYPE);
-        if (!dtype_from_number(dtype, &step->dtype) || !expression_takes_dtype(step->dtype))
+        if (!dtype_from_number(dtype, &step->dtype) || !element_is_number(step->dtype))
             return refuse(reader, "no step can have the dtype %d", dtype);
     }
     for (int i = 0; i < arity; i++)

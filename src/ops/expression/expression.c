@@ -1,5 +1,7 @@
 #include "ops/expression/expression.h"
 
+#include "call/element.h"
+
 #include <assert.h>
 #include <string.h>
 
@@ -18,10 +20,6 @@ const PrimitiveRow *primitive_find(int64_t number) {
     if (number < 0 || number >= (int64_t)COUNT_OF(rows) || !rows[number].name)
         return NULL;
     return &rows[number];
-}
-
-bool expression_takes_dtype(Dtype dtype) {
-    return dtype_is_float(dtype) || dtype_is_integer(dtype) || dtype == DTYPE_BOOL;
 }
 
 Dtype dtype_of_domain(int64_t domain) {
@@ -53,7 +51,7 @@ static int overflow(Expression *expression) {
 }
 
 static int add_step(Expression *expression, Step step) {
-    assert(expression_takes_dtype(step.dtype));
+    assert(element_is_number(step.dtype));
     for (int i = 0; i < expression->step_count; i++)
         if (steps_equal(&expression->steps[i], &step))
             return i;

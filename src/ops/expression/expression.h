@@ -44,8 +44,6 @@ typedef struct {
 
 // NULL if no primitive has this number.
 const PrimitiveRow *primitive_find(int64_t number);
-// Whether a step may have it: the floats, the integers and bool.
-bool expression_takes_dtype(Dtype dtype);
 // The dtype that fills a domain: float, int32, double, int64 or uint64.
 Dtype dtype_of_domain(int64_t domain);
 

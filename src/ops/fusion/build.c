@@ -5,13 +5,6 @@
 #include <assert.h>
 #include <string.h>
 
-static Integers integers_copy(Arena *arena, Integers integers) {
-    if (integers.count == 0)
-        return (Integers){0};
-    size_t size = integers.count * sizeof *integers.items;
-    return (Integers){arena_copy(arena, integers.items, size), integers.count};
-}
-
 static const char *string_copy_to(Arena *arena, const char *string) {
     return string ? arena_string(arena, string) : NULL;
 }

@@ -1,11 +1,11 @@
-// Matrix products: checks each operator's call, and describes it for plan.c.
+// Matrix products: checks each operator's call, and describes it for a plan.
 #include "ops/operators.h"
 #include "ops/attribute.h"
 #include "ops/axes.h"
 #include "ops/blocks.h"
 #include "ops/expression/compose.h"
 #include "ops/expression/epilogue.h"
-#include "ops/product/plan.h"
+#include "ops/product/plan/plan.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -119,7 +119,7 @@ static bool product_read(Lowering *lowering, Product *product) {
 }
 
 static bool is_float(const View *view) {
-    return dtype_is_float(view->dtype) && view->dtype != DTYPE_DOUBLE;
+    return dtype_computes_as_float(view->dtype);
 }
 
 static bool is_integer(const Product *product) {
@@ -220,16 +220,6 @@ static bool product_finish(Lowering *lowering, Product *product) {
     return true;
 }
 
-static bool refuse_offsets(Lowering *lowering) {
-    View weight_offset;
-    int64_t offset = 0;
-    if (!view_input(lowering, 3, VIEW_OPTIONAL, &weight_offset) ||
-        !attribute_integer(lowering, "offset_x", &offset))
-        return false;
-    return (!weight_offset.tensor && offset == 0) ||
-           lowering_unsupported(lowering, "it has an offset_w or an offset_x");
-}
-
 static bool plain_check(Lowering *lowering, const Product *product, View *bias) {
     bool integer = is_integer(product),
          floating = is_float(&product->left) && is_float(&product->right);
@@ -243,7 +233,7 @@ static bool plain_check(Lowering *lowering, const Product *product, View *bias) 
     bool exact = integer && product->result.dtype == DTYPE_INT32;
     if (!(integer || floating) || !(exact || is_float(&product->result)))
         return refuse_dtypes(lowering, product);
-    if (integer && !refuse_offsets(lowering))
+    if (integer && !view_expect_no_offsets(lowering))
         return false;
     if (exact && bias->tensor && !view_expect_dtype(lowering, bias, DTYPE_INT32))
         return false;

@@ -47,12 +47,8 @@ static bool is_worth_packing(const Call *call, const View *factor) {
     return true;
 }
 
-static Integers integers_copy(Arena *arena, const int64_t *items, int count) {
-    return (Integers){arena_copy(arena, items, (size_t)count * sizeof *items), (size_t)count};
-}
-
 static Tensor plain_tensor(Arena *arena, const View *factor) {
-    Integers shape = integers_copy(arena, factor->shape, factor->rank);
+    Integers shape = integers_copy(arena, view_shape(factor));
     return (Tensor){.present = true,
                     .has_offset = factor->offset != 0,
                     .dtype = factor->dtype,
@@ -60,7 +56,7 @@ static Tensor plain_tensor(Arena *arena, const View *factor) {
                     .origin_format = FORMAT_ND,
                     .shape = shape,
                     .origin_shape = shape,
-                    .stride = integers_copy(arena, factor->stride, factor->rank),
+                    .stride = integers_copy(arena, (Integers){factor->stride, shape.count}),
                     .offset = factor->offset,
                     .name = factor->tensor->name,
                     .param_type = factor->tensor->param_type};
@@ -73,7 +69,7 @@ static Integers panels_shape(Arena *arena, Integers plain) {
     SWAP(shape[rank - 2], shape[rank - 1]);
     shape[rank - 2] = divide_up(shape[rank - 2], width);
     shape[rank] = width;
-    return integers_copy(arena, shape, rank + 1);
+    return integers_copy(arena, (Integers){shape, plain.count + 1});
 }
 
 static Tensor packed_tensor(Arena *arena, Tensor plain, Format format, const int *order) {
@@ -92,7 +88,7 @@ static Tensor packed_tensor(Arena *arena, Tensor plain, Format format, const int
         strides[order[i - 1]] = step;
         step *= packed.shape.items[order[i - 1]];
     }
-    packed.stride = integers_copy(arena, strides, (int)packed.shape.count);
+    packed.stride = integers_copy(arena, (Integers){strides, packed.shape.count});
     return packed;
 }
 

@@ -14,10 +14,6 @@ enum { X, Y, INDEX, VIEW_COUNT };
 // Variants.
 enum { SUM, MEAN, MAXIMUM, MINIMUM };
 
-static bool is_held_as_float(Dtype dtype) {
-    return dtype_is_float(dtype) && dtype != DTYPE_DOUBLE;
-}
-
 // The dtype of what is reduced.
 static Dtype reduced_dtype(const Lowering *lowering, const View *x) {
     return lowering->prologue ? lowering->prologue->outputs[0].dtype : x->dtype;
@@ -29,7 +25,7 @@ static bool read_values(Lowering *lowering, size_t output_slot, SweepRequest *re
         return sweep_read_input(lowering, x) && sweep_read_output(lowering, y);
     return view_input(lowering, 0, VIEW_REQUIRED, x) &&
            view_output(lowering, output_slot, VIEW_REQUIRED, y) &&
-           ((is_held_as_float(x->dtype) && is_held_as_float(y->dtype)) ||
+           ((dtype_computes_as_float(x->dtype) && dtype_computes_as_float(y->dtype)) ||
             view_expect_dtype(lowering, y, x->dtype));
 }
 
@@ -169,7 +165,7 @@ static bool add_reduction(Lowering *lowering, SweepRequest *request, ReduceTilin
 }
 
 static int64_t flip_of(Dtype dtype, bool minimum) {
-    int bits = 8 * (is_held_as_float(dtype) ? 4 : dtype_size(dtype));
+    int bits = 8 * (dtype_computes_as_float(dtype) ? 4 : dtype_size(dtype));
     uint64_t signs = UINT64_MAX / (UINT64_MAX >> (64 - bits)) << (bits - 1);
     if (dtype_is_float(dtype))
         return minimum ? (int64_t)signs : 0;
@@ -181,7 +177,7 @@ static int64_t flip_of(Dtype dtype, bool minimum) {
 static ReduceTiling tiling_of(int variant, Dtype dtype) {
     if (variant == MAXIMUM || variant == MINIMUM)
         return (ReduceTiling){REDUCE_MAXIMUM, .flip = flip_of(dtype, variant == MINIMUM)};
-    return (ReduceTiling){is_held_as_float(dtype) ? REDUCE_SUM : REDUCE_PLAIN_SUM,
+    return (ReduceTiling){dtype_computes_as_float(dtype) ? REDUCE_SUM : REDUCE_PLAIN_SUM,
                           .form = variant == MEAN ? REDUCE_MEAN : 0};
 }
 

@@ -7,14 +7,10 @@
 #include "graph/traits.h"
 #include "ops/attribute.h"
 
-static bool is_float(Dtype dtype) {
-    return dtype_is_float(dtype) && dtype != DTYPE_DOUBLE;
-}
-
 // The call of this type whose whole result is `value`, or NULL.
 static const Node *made_by(const Flow *flow, Place value, const char *type) {
     const Node *node = flow_maker(flow, value.buffer);
-    if (!node || !node_is(node, type) || !is_float(value.view.dtype))
+    if (!node || !node_is(node, type) || !dtype_computes_as_float(value.view.dtype))
         return NULL;
     Place result = node_output(node);
     return places_equal(&result, &value) ? node : NULL;
@@ -26,7 +22,7 @@ static Place uncast(const Flow *flow, Place value) {
     if (!cast)
         return value;
     Place source = node_input(cast, 0);
-    return is_float(source.view.dtype) ? source : value;
+    return dtype_computes_as_float(source.view.dtype) ? source : value;
 }
 
 // The x of x * x, or a place with no buffer.

@@ -187,7 +187,7 @@ static bool fold(Folder *folder, Affine affine) {
 
 static bool computes_in_float(const Node *node) {
     CALL_EACH_TENSOR (&node->call, tensor)
-        if (!dtype_is_float(tensor->dtype) || tensor->dtype == DTYPE_DOUBLE || tensor->value_depend)
+        if (!dtype_computes_as_float(tensor->dtype) || tensor->value_depend)
             return false;
     View y = node_output(node).view;
     return node_is_plain(node) && view_element_count(&y) > 0;
