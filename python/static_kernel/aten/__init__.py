@@ -1,4 +1,8 @@
-"""The table of ATen operators that become calls. Every module of this folder adds its rows."""
+"""The table of ATen operators that become calls. Every module of this folder adds its rows.
+
+A row never writes to its arguments, and may return a view of one. If it raises Unsupported, or the
+runtime refuses one of its calls, the node runs on PyTorch. Operators without a row are decomposed.
+"""
 import functools
 import importlib
 import pkgutil

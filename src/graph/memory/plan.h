@@ -1,5 +1,10 @@
 // Places a graph's own buffers by their lifetimes: from the first call that touches one to the
 // last.
+//
+// There are three blocks: the arena, the derived constants, and what only constant calls touch,
+// which is released once they have run. A result that cannot overwrite an input takes a span from
+// heap.h. If slots.h keeps the arena within 1.5 times the most that is ever alive, it serves
+// instead.
 #pragma once
 
 #include "graph/graph.h"

@@ -1,4 +1,9 @@
 // Attention, as both of its operators come down to it.
+//
+// The knob "method" chooses panels, for many rows, or rows, for decoding. Threads take "item_rows"
+// of the panels at a time. By rows, a thread takes a whole key head, streams contiguous float keys
+// and values in place, and stops at the last key that the mask shows. Both go "block_keys" at a
+// time, and fetch the next keys meanwhile, by "fetch_pace" (panels) or "fetch_lead" (rows).
 #pragma once
 
 #include "ops/view.h"

@@ -1,4 +1,7 @@
 // Packing a convolution's filter ahead of time.
+//
+// A dense filter becomes PANELS_16 of [groups, slices, KH, KW, channels of a slice, O/groups], with
+// strides that put each panel's taps side by side. A depthwise one gets contiguous channels.
 #pragma once
 
 #include "ops/product/packing.h"

@@ -1,4 +1,10 @@
 // Cuts a convolution into items, and adds its part.
+//
+// Groups of one input channel and up to 4 outputs are depthwise. The rest are dense, unless
+// Winograd's method is allowed and fits. In the direct methods a thread stages the pixels that it
+// needs next, as floats, channels-last and padded, and repeats none for each tap. A static
+// depthwise kernel skips that if x and the filter have contiguous channels, the stride is 1 or 2,
+// and there is no dilation.
 #pragma once
 
 #include "kernels/convolution/tiling.h"

@@ -1,4 +1,15 @@
 // From an expression over views of one shape to a part of the element-wise family.
+//
+// Contiguous rows are used where they lie, and a value for a whole row or call is read once. An
+// input that repeats every 64 elements or fewer is copied once for a block, and a transposed one of
+// 2- or 4-byte elements is turned in registers. Other strides, and rows of 32 elements or fewer
+// that end in part of a vector, go through scratch.
+//
+// The knobs, beside those of sharing.h and lowering.h:
+//
+//   streaming_stores  whether contiguous float outputs of 8 MiB or more bypass the caches; by
+//                     default a lone one does from 64 MiB on
+//   prefetch_bytes    how far ahead 4 steps or more fetch their inputs, from 2^19 elements on
 #pragma once
 
 #include "kernels/elementwise/tiling.h"

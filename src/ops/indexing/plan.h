@@ -1,4 +1,6 @@
 // Plans for the gather and scatter families.
+//
+// The knob "tile_bytes" is the width of the columns that one thread of a scatter updates.
 #pragma once
 
 #include "kernels/gather/picks.h"

@@ -1,4 +1,9 @@
 // Plans for the copy family, which moves bytes whatever their dtype.
+//
+// A copy that changes the contiguous axis transposes squares of 16 bytes a side in registers, and
+// a narrower plane by elements. Its knobs are "tile_rows" and "tile_columns", which are transposed
+// together, and "staged", which passes each tile through scratch. That is usual when a stride is a
+// multiple of 1 KiB, which crowds the cache.
 #pragma once
 
 #include "ops/view.h"

@@ -1,4 +1,6 @@
 // Cumsum and Cumprod.
+//
+// The knob "tile_columns" is how many columns advance together.
 #include "kernels/scan/tiling.h"
 #include "ops/attribute.h"
 #include "ops/axes.h"

@@ -1,4 +1,7 @@
 // Sort and TopKV2.
+//
+// Threads share out the rows. To keep at most 1,024 elements, the knob "radix_sort" chooses between
+// sorting the whole row by digits and inserting into a list of the best so far.
 #include "kernels/sort/tiling.h"
 #include "ops/attribute.h"
 #include "ops/axes.h"

@@ -1,4 +1,6 @@
 // The router of a mixture of experts.
+//
+// The knob "radix_sort" chooses between sorting the whole row and searching it k times.
 #include "kernels/gating/tiling.h"
 #include "ops/attribute.h"
 #include "ops/axes.h"

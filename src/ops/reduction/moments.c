@@ -1,4 +1,7 @@
 // The statistics of group, instance and batch norms. Applying them is element-wise, and so fuses.
+//
+// The shift makes up for the rounding of the centre. With channels last, the knob "tile_channels"
+// is the most that advance together.
 #include "kernels/moments/tiling.h"
 #include "ops/attribute.h"
 #include "ops/axes.h"

@@ -1,4 +1,11 @@
 // Operators that scale each row of a tensor by a statistic of that row.
+//
+// RmsNorm without a prologue, RmsNormGrad and unsmoothed DynamicQuant can read each row twice; the
+// others keep it in scratch, as floats. The knobs:
+//
+//   hold_rows    keeps it there anyway; usual for short bfloat16 rows of RmsNorm
+//   hold_weight  widens gamma into scratch once for each block
+//   batch_steps  how far the writing trails the reading, in pairs of vectors; at least one row
 #include "kernels/row/tiling.h"
 #include "ops/attribute.h"
 #include "ops/operators.h"

@@ -1,4 +1,7 @@
 // Plans the Sweep of a row operator or a reduction.
+//
+// If the contiguous axis is kept, the knob "tile_width" is the columns that advance together, and
+// "segment_steps" the rows that are combined in registers at a time.
 #pragma once
 
 #include "kernels/sweep/stages.h"

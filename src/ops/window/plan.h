@@ -1,4 +1,6 @@
 // Plans for the window family.
+//
+// Without an argmax, the knob "window_way" puts channels or columns in a vector's lanes.
 #pragma once
 
 #include "kernels/window/tiling.h"
