@@ -8,8 +8,10 @@ from typing import Any
 
 import torch
 from torch._C._dynamo.guards import _empty_strided_cpu  # type: ignore[attr-defined]
+from torch.fx import Node
 
 from static_kernel.library import SkError, Status, library
+from static_kernel.tracing import Tracer, is_observed
 
 Layout = tuple[tuple[int, ...], tuple[int, ...], torch.dtype]  # shape, stride and type
 
@@ -20,6 +22,7 @@ def launch({given}):
         threads = get_threads()
         set_threads(handle, threads)
     {allocations}
+    run = traced if profiler._is_profiler_enabled else usual
     if run(handle, pack({addresses}), answer.pointer):
         raise answer.exception()
     return ({made})
@@ -41,8 +44,8 @@ class _Answer(threading.local):
 _answer = _Answer()
 
 
-def launcher(handle: ctypes.c_void_p, given_count: int,
-             layouts: Sequence[Layout]) -> Callable[..., tuple[torch.Tensor, ...]]:
+def launcher(handle: ctypes.c_void_p, given_count: int, layouts: Sequence[Layout],
+             nodes: Sequence[Node]) -> Callable[..., tuple[torch.Tensor, ...]]:
     """The function takes the given tensors, and returns a new one for each layout."""
     given = [f"x{place}" for place in range(given_count)]
     made = [f"y{place}" for place in range(len(layouts))]
@@ -52,11 +55,13 @@ def launcher(handle: ctypes.c_void_p, given_count: int,
         addresses=", ".join(f"{name}.data_ptr()" for name in given + made),
         made="".join(f"{name}, " for name in made))
 
+    plain = library()["sk_graph_launch"]  # without a prototype, so nothing is converted
+    traced = Tracer(nodes)
     names: dict[str, Any] = {f"{name}_layout": layout for name, layout in zip(made, layouts)}
     names.update(
         handle=handle, answer=_answer, empty=_empty_strided_cpu, threads=0,
         get_threads=torch.get_num_threads, set_threads=library().sk_graph_set_threads,
         pack=struct.Struct(f"{len(given) + len(made)}P").pack,
-        run=library()["sk_graph_launch"])  # without a prototype, so nothing is converted
+        profiler=torch.autograd.profiler, traced=traced, usual=traced if is_observed() else plain)
     exec(source, names)
     return names["launch"]  # type: ignore[no-any-return]

@@ -88,6 +88,10 @@ class SkCounts(ctypes.Structure):
     _fields_ = [("hits", c_uint64), ("misses", c_uint64)]
 
 
+class SkTrace(ctypes.Structure):
+    _fields_ = [("step", c_uint64), ("scope", c_char_p), ("start", c_void_p), ("end", c_void_p)]
+
+
 _ERROR = POINTER(SkError)
 
 # The result, then the arguments.
@@ -103,6 +107,8 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "sk_graph_check_call": (c_int, POINTER(SkCall), _ERROR),
     "sk_graph_prepare": (c_int, c_void_p, _ERROR),
     "sk_graph_launch": (c_int, c_void_p, c_char_p, _ERROR),
+    "sk_graph_launch_traced": (c_int, c_void_p, c_char_p, POINTER(SkTrace), _ERROR),
+    "sk_graph_set_module": (c_int, c_void_p, c_char_p, c_char_p, _ERROR),
     "sk_graph_compute_constants": (c_int, c_void_p, _ERROR),
     "sk_graph_update_constant": (c_int, c_void_p, c_int, c_void_p, _ERROR),
     "sk_graph_set_threads": (None, c_void_p, c_int),

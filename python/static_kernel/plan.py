@@ -75,7 +75,8 @@ class Plan:
                 self.on_torch[name] += 1
 
     def _add_segment(self, steps: Sequence[Step], read_later: set[int]) -> None:
-        segment = Segment([call for step in steps for call in step.calls])
+        segment = Segment([call for step in steps for call in step.calls],
+                          [step.node for step in steps if step.calls])
         used = {buffer for call in segment.calls for buffer in call.reads + call.writes}
         for number in sorted(used - {NO_BUFFER}):
             buffer = self.buffers[number]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
+from torch.fx import Node
 
 from static_kernel.builder import Buffer
 from static_kernel.call import Call
@@ -24,6 +25,7 @@ class Segment:
     """Its lists hold the numbers of buffers."""
 
     calls: list[Call]
+    nodes: list[Node]  # that the calls came from
     given: list[int] = field(default_factory=list)  # to each launch: inputs and states
     made: list[int] = field(default_factory=list)  # by each launch, for PyTorch or later segments
     constants: list[int] = field(default_factory=list)
@@ -40,7 +42,7 @@ class Graph:
         release = weakref.finalize(self, library().sk_graph_release, self._handle)
         release.atexit = False  # type: ignore[misc]
         self.launch = launcher(self._handle, len(segment.given),
-                               [_layout(buffers[buffer]) for buffer in segment.made])
+                               [_layout(buffers[buffer]) for buffer in segment.made], segment.nodes)
         self._addresses = addresses
         self._numbers = self._describe(segment, buffers)  # the library's, for each of our buffers
 

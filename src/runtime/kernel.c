@@ -208,6 +208,8 @@ Launch kernel_launch_of(const SkKernel *kernel, const Route *route, void *const 
     return (Launch){.call = &kernel->call,
                     .name = kernel->name && *kernel->name ? kernel->name : kernel->call.type,
                     .args = args,
+                    .work = &route->work,
+                    .binary = route->loaded.function ? route->loaded.path : NULL,
                     .block_count = route->work.block_count,
                     .is_static = route->loaded.function};
 }

@@ -54,7 +54,7 @@ __attribute__((constructor)) static void on_load(void) {
     pthread_atfork(before_fork, resume_parent, start_child);
 }
 
-// Never waits: a signal handler may exit from the thread that has the lock.
+// Never waits for this lock: a signal handler may exit from the thread that has the lock.
 __attribute__((destructor)) static void on_unload(void) {
     if (pthread_mutex_trylock(&mutex) != 0)
         return;

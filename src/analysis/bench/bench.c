@@ -6,6 +6,7 @@
 #include "base/progress.h"
 #include "call/key.h"
 #include "formats/dump/dump.h"
+#include "formats/profile/basic_info.h"
 #include "jobs/resources.h"
 #include "jobs/scratch.h"
 #include "ops/describe.h"
@@ -13,7 +14,6 @@
 #include "package/contents.h"
 #include "timing/race.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 // A kernel that would take longer at the roofline is timed on a sample of its blocks.
@@ -125,23 +125,10 @@ static bool measure(Session *session, const IndexEntry *entry, BenchResult *resu
     return ok && time_kernel(session->bench, call, &racer, result, error);
 }
 
-// Unlike a kernel's name, this stays the same under tuning. The key adds the attributes.
 static void add_served(const Session *session, const IndexEntry *entry, BenchResult *result) {
     const Call *call = map_find(&session->calls_by_key, entry->key, strlen(entry->key));
-    if (!call)
-        return;
-
-    Call twin = call_twin(call, false);
-    Text key = {0}, text = {0};
-    Error ignored;
-    if (key_write(&twin, 0, &key, &ignored)) {
-        call_describe(call, &text);
-        text_format(&text, " #%08" PRIx32, (uint32_t)map_hash(key.bytes, key.size));
-        if (!strings_contain(&result->served, text.bytes))
-            strings_add(&result->served, text.bytes);
-    }
-    text_free(&key);
-    text_free(&text);
+    if (call)
+        basic_info_add_call(&result->served, call);
 }
 
 static int slowest_first(const void *left, const void *right) {

@@ -38,6 +38,8 @@ void sk_graph_release(SkGraph *graph) {
     block_free(&graph->scratch);
     for (size_t i = 0; i < COUNT_OF(graph->texts); i++)
         free(graph->texts[i]);
+    map_free(&graph->modules);
+    text_free(&graph->title);
     graph_free(&graph->ir);
     free(graph);
 }

@@ -6,7 +6,7 @@
 #include "runtime/graph/externals.h"
 #include "runtime/graph/pace.h"
 #include "runtime/runtime.h"
-#include "static_kernel/graph.h"
+#include "static_kernel/trace.h"
 
 typedef enum { GRAPH_OPEN, GRAPH_FAILED, GRAPH_PREPARED } GraphState;
 
@@ -46,6 +46,9 @@ struct SkGraph {
     size_t paced_threads; // the limit that `pace` holds for
     bool constants_fresh; // the derived buffers are up to date
     bool step_due;        // the next call that is observed starts a step
+    const SkTrace *trace; // of the launch that is running, or NULL
+    Map modules;          // the path of each call's, by its name
+    Text title;           // of the latest kernel that was traced
 };
 
 // Fails, with the reason, unless the graph is prepared. Takes NULL.

@@ -5,24 +5,65 @@
 
 #include <stdio.h>
 
+typedef struct {
+    const Launch *launch;
+    Text *title;
+} Naming;
+
+static bool write_title(void *context, Error *error) {
+    (void)error;
+    Naming *naming = context;
+    text_truncate(naming->title, 0);
+    text_format(naming->title, "static_kernel::%s ", naming->launch->call->type);
+    launch_add_title(naming->launch, naming->title);
+    return true;
+}
+
+// Runs the kernel as a range of the program's own profiler, if there is one.
+static bool run_in_range(SkGraph *graph, const Launch *launch, TeamShift *shift) {
+    const SkTrace *trace = graph->trace;
+    void *range = NULL;
+    Error ignored;
+    bool has_range = trace && trace->start && trace->end &&
+                     memory_attempt(write_title, &(Naming){launch, &graph->title}, &ignored) &&
+                     trace->start(graph->title.bytes, NULL, NULL, 0, &range) == 0;
+
+    bool ok = team_shift_run(shift, launch->work, launch->args);
+    if (has_range)
+        trace->end(range);
+    return ok;
+}
+
+static Launch launch_of(SkGraph *graph, const Task *task, const Route *route) {
+    Launch launch = kernel_launch_of(task->kernel, route, task->args);
+    launch.name = task->name;
+    launch.in_graph = true;
+    launch.modules = &graph->modules;
+    launch.starts_graph = graph->step_due;
+    graph->step_due = false;
+    if (graph->trace) {
+        launch.has_step = true;
+        launch.step = graph->trace->step;
+        launch.scope = graph->trace->scope;
+    }
+    return launch;
+}
+
 // The observer and the dump come before the team in the order of locks, so the team is let go.
 __attribute__((cold, noinline)) static bool run_watched(SkGraph *graph, const Task *task,
                                                         Route *route, TeamShift *shift) {
     Observer *observer = graph->runtime->observer;
-    team_shift_end(shift);
-    if (route->watch & WATCH_DUMP)
+    if (route->watch & WATCH_DUMP) {
+        team_shift_end(shift);
         runtime_dump(task->kernel, route);
+    }
+    Launch launch = launch_of(graph, task, route);
     if (!observer)
-        return team_shift_run(shift, &route->work, task->args);
+        return run_in_range(graph, &launch, shift);
 
-    Launch launch = kernel_launch_of(task->kernel, route, task->args);
-    launch.name = task->name;
-    launch.in_graph = true;
-    launch.starts_graph = graph->step_due;
-    graph->step_due = false;
-
+    team_shift_end(shift);
     observer_before(observer, &launch);
-    bool ok = team_shift_run(shift, &route->work, task->args);
+    bool ok = run_in_range(graph, &launch, shift);
     team_shift_end(shift);
     observer_after(observer, &launch);
     return ok;
@@ -32,7 +73,8 @@ static bool run_task(SkGraph *graph, const Task *task, TeamShift *shift) {
     Route *route = atomic_load_explicit(&task->kernel->route, memory_order_acquire);
     atomic_fetch_add_explicit(&route->launches, 1, memory_order_relaxed);
     unsigned watch = atomic_load_explicit(&route->watch, memory_order_relaxed);
-    if (watch & (WATCH_OBSERVER | WATCH_DUMP) && !task->kernel->runs_once)
+    bool is_watched = graph->trace || watch & (WATCH_OBSERVER | WATCH_DUMP);
+    if (is_watched && !task->kernel->runs_once)
         return run_watched(graph, task, route, shift);
     return team_shift_run(shift, &route->work, task->args);
 }
@@ -159,14 +201,26 @@ static void end_turn(SkGraph *graph) {
     turn_end(&graph->turn);
 }
 
-SkStatus sk_graph_launch(SkGraph *graph, void *const buffers[], SkError *error) {
+static SkStatus launch_in_turn(SkGraph *graph, void *const buffers[], const SkTrace *trace,
+                               SkError *error) {
     Error fault;
     if (!graph_check_prepared(graph, &fault))
         return runtime_answer(false, &fault, error);
     take_turn(graph);
+    graph->trace = trace;
     SkStatus status = launch(graph, buffers, error);
+    graph->trace = NULL;
     end_turn(graph);
     return status;
+}
+
+SkStatus sk_graph_launch(SkGraph *graph, void *const buffers[], SkError *error) {
+    return launch_in_turn(graph, buffers, NULL, error);
+}
+
+SkStatus sk_graph_launch_traced(SkGraph *graph, void *const buffers[], const SkTrace *trace,
+                                SkError *error) {
+    return launch_in_turn(graph, buffers, trace, error);
 }
 
 SkStatus sk_graph_compute_constants(SkGraph *graph, SkError *error) {

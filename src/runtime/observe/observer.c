@@ -88,16 +88,15 @@ Observer *observer_open(void) {
 // A misspelt name would otherwise give a result that only looks right.
 static void report_unmatched(const Observer *observer) {
     const Profiler *profiler = &observer->profiler;
+    bool has_steps = observer->profiles && profiler->options.steps;
     const struct {
         const char *setting;
         bool unmatched;
     } settings[] = {
         {"STATIC_KERNEL_DUMP_CONFIG", observer->records && observer->recorder.file_count == 0},
         {"STATIC_KERNEL_STEP_START", observer->step_start && !observer->step_started},
-        {"FP_POINT",
-         observer->profiles && profiler->options.forward_point && !profiler->saw_forward},
-        {"BP_POINT",
-         observer->profiles && profiler->options.backward_point && !profiler->saw_backward},
+        {"FP_POINT", has_steps && profiler->options.forward_point && !profiler->saw_forward},
+        {"BP_POINT", has_steps && profiler->options.backward_point && !profiler->saw_backward},
     };
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         if (settings[i].unmatched)
@@ -108,19 +107,26 @@ static bool finish_profile(void *observer, Error *error) {
     return profiler_finish(&((Observer *)observer)->profiler, error);
 }
 
-void observer_close(Observer *observer) {
-    if (!observer)
-        return;
+// Nothing is watched after this.
+static void finish(Observer *observer) {
     if (!observer->inherited)
         report_unmatched(observer);
     Error error;
     if (observer->profiles && !guest_run(finish_profile, observer, &error))
         end_profile(observer, &error);
+    observer->records = observer->profiles = false;
+    free(observer->step_start);
+    observer->step_start = NULL;
+}
+
+void observer_close(Observer *observer) {
+    if (!observer)
+        return;
+    finish(observer);
     profiler_free(&observer->profiler);
     tensor_recorder_free(&observer->recorder);
     text_free(&observer->first_call);
     text_free(&observer->call);
-    free(observer->step_start);
     free(observer);
 }
 
@@ -142,7 +148,9 @@ static bool number_launch(void *context, Error *error) {
     (void)error;
     Observer *observer = context;
     Launch *launch = observer->launch;
-    if (starts_step(observer, launch)) {
+    if (launch->has_step && !observer->step_start) {
+        observer->step = launch->step;
+    } else if (starts_step(observer, launch)) {
         observer->step += observer->step_started;
         observer->step_started = true;
     }
@@ -162,6 +170,11 @@ static bool record_outputs(void *context, Error *error) {
     return tensor_recorder_after(&observer->recorder, observer->launch, error);
 }
 
+static bool time_alone(void *context, Error *error) {
+    Observer *observer = context;
+    return profiler_time_alone(&observer->profiler, observer->launch, error);
+}
+
 static bool profile_launch(void *context, Error *error) {
     Observer *observer = context;
     return profiler_record(&observer->profiler, observer->launch, error);
@@ -179,6 +192,10 @@ void observer_before(Observer *observer, Launch *launch) {
         guest_complain("cannot watch launches: %s", error.message);
         observer->records = observer->profiles = false;
     }
+
+    bool times_alone = observer->profiles && observer->profiler.options.kernels_alone;
+    if (times_alone && !guest_write(time_alone, observer, &error))
+        end_profile(observer, &error);
 
     launch->start = observer->epoch + nanoseconds(CLOCK_MONOTONIC);
     if (observer->records && !guest_write(record_inputs, observer, &error))
@@ -213,11 +230,13 @@ void observer_after_fork(Observer *observer, bool in_child) {
     pthread_mutex_unlock(&observer->mutex);
 }
 
+// The wait is short, since a signal handler may be exiting from the thread that has the mutex.
 void observer_at_exit(Observer *observer) {
-    if (!observer || pthread_mutex_trylock(&observer->mutex) != 0)
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += 1;
+    if (!observer || pthread_mutex_timedlock(&observer->mutex, &deadline) != 0)
         return;
-    Error error;
-    if (observer->profiles && !profiler_flush(&observer->profiler, &error))
-        end_profile(observer, &error);
+    finish(observer);
     pthread_mutex_unlock(&observer->mutex);
 }

@@ -1,8 +1,8 @@
 // Watches launches for the tensor dump and the profile, which the environment turns on.
 //
-// Programs do not mark their steps, so a step starts with the call that STATIC_KERNEL_STEP_START
-// names; else with each launch of a graph; else whenever the first call that was ever launched
-// comes round again.
+// Few programs mark their steps, so a step starts with the call that STATIC_KERNEL_STEP_START
+// names; else where a traced launch's number changes; else with each launch of a graph; else
+// whenever the first call that was ever launched comes round again.
 #pragma once
 
 #include "runtime/observe/launch.h"
@@ -23,5 +23,5 @@ void observer_after(Observer *observer, Launch *launch);
 // into folders of its own.
 void observer_before_fork(Observer *observer);
 void observer_after_fork(Observer *observer, bool in_child);
-// For a program that never closes its runtime. Other threads may go on launching.
+// For a program that never closes its runtime. Other threads may go on launching, unwatched.
 void observer_at_exit(Observer *observer);

@@ -19,8 +19,14 @@
 #define STEP_COLUMNS                                                                       \
     "Device_id,Iteration ID,FP Start(us),BP End(us),Iteration End(us),Iteration Time(us)," \
     "Data Aug Bound(us),FP to BP Time(us),Iteration Refresh(us)\n"
-#define TRACE_START \
-    "[{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":1,\"args\":{\"name\":\"static_kernel\"}}"
+#define TRACK_NAME(track, name)                                                 \
+    ",\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":1,\"tid\":" #track       \
+    ",\"args\":{\"name\":\"" name "\"}}"                                        \
+    ",\n{\"ph\":\"M\",\"name\":\"thread_sort_index\",\"pid\":1,\"tid\":" #track \
+    ",\"args\":{\"sort_index\":" #track "}}"
+#define TRACE_START                                                                            \
+    "[{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":1,\"args\":{\"name\":\"static_kernel\"}" \
+    "}" TRACK_NAME(1, "steps") TRACK_NAME(2, "kernels")
 
 enum { MOST_UNWRITTEN = 64 << 10 };
 
@@ -58,7 +64,7 @@ static bool write_rows(void *context, Error *error) {
     return true;
 }
 
-bool profiler_flush(Profiler *profiler, Error *error) {
+static bool profiler_flush(Profiler *profiler, Error *error) {
     return guest_write(write_rows, profiler, error);
 }
 
@@ -104,11 +110,12 @@ bool profiler_open(Profiler *profiler, Error *error) {
     if (!profiler_options_read(&profiler->options, error))
         return false;
     profiler->parent = path_absolute(profiler->options.parent ? profiler->options.parent : ".");
-    return open_folder(profiler, error);
+    profiler->op_trace.device = profiler->device;
+    return profiler->options.kernels_alone || open_folder(profiler, error);
 }
 
-static void add_event(Profiler *profiler, int track, const char *name, const char *category,
-                      int64_t start, int64_t end) {
+static JsonWriter open_event(Profiler *profiler, int track, const char *name, const char *category,
+                             int64_t start, int64_t end) {
     JsonWriter writer = {&profiler->files[PROFILE_TRACE].unwritten, .compact = true};
     text_add(writer.text, ",\n");
     json_open_object(&writer, NULL);
@@ -119,7 +126,25 @@ static void add_event(Profiler *profiler, int track, const char *name, const cha
     json_write_integer(&writer, "tid", track);
     json_write_raw(&writer, "ts", microseconds(start - profiler->origin).text);
     json_write_raw(&writer, "dur", microseconds(end - start).text);
+    return writer;
+}
+
+static void add_step_event(Profiler *profiler, const char *name, int64_t start, int64_t end) {
+    JsonWriter writer = open_event(profiler, TRACK_STEPS, name, "step", start, end);
     json_close_object(&writer);
+}
+
+static void add_task_event(Profiler *profiler, const Launch *launch) {
+    Text call = {0};
+    call_describe(launch->call, &call);
+    JsonWriter writer = open_event(profiler, TRACK_TASKS, text_string(&profiler->title),
+                                   launch->call->type, launch->start, launch->end);
+    json_open_object(&writer, "args");
+    json_write_string(&writer, "call", call.bytes);
+    json_write_string(&writer, "state", launch->is_static ? "static" : "dynamic");
+    json_close_object(&writer);
+    json_close_object(&writer);
+    text_free(&call);
 }
 
 // A point that is not set, or was not launched in this step, is that end of the step.
@@ -136,9 +161,9 @@ static void finish_step(Profiler *profiler) {
                 microseconds(forward - step->start).text, microseconds(backward - forward).text,
                 microseconds(step->end - backward).text);
     char *name = string_format("step %" PRIu64, step->number);
-    add_event(profiler, TRACK_STEPS, name, "step", step->start, step->end);
+    add_step_event(profiler, name, step->start, step->end);
     if (step->forward_start || step->backward_end)
-        add_event(profiler, TRACK_STEPS, "FP to BP", "step", forward, backward);
+        add_step_event(profiler, "FP to BP", forward, backward);
     free(name);
 }
 
@@ -206,7 +231,9 @@ static void add_task(Profiler *profiler, const Launch *launch) {
     Text *row = &profiler->files[PROFILE_TASKS].unwritten;
     text_format(row, "%" PRIu64 ",4294967295,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",",
                 profiler->device, launch->task, launch->stream, launch->step);
-    add_name_cell(launch->name, row);
+    text_truncate(&profiler->title, 0);
+    launch_add_title(launch, &profiler->title);
+    add_name_cell(text_string(&profiler->title), row);
     text_format(row, ",%s,%s,HOST_CPU,%s,%s,%s,%u", call->type,
                 launch->is_static ? "static" : "dynamic", microseconds(launch->start).text,
                 microseconds(launch->end - launch->start).text,
@@ -214,10 +241,16 @@ static void add_task(Profiler *profiler, const Launch *launch) {
     add_tensor_cells(call->slots, call->input_count, row);
     add_tensor_cells(call->slots + call->input_count, call->output_count, row);
     text_add(row, "\n");
-    add_event(profiler, TRACK_TASKS, launch->name, call->type, launch->start, launch->end);
+    add_task_event(profiler, launch);
+}
+
+bool profiler_time_alone(Profiler *profiler, const Launch *launch, Error *error) {
+    return op_trace_add(&profiler->op_trace, launch, profiler->parent, error);
 }
 
 bool profiler_record(Profiler *profiler, const Launch *launch, Error *error) {
+    if (profiler->options.kernels_alone)
+        return true;
     if (!profiler->folder && !guest_run(open_folder, profiler, error))
         return false;
     if (profiler->origin == 0)
@@ -269,10 +302,12 @@ void profiler_leave_folder(Profiler *profiler) {
     profiler->folder = NULL;
     profiler->origin = 0;
     profiler->step = (StepTimes){0};
+    op_trace_free(&profiler->op_trace);
 }
 
 void profiler_free(Profiler *profiler) {
     profiler_leave_folder(profiler);
     free(profiler->parent);
+    text_free(&profiler->title);
     profiler_options_free(&profiler->options);
 }

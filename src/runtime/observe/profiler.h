@@ -3,9 +3,12 @@
 //     op_summary_<time>.csv   a row for each launch, in msprof's columns     (task_trace)
 //     step_trace_<time>.csv   a row for each step                            (training_trace)
 //     trace_<time>.json       both as trace events, which Perfetto opens
+//
+// With op_trace it writes an `OPPROF_*` folder instead.
 #pragma once
 
 #include "runtime/observe/launch.h"
+#include "runtime/observe/op_trace.h"
 #include "runtime/observe/profiler_options.h"
 
 // Not a FILE, whose buffer every child that exits would write again.
@@ -34,13 +37,16 @@ typedef struct {
     int64_t origin; // of the trace's times, which a double could not hold since 1970
     int64_t previous_end;
     StepTimes step;
+    Text title; // of the latest launch
+    OpTrace op_trace;
 } Profiler;
 
 // Free the profiler whether or not this succeeds. After any failure, that is all that is left.
 bool profiler_open(Profiler *profiler, Error *error);
+// Before each launch, for op_trace.
+bool profiler_time_alone(Profiler *profiler, const Launch *launch, Error *error);
+// After each launch.
 bool profiler_record(Profiler *profiler, const Launch *launch, Error *error);
-// Writes the rows that are waiting.
-bool profiler_flush(Profiler *profiler, Error *error);
 // Writes the last step, and ends the trace.
 bool profiler_finish(Profiler *profiler, Error *error);
 // Drops the folder and writes no more to it, as a child must. Another launch starts a new one.

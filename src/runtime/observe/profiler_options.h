@@ -4,6 +4,7 @@
 //     {"output": "out", "task_trace": "on", "training_trace": "off", "fp_point": "", "bp_point":
 //     ""}
 //
+// `op_trace` stands alone in either, as on Ascend.
 // PROFILING_DIR, FP_POINT and BP_POINT give what it does not.
 #pragma once
 
@@ -11,6 +12,7 @@
 
 typedef struct {
     bool tasks, steps;
+    bool kernels_alone;                   // op_trace, instead of both
     char *parent;                         // NULL for the working folder
     char *forward_point, *backward_point; // may be NULL
 } ProfilerOptions;
