@@ -34,12 +34,12 @@ class Tracer:
 
         step, scope = locate()
         trace = SkTrace(step, _encode(scope))
-        launch = functools.partial(library().sk_graph_launch_traced, handle, addresses, trace, error)
+        launch = library().sk_graph_launch_traced
         if not profiler._is_profiler_enabled:
-            return int(launch())
+            return int(launch(handle, addresses, trace, error))
         trace.start, trace.end = _range_functions()
         with torch._C._profiler._RecordFunctionFast("static_kernel::graph"):
-            return int(launch())
+            return int(launch(handle, addresses, trace, error))
 
 
 def _encode(path: str) -> bytes:

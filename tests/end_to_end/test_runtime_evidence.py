@@ -151,10 +151,25 @@ class Profiles(EvidenceTest):
                              [forward, backward, end, end - start, forward - start,
                               backward - forward, end - backward])
         events = json.loads(next(self.job().glob("trace_*")).read_text(), parse_float=Decimal)
+        events = [event for event in events if event["ph"] == "X"]
         self.assertEqual([(each["name"], each["dur"]) for each in events if each.get("tid") == 2],
                          [(task["Op Name"], *times(task, "Task Duration")) for task in tasks])
         self.assertEqual([event["name"] for event in events if event.get("tid") == 1][-2:],
                          ["step 2", "FP to BP"])
+
+    def test_op_trace_times_each_distinct_kernel_and_changes_no_result(self):
+        self.decode(PROFILING_MODE="true")
+        result = self.decode(PROFILING_MODE="true", PROFILING_OPTIONS="op_trace")
+        self.assertEqual(result.stderr, "")
+        self.assertEqual(result.stdout.splitlines()[0], self.decode().stdout.splitlines()[0])
+
+        (folder,) = self.work.glob("OPPROF_*")
+        alone, together = self.run_json("profile", folder), self.run_json("profile", self.job())
+        self.assertEqual(alone["problems"], [])
+        self.assertEqual({each["calls"] for each in alone["signatures"]}, {1})
+        self.assertGreaterEqual(len(alone["signatures"]), len(together["signatures"]))
+        self.assertEqual({each["op_type"] for each in alone["signatures"]},
+                         {each["op_type"] for each in together["signatures"]})
 
     def test_profile_reads_a_training_trace(self):
         self.decode(PROFILING_MODE="true", PROFILING_OPTIONS="training_trace")
@@ -182,6 +197,11 @@ class Profiles(EvidenceTest):
                 ("PROFILING_OPTIONS", "tasks", "neither task_trace nor"),
                 ("PROFILING_OPTIONS", '{"task_trace": on}', "PROFILING_OPTIONS: not valid JSON"),
                 ("PROFILING_OPTIONS", '{"bp_point": "Mul"}', "no launch matched BP_POINT"),
+                ("PROFILING_OPTIONS", "op_trace:task_trace", "cannot be combined with task_trace"),
+                ("PROFILING_OPTIONS", '{"op_trace": "on", "training_trace": "on"}',
+                 "op_trace cannot be combined with training_trace"),
+                ("PROFILING_OPTIONS", "task_trace:trainig_trace", "trainig_trace is unknown"),
+                ("PROFILING_OPTIONS", '{"op_trace": "on", "fp_point": "Add"}', "nothing without"),
                 ("PROFILING_DIR", "file", "cannot create the folder"),
                 ("FP_POINT", "Mul", "no launch matched FP_POINT"),
                 ("STATIC_KERNEL_STEP_START", "Mul", "no launch matched STATIC_KERNEL_STEP_START")):
