@@ -9,7 +9,7 @@ from .files import discard, files_under, folders_of, make_folder, make_writable,
 from .files import read_file, read_names, remove_files, sync_paths, write_file, write_names
 from .records import INDEX, MANIFEST, RECORD, load_object
 
-FILE_LIST = ".installed_files"
+FILE_LIST = ".installed_files"  # the paths that the package brought, each ended by a zero byte
 LEAVING = ".uninstalling"
 # These go last, so that a killed uninstaller can be run again. uninstall.sh goes before its script.
 LAST_FILES = ("uninstall.sh", "scripts/uninstall.py", FILE_LIST, LEAVING)

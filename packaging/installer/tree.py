@@ -3,6 +3,9 @@
 A change is first recorded in one atomic step: an unpacked package is renamed to ARRIVAL, or a
 package gains the file LEAVING. `settle` then carries out whatever is recorded, by steps that can
 be repeated and that each leave the index true. So it also finishes the job of a killed run.
+
+Readers take no lock: the index is replaced by rename, and a kernel is in place and synced before
+the index names it, and stays until it no longer does. The dumps are not synced.
 """
 from __future__ import annotations
 

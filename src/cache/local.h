@@ -6,6 +6,9 @@
 //     FOLDER/v1/state                      counters, and the file on which all locks are taken
 //     FOLDER/v1/cap                        the size cap in bytes, as one line
 //
+// The checksum is a SHA-256 of the key and the value. A kernel's value is its description, a NUL
+// and its object. The cap counts the entries' bytes, not disk blocks.
+//
 // An entry's time is that of its last use. Damage is a miss. Nothing here fails: a cache that
 // cannot be written costs one warning. All but opening and closing is thread-safe.
 #pragma once

@@ -6,6 +6,11 @@
 // `dtype,format,(dims)[,(strides),offset][,[constants]]` and then the attributes, all in hex. The
 // runtime compares not the text but its bytes (key_bytes), and a key that differs by one bit just
 // means, silently, that the dynamic kernel runs.
+//
+// We depart from the vendor's keys where they are wrong. It writes `d=0,p=0` for the rarer
+// `impl_mode`s, which gives their kernels to calls of the default mode; the runtime has `d=0/3` to
+// `d=0/7`. It writes 0 for a format that it does not know, and a code point for a control or
+// non-ASCII character, where the runtime has two digits for each byte of UTF-8.
 #pragma once
 
 #include "call/call.h"

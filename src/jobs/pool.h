@@ -3,6 +3,9 @@
 // -j is only a ceiling. A task starts when the memory budget has room for one more compiler of the
 // largest size seen so far; one always runs, whatever the budget. Whenever the machine runs short
 // of something else, the pool halves.
+//
+// A compiler's size is the sum over its process tree, and never below the peak of its largest
+// process. The caller puts the longest first, and before them the types that have no history.
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,13 @@
 // Whether a package's index, kernels, dumps and manifest agree with each other.
+//
+//     any package   has a right checksum and a kernel; each .o is not empty, and has a .json
+//     static        each entry is complete, under its own type, and agrees with its kernel's
+//                   kernelName, blockDim, coreType and workspace; each kernel has an entry; a dump
+//                   gives each key, for either twin and in any spelling, and its core counts (the
+//                   vendor's keys may lack strides, as in CANN 8.1)
+//     ours          the header and manifest match the archive, and no file lies outside the layout
+//     ours, static  each dump's call is indexed or recorded as left out, unless it can have no key
+//     ours, debug   each static entry names a file of the package
 #pragma once
 
 #include "package/contents.h"

@@ -1,5 +1,26 @@
 // Writes a self-extracting package: a shell header, then a gzipped tar. The members are streamed,
 // and the bytes depend only on what is added and in which order.
+//
+// Version 1. After `#!/bin/sh` and a brace, lines 3 to 9 of the header are `field=value`, unquoted:
+//
+//     header_sha256                   of all that precedes the payload, less this line
+//     format_version, kind, name      1; static or debug; PKG
+//     payload_offset, payload_size    in bytes, as 16 decimal digits; the payload ends the file
+//     payload_sha256
+//
+// A static package holds these under static_kernel/ai_core/:
+//
+//     PKG/scripts/                    install.py (the first member), uninstall.py and help.info
+//     PKG/uninstall.sh                in its final place; the vendor has it under scripts/
+//     config.ini                      `load_priority=PKG`, with no newline
+//     version.info                    the toolkit's version line
+//     config/                         empty
+//     PKG/manifest.json               see manifest.h
+//     PKG/SOC/OP/NAME.o, .json        as with the vendor, only a kernel's two main files
+//     PKG/config/SOC/                 binary_info_config.json, and shape_info/ with one canonical
+//                                     dump for each distinct call
+//
+// A debug package holds the content of PKG/, and version.info, under debug_kernel/.
 #pragma once
 
 #include "package/signature.h"

@@ -1,4 +1,9 @@
 // Which of a network's calls a baseline still serves, matched as the runtime matches them.
+//
+// CANN 9.1 goes by the key's bytes, with strides and then without, in either engine's spelling.
+// Core counts and the level of determinism must agree where both state them. Our runtime goes by
+// the key's text and the origin shapes of blocked tensors, whatever the core counts, and drops the
+// strides only of a contiguous call.
 #pragma once
 
 #include "analysis/drift/difference.h"

@@ -1,4 +1,7 @@
 // aoe, the toolkit's tuner, which compiles on device 0 and must have it to itself.
+//
+// The vendor runs it once for all dumps. Here each kernel has a run of its own, so that each result
+// is cached and each failure is local.
 #pragma once
 
 #include "backend/backend.h"

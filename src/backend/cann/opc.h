@@ -3,6 +3,13 @@
 // Its exit status proves nothing: it is 0 after a failed compile in 8.1, and after an unknown
 // option in every release. So it is given only options that its release knows, and its files are
 // checked.
+//
+//     always            --input_param --output --op_mode --soc_version --log --deterministic
+//     from 9.0          --debug_dir; --aicore_num if the dump has cube cores
+//     super kernels     --op_relocatable_kernel_binary
+//
+// Its input is the canonical call, without unknown fields or the dump's `bin_filename` and
+// `origin_path`. A null member of a list is passed on, though the known releases refuse it.
 #pragma once
 
 #include "backend/backend.h"

@@ -1,4 +1,7 @@
 // The two files that opc or aoe leaves for a kernel.
+//
+// Sound means that the object is ELF and not cut short, and that the description has what the index
+// needs, with a `coreType` that the runtime knows.
 #pragma once
 
 #include "backend/backend.h"

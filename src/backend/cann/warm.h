@@ -2,6 +2,16 @@
 //
 // No forked kernel is kept until a few have been compiled both ways and agreed. That verdict is a
 // local note for each toolchain. Whatever goes wrong with a fork, the outcome is a fresh process's.
+//
+// The fork comes before opc reads its arguments, since the operators that it imports later fix the
+// core count. So there are two more guards:
+//
+//     the launcher  must run opc_tool/opc.py or asc_opc_tool/opc.py with $HI_PYTHON, pass its
+//                   arguments unchanged, and give two runs the same environment
+//     the imports   must come before a guarded `main`, leave one thread and no child process, and
+//                   not include the operators
+//
+// If a fresh process succeeds where a fork failed, forking stops for the run.
 #pragma once
 
 #include "backend/cann/opc.h"
