@@ -68,6 +68,7 @@ typedef struct {
     cJSON *(*list)(const Backend *backend, const RebuiltKernels *kernels, Error *error);
 } Rebuilder;
 
+// A backend sets every string but `notice`.
 struct Backend {
     const char *name;         // "host" or "cann"
     const char *soc;          // the folder of its kernels in a package

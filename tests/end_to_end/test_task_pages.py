@@ -7,13 +7,14 @@ from harness import PROGRAM, ProgramTest
 from toolkit import ToolkitTest
 
 BUILD = Path(PROGRAM).parent
+DUMP_FORMAT = task_pages.REPOSITORY / "docs/dump-format.md"
 
 
 class Pages(ToolkitTest):
     def test_each_prints_what_it_shows(self):
         path = os.pathsep.join([str(BUILD), str(BUILD / "examples/decoder"),
                                 self.environment["PATH"]])
-        for page in task_pages.pages(pytorch=False):
+        for page in task_pages.pages(pytorch=False) + [DUMP_FORMAT]:
             with self.subTest(page.name):
                 folder = self.work / page.stem
                 folder.mkdir()
