@@ -87,6 +87,7 @@ SK_API void sk_graph_set_threads(SkGraph *graph, int threads);
 typedef enum {
     SK_GRAPH_DESCRIBED = 0, // as it was given
     SK_GRAPH_PREPARED = 1,  // as it runs
+    SK_GRAPH_WRITES = 2,    // as JSON: where its calls write, and where passes have moved values
 } SkGraphStage;
 
 // The buffers and calls, a line each. The text belongs to the graph. NULL until sk_graph_prepare

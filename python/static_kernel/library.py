@@ -43,6 +43,7 @@ class AttributeKind(enum.IntEnum):
 class Stage(enum.IntEnum):
     DESCRIBED = 0
     PREPARED = 1
+    WRITES = 2
 
 
 class SkError(ctypes.Structure):

@@ -43,7 +43,7 @@ class Plan:
         self.segments: list[Segment] = []
         self.on_torch: Counter[str] = Counter()  # the operators that one run leaves to PyTorch
 
-        self._translation = translation
+        self.translation = translation
         self._frozen = frozen
         self._guarded = guarded
         self._code = torch.fx.Graph()
@@ -54,11 +54,11 @@ class Plan:
         self.forward = GraphModule(translation.module, self._code).forward
 
     def _write_code(self) -> None:
-        graph = self._translation.module.graph
+        graph = self.translation.module.graph
         for node in graph.find_nodes(op="placeholder"):
             self._copies[node] = self._code.placeholder(node.name)
 
-        runs = schedule(list(self._translation.steps.values()))
+        runs = schedule(list(self.translation.steps.values()))
         last_readers = {buffer: place for place, run in enumerate(runs)
                         for step in run for call in step.calls for buffer in call.reads}
         for place, run in enumerate(runs):
@@ -102,7 +102,7 @@ class Plan:
             assert source
             tensor = self._copies[source]
             if source.op != "placeholder" or not self._guarded:
-                value = self._translation.values[source]
+                value = self.translation.values[source]
                 tensor = self._code.call_function(
                     conform, (tensor, value.shape, value.stride, value.dtype, source.name))
             self._tensors[number] = tensor
@@ -110,16 +110,16 @@ class Plan:
 
     def _for_torch(self, node: Node) -> Any:
         """What stands for a node in the code. A view is taken when PyTorch first needs it."""
-        value = self._translation.values.get(node)
+        value = self.translation.values.get(node)
         if isinstance(value, (int, float)):
             return value
         if node in self._copies:
             return self._copies[node]
-        if node in self._translation.exports:
-            return self._exported(node, self._translation.exports[node])
+        if node in self.translation.exports:
+            return self._exported(node, self.translation.exports[node])
         if written := written_by(node):
             return self._for_torch(written[0])
-        if node in self._translation.values and value is None:
+        if node in self.translation.values and value is None:
             return None
         return self._copy(node)
 

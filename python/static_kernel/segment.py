@@ -44,7 +44,7 @@ class Graph:
         self.launch = launcher(self._handle, len(segment.given),
                                [_layout(buffers[buffer]) for buffer in segment.made], segment.nodes)
         self._addresses = addresses
-        self._numbers = self._describe(segment, buffers)  # the library's, for each of our buffers
+        self.numbers = self._describe(segment, buffers)  # the library's, for each of our buffers
 
         error = SkError()
         status = library().sk_graph_prepare(self._handle, error)
@@ -79,8 +79,8 @@ class Graph:
 
     def mark_changed(self, buffer: int) -> None:
         """Has the next launch fold the constants again, if that is one of them."""
-        if buffer in self._numbers:
-            library().sk_graph_update_constant(self._handle, self._numbers[buffer],
+        if buffer in self.numbers:
+            library().sk_graph_update_constant(self._handle, self.numbers[buffer],
                                                self._addresses[buffer], None)
 
     def misses(self) -> int:

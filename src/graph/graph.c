@@ -94,6 +94,7 @@ void graph_splice(Graph *graph, Splices *splices) {
 void graph_free(Graph *graph) {
     free(graph->buffers.items);
     free(graph->nodes.items);
+    free(graph->moves.items);
     arena_free(&graph->arena);
     *graph = (Graph){0};
 }

@@ -53,7 +53,8 @@ typedef ARRAY(Splice) Splices;
 typedef struct {
     ARRAY(Buffer) buffers; // passes add buffers, but never renumber them
     Nodes nodes;
-    Arena arena; // owns the calls and the names
+    ARRAY(struct Move) moves; // in the order that passes made them; see trail.h
+    Arena arena;              // owns the calls and the names
 
     // Set by graph_optimise.
     size_t constant_count;  // the constant calls come first

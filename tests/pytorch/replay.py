@@ -119,7 +119,7 @@ def replay(calls, options):
         return faults or [f"only together do {len(calls)} calls fail: {error!r}"]
 
     for call, node in zip(calls, batch.nodes):
-        call.declined = program.plan._translation.steps[node].on_torch
+        call.declined = program.plan.translation.steps[node].on_torch
     faults = ((call, fault_of(call, result)) for call, result in zip(calls, results))
     return [f"{call}: {fault}" for call, fault in faults if fault]
 

@@ -1,5 +1,6 @@
 #include "analysis/compare/comparison.h"
 
+#include "analysis/compare/ge_fx.h"
 #include "base/interrupt.h"
 #include "formats/tensor/dump.h"
 #include "formats/tensor/npy.h"
@@ -41,33 +42,6 @@ static const StoredTensor *tensor_at(const Contents *contents, TensorSlot slot) 
     return (slot.is_output ? contents->dump.outputs : contents->dump.inputs) + slot.index;
 }
 
-static const char *describe(const StoredTensor *tensor, Arena *arena) {
-    if (!tensor)
-        return NULL;
-    Text text = {0};
-    if (tensor->dtype == DTYPE_UNDEFINED && tensor->type_number != 0)
-        text_format(&text, "type %d", tensor->type_number);
-    else
-        text_add(&text, dtype_name(tensor->dtype));
-    Format format;
-    bool known = format_from_number(tensor->format, &format);
-    bool blocked = !known || !format_is_plain(format);
-    integers_describe(blocked && tensor->origin_shape.count ? tensor->origin_shape : tensor->shape,
-                      &text);
-    if (!known)
-        text_format(&text, " format %d", tensor->format);
-    else if (blocked)
-        text_format(&text, " %s", format_name(format));
-    const char *description = arena_string(arena, text.bytes);
-    text_free(&text);
-    return description;
-}
-
-static Deviation unreadable(Comparison *comparison, const Error *error) {
-    strings_add(&comparison->problems, error->message);
-    return (Deviation){VERDICT_UNREADABLE, arena_string(&comparison->arena, error->message)};
-}
-
 static bool is_pickle(const Contents *contents) {
     return is_array(contents) && contents->array.dtype == DTYPE_VARIANT;
 }
@@ -85,7 +59,7 @@ static Deviation refuse_pickle(const Launch *launch, const Deviation *bytes) {
     Error error;
     error_record(&error, ERROR_UNSUPPORTED, "%s: an array of pickled objects, which is never read",
                  pickle->file->path);
-    return unreadable(launch->comparison, &error);
+    return findings_unreadable(launch->comparison, &error);
 }
 
 static Deviation measure(const Launch *launch, const StoredTensor *a, const StoredTensor *b) {
@@ -104,24 +78,19 @@ static Deviation measure(const Launch *launch, const StoredTensor *a, const Stor
     if (!deviation_measure((TensorSource){launch->a.file->path, a},
                            (TensorSource){launch->b.file->path, b}, launch->thresholds, &deviation,
                            &error))
-        return unreadable(launch->comparison, &error);
+        return findings_unreadable(launch->comparison, &error);
     return is_pickle(&launch->a) || is_pickle(&launch->b) ? refuse_pickle(launch, &deviation)
                                                           : deviation;
-}
-
-static void record(Comparison *comparison, Finding finding) {
-    comparison->counts[finding.deviation.verdict]++;
-    ARRAY_PUSH(&comparison->findings, finding);
 }
 
 static void compare_slot(const Launch *launch, Finding finding, TensorSlot slot) {
     const StoredTensor *a = tensor_at(&launch->a, slot), *b = tensor_at(&launch->b, slot);
     finding.has_slot = true;
     finding.slot = slot;
-    finding.description_a = describe(a, &launch->comparison->arena);
-    finding.description_b = describe(b, &launch->comparison->arena);
+    finding.description_a = findings_describe(a, &launch->comparison->arena);
+    finding.description_b = findings_describe(b, &launch->comparison->arena);
     finding.deviation = measure(launch, a, b);
-    record(launch->comparison, finding);
+    findings_add(launch->comparison, finding);
 }
 
 // An array set against a kernel data dump stands for the one tensor that its name gives.
@@ -147,11 +116,11 @@ static void compare_files(Comparison *comparison, FilePair files, const Threshol
     Arena scratch = {0};
     Error error;
     if (!read_contents(&launch.b, &scratch, &error))
-        finding.deviation = unreadable(comparison, &error);
+        finding.deviation = findings_unreadable(comparison, &error);
     if (!read_contents(&launch.a, &scratch, &error))
-        finding.deviation = unreadable(comparison, &error);
+        finding.deviation = findings_unreadable(comparison, &error);
     if (finding.deviation.verdict == VERDICT_UNREADABLE)
-        record(comparison, finding);
+        findings_add(comparison, finding);
     else
         compare_slots(&launch, finding);
     arena_free(&scratch);
@@ -175,6 +144,9 @@ bool comparison_run(const char *a, const char *b, const Thresholds *thresholds,
         return error_set(error, ERROR_USAGE, "%s and %s: give two files or two folders", a, b);
     if (comparison->a.files.count + comparison->b.files.count + comparison->problems.count == 0)
         return error_set(error, ERROR_USAGE, "there are no tensor dumps in %s or in %s", a, b);
+    if (ge_fx_applies(comparison))
+        return ge_fx_compare(comparison, thresholds, error);
+
     FilePairs pairs = pairing_find(&comparison->a, &comparison->b);
     for (size_t i = 0; i < pairs.count && !interrupt_pending(); i++)
         compare_files(comparison, pairs.items[i], thresholds);
@@ -197,6 +169,9 @@ bool comparison_passed(const Comparison *comparison) {
 
 void comparison_free(Comparison *comparison) {
     free(comparison->findings.items);
+    for (size_t i = 0; i < comparison->maps.count; i++)
+        fx_map_free(&comparison->maps.items[i]);
+    free(comparison->maps.items);
     strings_free(&comparison->problems);
     tensor_tree_free(&comparison->a);
     tensor_tree_free(&comparison->b);

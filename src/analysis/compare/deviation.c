@@ -11,6 +11,7 @@
 typedef struct {
     const char *path;
     const StoredTensor *tensor;
+    const Layout *selection;
     int descriptor;
     Layout layout;
 } Side;
@@ -57,6 +58,10 @@ static bool add_tiles(const Side *a, const Side *b, MetricSums *sums, Error *err
 // A blocked tensor that does not state its logical shape is tried with that of the other.
 static bool find_layout(Side *side, const StoredTensor *other, Error *error) {
     const StoredTensor *tensor = side->tensor;
+    if (side->selection) {
+        side->layout = *side->selection;
+        return true;
+    }
     if (tensor->origin_shape.count > 0)
         return layout_of(tensor, tensor->origin_shape, &side->layout, error) ||
                error_at(error, "%s", side->path);
@@ -140,10 +145,10 @@ static bool compare(Side *a, Side *b, const Thresholds *thresholds, Deviation *d
 
 bool deviation_measure(TensorSource a, TensorSource b, const Thresholds *thresholds,
                        Deviation *deviation, Error *error) {
-    Side side_a = {a.path, a.tensor, file_open_regular(a.path, NULL, error)};
+    Side side_a = {a.path, a.tensor, a.selection, file_open_regular(a.path, NULL, error)};
     if (side_a.descriptor < 0)
         return false;
-    Side side_b = {b.path, b.tensor, file_open_regular(b.path, NULL, error)};
+    Side side_b = {b.path, b.tensor, b.selection, file_open_regular(b.path, NULL, error)};
     bool ok = side_b.descriptor >= 0 && compare(&side_a, &side_b, thresholds, deviation, error);
     if (side_b.descriptor >= 0)
         close(side_b.descriptor);

@@ -1,15 +1,15 @@
 // Compares two stored tensors, element by logical element.
 #pragma once
 
+#include "analysis/compare/layout.h"
 #include "analysis/compare/metrics.h"
-#include "formats/tensor/stored.h"
 
 typedef enum {
     VERDICT_PASSED,
     VERDICT_FAILED,
     VERDICT_UNPAIRED,
     VERDICT_UNREADABLE,
-    VERDICT_SKIPPED, // neither run has anything to compare
+    VERDICT_SKIPPED, // there is nothing to compare, and nothing is amiss
     VERDICT_COUNT,
 } Verdict;
 
@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     const char *path;
     const StoredTensor *tensor;
+    const Layout *selection; // the elements to compare, within the tensor; NULL for all of them
 } TensorSource;
 
 // Fails, naming the file, if either cannot be read.

@@ -50,6 +50,38 @@ static void write_deviation(JsonWriter *writer, const Deviation *deviation) {
     json_write_unsigned(writer, "infinity_mismatches", metrics->infinity_mismatches);
 }
 
+static void write_origin(JsonWriter *writer, const FxNode *node) {
+    json_write_string(writer, "node", node ? node->name : NULL);
+    json_write_string(writer, "module", node ? node->module : NULL);
+    json_write_string(writer, "source_file", node ? node->file : NULL);
+    write_known(writer, "source_line", node && node->file ? node->line : PLACE_UNKNOWN);
+}
+
+static void write_kernel(JsonWriter *writer, const Finding *finding) {
+    const FxKernel *kernel = finding->kernel;
+    write_origin(writer, finding->node);
+    json_open_array(writer, "members");
+    for (size_t i = 0; i < kernel->member_count; i++) {
+        json_open_object(writer, NULL);
+        write_origin(writer, kernel->members[i]);
+        json_close_object(writer);
+    }
+    json_close_array(writer);
+
+    json_open_array(writer, "unchecked");
+    for (size_t i = 0; i < kernel->unchecked_count; i++)
+        json_write_string(writer, NULL, kernel->unchecked[i]);
+    json_close_array(writer);
+}
+
+static void write_coverage(JsonWriter *writer, const Coverage *coverage) {
+    json_open_object(writer, "coverage");
+    json_write_unsigned(writer, "kernels", coverage->kernels);
+    json_write_unsigned(writer, "compared", coverage->compared);
+    json_write_unsigned(writer, "fx_only", coverage->fx_only);
+    json_close_object(writer);
+}
+
 static void write_finding(JsonWriter *writer, const char *name, const Finding *finding) {
     const TensorFile *file = finding_file(finding);
     json_open_object(writer, name);
@@ -61,6 +93,8 @@ static void write_finding(JsonWriter *writer, const char *name, const Finding *f
     json_write_string(writer, "role", finding->has_slot ? role_of(finding->slot) : NULL);
     write_known(writer, "index", finding->has_slot ? finding->slot.index : PLACE_UNKNOWN);
     write_known(writer, "element", finding->has_slot ? finding->slot.element : PLACE_UNKNOWN);
+    if (finding->kernel)
+        write_kernel(writer, finding);
     write_deviation(writer, &finding->deviation);
     write_side(writer, "a", finding->files.a, finding->description_a);
     write_side(writer, "b", finding->files.b, finding->description_b);
@@ -81,6 +115,8 @@ static void print_json(const Comparison *comparison) {
     for (size_t i = 0; i < VERDICT_COUNT; i++)
         json_write_unsigned(&writer, verdicts[i], comparison->counts[i]);
     json_close_object(&writer);
+    if (comparison->coverage.kernels > 0)
+        write_coverage(&writer, &comparison->coverage);
     json_write_strings(&writer, "problems", &comparison->problems);
     json_open_array(&writer, "tensors");
     for (size_t i = 0; i < comparison->findings.count; i++) {
@@ -168,9 +204,33 @@ static void add_headline(const Finding *finding, Text *text) {
     add_result(finding, text);
 }
 
+static void add_origin(Table *table, const char *label, const FxNode *node) {
+    Text text = {0};
+    text_format(&text, "  %s %s", label, node->name);
+    if (node->module)
+        text_format(&text, ", in module %s", node->module);
+    if (node->file)
+        text_format(&text, ", at %s:%" PRId64, node->file, node->line);
+    table_cell(table, "%s", text.bytes);
+    text_free(&text);
+}
+
+// The fault may lie in any member of a fused kernel, or in an unchecked kernel before it.
+static void add_suspects(Table *table, const Finding *finding) {
+    const FxKernel *kernel = finding->kernel;
+    add_origin(table, "node", finding->node);
+    for (size_t i = 0; i < kernel->member_count; i++)
+        if (kernel->members[i] != finding->node)
+            add_origin(table, "fused with", kernel->members[i]);
+    for (size_t i = 0; i < kernel->unchecked_count; i++)
+        table_cell(table, "  fed by %s, which has no counterpart to check", kernel->unchecked[i]);
+}
+
 static void print_divergence(const Finding *finding) {
     Table table = table_start("l", NULL);
     add_cell(&table, add_headline, finding);
+    if (finding->kernel)
+        add_suspects(&table, finding);
     table_cell(&table, "  A: %s", finding->files.a->path);
     table_cell(&table, "  B: %s", finding->files.b->path);
     table_print(&table, stdout);
@@ -201,6 +261,12 @@ static size_t print_findings(const Comparison *comparison, bool every_tensor) {
     return shown;
 }
 
+static void print_coverage(const Coverage *coverage) {
+    printf("%zu of %s compared with PyTorch; FX has %s that no dumped kernel stores\n",
+           coverage->compared, units_count(coverage->kernels, "kernel").text,
+           units_count(coverage->fx_only, "more result").text);
+}
+
 static void print_text(const Comparison *comparison, bool every_tensor) {
     const Finding *first = comparison_first_divergence(comparison);
     if (first)
@@ -211,6 +277,8 @@ static void print_text(const Comparison *comparison, bool every_tensor) {
         if (comparison->counts[i] > 0)
             printf(", %zu %s", comparison->counts[i], verdicts[i]);
     puts(shown < total ? "; --all lists every one" : "");
+    if (comparison->coverage.kernels > 0)
+        print_coverage(&comparison->coverage);
 }
 
 static void log_problems(const Comparison *comparison) {

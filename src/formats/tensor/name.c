@@ -48,6 +48,7 @@ static bool parse_launch(const Strings *fields, size_t count, Arena *arena, Tens
     file->type = arena_string(arena, items[0]);
     file->name = join_fields(fields, 1, numbers, arena);
     file->task = strtoull(items[time - MIN(time - numbers, 2)], NULL, 10);
+    file->stream = time - numbers >= 2 ? strtoull(items[time - 1], NULL, 10) : 0;
     file->thread = sliced ? small_number(items[count - 2]) : 0;
     take_time(items[time], file);
     return true;

@@ -27,6 +27,7 @@ typedef struct {
     const char *long_name; // from mapping.csv; NULL unless a number stands for the file's name
     Place place;
     uint64_t seconds, microseconds, task; // good only for ordering within a run
+    uint64_t stream;                      // 0 if the name has none
     int64_t thread;                       // the slice of an FFTS+ task
     bool is_array;                        // a .npy file, and not a kernel data dump
     TensorSlot slot;                      // of an array

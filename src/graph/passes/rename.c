@@ -4,6 +4,7 @@
 
 #include "graph/access.h"
 #include "graph/region.h"
+#include "graph/trail.h"
 
 typedef struct {
     int buffer;     // that now stands for the user's
@@ -20,8 +21,10 @@ static void version_write(Graph *graph, Version *version, const Access *access, 
     if (hull->end > 0 && covers && !access->reads) {
         Buffer old = graph->buffers.items[access->buffer];
         char *name = string_format("%s.%zu", old.name, node);
+        Place from = {version->buffer, view};
         version->buffer = graph_add_buffer(graph, BUFFER_TEMPORARY, old.size, name);
         free(name);
+        trail_add(graph, &from, &(Place){version->buffer, view}, from.buffer);
     }
     *hull = ranges_join(*hull, range);
 }

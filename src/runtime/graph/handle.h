@@ -29,7 +29,7 @@ struct SkGraph {
     Switches switches;
     GraphState state;
     Error fault;                  // the first, once it has failed
-    char *texts[2];               // for each SkGraphStage, or NULL
+    char *texts[3];               // for each SkGraphStage, or NULL
     atomic_size_t threads;        // the most for a launch
     LIST_ENTRY(SkGraph) siblings; // in the runtime
 

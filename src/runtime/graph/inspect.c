@@ -1,9 +1,11 @@
 // What a graph says about itself.
+#include "graph/trail.h"
 #include "runtime/graph/handle.h"
 #include "runtime/guest.h"
 
 typedef struct {
     const Graph *ir;
+    SkGraphStage stage;
     Text text;
 } Printing;
 
@@ -11,7 +13,10 @@ static bool print(void *context, Error *error) {
     (void)error;
     Printing *printing = context;
     text_reserve(&printing->text, 0);
-    graph_describe(printing->ir, &printing->text);
+    if (printing->stage == SK_GRAPH_WRITES)
+        trail_describe(printing->ir, &printing->text);
+    else
+        graph_describe(printing->ir, &printing->text);
     return true;
 }
 
@@ -21,7 +26,7 @@ const char *sk_graph_text(SkGraph *graph, SkGraphStage stage) {
         return NULL;
     turn_take(&graph->turn);
     if (!graph->texts[stage] && graph->state == GRAPH_PREPARED) {
-        Printing printing = {&graph->ir};
+        Printing printing = {&graph->ir, stage};
         Error ignored;
         if (guest_run(print, &printing, &ignored))
             graph->texts[stage] = text_release(&printing.text);

@@ -4,6 +4,7 @@
 
 #include "graph/passes/copies/redirect.h"
 #include "graph/region.h"
+#include "graph/trail.h"
 #include "graph/traits.h"
 
 enum {
@@ -67,8 +68,10 @@ static bool absorb(Uses *uses, const Target *target, const Side *source, const S
                        is_free_since(destination, list.items[0]->node) &&
                        side_is_kept_until(destination, list.items[list.count - 1]->node) &&
                        redirect(uses, target, &list, source, destination);
-    if (is_absorbed)
+    if (is_absorbed) {
+        trail_add(uses->graph, &source->place, &destination->place, NO_BUFFER);
         remove_if_idle(uses, target, list.items[0]->node);
+    }
     free((void *)list.items);
     return is_absorbed;
 }

@@ -5,6 +5,7 @@
 #include "graph/passes/flow.h"
 #include "graph/passes/layouts/turn.h"
 #include "graph/region.h"
+#include "graph/trail.h"
 #include "graph/traits.h"
 
 enum { FEWEST_CHANNELS = 8 }; // that are worth a transposition: they fill a vector
@@ -133,6 +134,7 @@ static Node stage(Graph *graph, Node *node, const Access *access) {
     free(name);
     tensor_set_view(&graph->arena, access->tensor, &staged);
     node->buffers[access->argument] = buffer;
+    trail_add(graph, &(Place){access->buffer, own}, &(Place){buffer, staged}, NO_BUFFER);
 
     if (access->writes)
         return graph_make_copy(graph, node, buffer, &staged, access->buffer, &own);

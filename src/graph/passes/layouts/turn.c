@@ -1,6 +1,7 @@
 #include "graph/passes/layouts/turn.h"
 
 #include "graph/region.h"
+#include "graph/trail.h"
 #include "graph/traits.h"
 
 bool turn_find(const Buffer *buffer, const View *view, Axes channels, Turn *turn) {
@@ -23,11 +24,20 @@ bool turn_find(const Buffer *buffer, const View *view, Axes channels, Turn *turn
     return true;
 }
 
-static bool turn_view(const Turn *turn, const View *view, View *turned) {
+static View whole_before(const Turn *turn) {
     int64_t shape[] = {turn->images, turn->channels, turn->plane};
-    View before = region_dense(turn->dtype, (Integers){shape, COUNT_OF(shape)}), after = before;
-    after.stride[1] = 1;
-    after.stride[2] = turn->channels;
+    return region_dense(turn->dtype, (Integers){shape, COUNT_OF(shape)});
+}
+
+static View whole_after(const Turn *turn) {
+    View whole = whole_before(turn);
+    whole.stride[1] = 1;
+    whole.stride[2] = turn->channels;
+    return whole;
+}
+
+static bool turn_view(const Turn *turn, const View *view, View *turned) {
+    View before = whole_before(turn), after = whole_after(turn);
     return view->dtype == turn->dtype && region_translate(view, &before, &after, turned);
 }
 
@@ -81,5 +91,9 @@ bool turn_apply(const Uses *uses, const Target *target, int buffer, const Turn *
     for (size_t i = 0; !works && use && i < saved.count; i++, use = use->next)
         *use->access.tensor = saved.items[i];
     free(saved.items);
+
+    if (works)
+        trail_add(graph, &(Place){buffer, whole_before(turn)}, &(Place){buffer, whole_after(turn)},
+                  buffer);
     return works;
 }

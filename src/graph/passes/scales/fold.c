@@ -6,6 +6,7 @@
 #include "graph/passes/flow.h"
 #include "graph/passes/scales/affine.h"
 #include "graph/region.h"
+#include "graph/trail.h"
 #include "graph/traits.h"
 #include "ops/attribute.h"
 
@@ -182,6 +183,7 @@ static bool fold(Folder *folder, Affine affine) {
     }
     ARRAY_PUSH(&folder->splices, (Splice){folder->index, make_linear(graph, &linear, node->name)});
     *node = graph_make_copy(graph, node, affine.x.buffer, x, affine.y.buffer, &affine.y.view);
+    trail_add(graph, &affine.y, &affine.x, affine.x.buffer);
     return true;
 }
 
