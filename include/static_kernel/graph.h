@@ -59,8 +59,18 @@ SK_API SkStatus sk_graph_add_json(SkGraph *graph, const char *json, const char *
 // Whether there is a kernel for a call, so that a caller can do without it before a graph fails.
 // It touches no graph, and says nothing about buffers.
 SK_API SkStatus sk_graph_check_call(const SkCall *call, SkError *error);
-// Turns passes off, as this file in the form of CANN's fusion_switch.json says.
-SK_API SkStatus sk_graph_load_switches(SkGraph *graph, const char *path);
+
+// Which passes are off: none when it is zeroed. Its bits mean something only to this library.
+typedef struct {
+    uint64_t off;
+} SkSwitches;
+
+// Turns off what this file in the form of CANN's fusion_switch.json does. Such files name CANN's
+// own passes too, so an unknown name is only a warning on stderr.
+SK_API SkStatus sk_switches_load(SkSwitches *switches, const char *path, SkError *error);
+// Turns one pass off, such as "Winograd". An unknown name is refused.
+SK_API SkStatus sk_switches_turn_off(SkSwitches *switches, const char *pass, SkError *error);
+SK_API void sk_graph_set_switches(SkGraph *graph, SkSwitches switches);
 
 // Ends the description. On failure the graph is fit only to be printed and released. If only an
 // installed kernel cannot be loaded, this returns SK_OK, `error` says so and the fallback serves.
@@ -93,6 +103,11 @@ typedef enum {
 // The buffers and calls, a line each. The text belongs to the graph. NULL until sk_graph_prepare
 // has reached that stage, or if memory has run out.
 SK_API const char *sk_graph_text(SkGraph *graph, SkGraphStage stage);
+// The calls that each launch of a prepared graph runs, from 0. A fused call's name is those of its
+// members, joined with `+`. The texts belong to the graph, and are NULL if there is no such call.
+SK_API size_t sk_graph_call_count(SkGraph *graph);
+SK_API const char *sk_graph_call_name(SkGraph *graph, size_t call);
+SK_API const char *sk_graph_call_type(SkGraph *graph, size_t call);
 // How many of a prepared graph's calls have a static kernel, and how many have none. Calls that
 // depend only on constants need none, so they are neither counted nor dumped.
 SK_API SkCounts sk_graph_coverage(SkGraph *graph);

@@ -30,6 +30,24 @@ SK_API SkStatus sk_graph_set_module(SkGraph *graph, const char *name, const char
 SK_API SkStatus sk_graph_launch_traced(SkGraph *graph, void *const buffers[], const SkTrace *trace,
                                        SkError *error);
 
+// Dumping tensors that the framework chooses.
+
+enum { SK_DUMP_INPUTS = 1, SK_DUMP_OUTPUTS = 2 };
+
+// Each chosen call becomes `<folder>/<type>.<name>.<its number>.<stream>.<time>`.
+typedef struct {
+    const char *folder;   // made when the first file is
+    const uint8_t *sides; // for each call, the SK_DUMP_ bits of what to write
+    uint64_t stream;
+} SkTensorDump;
+
+// A traced launch that also writes these dumps. If only a file cannot be written, the launch goes
+// on without dumping and returns SK_OK, and `error` says so.
+SK_API SkStatus sk_graph_launch_dumping(SkGraph *graph, void *const buffers[], const SkTrace *trace,
+                                        const SkTensorDump dumps[], size_t count, SkError *error);
+// Leaves STATIC_KERNEL_DUMP_CONFIG to the caller: the runtime dumps nothing more for it.
+SK_API void sk_ignore_dump_config(SkRuntime *runtime);
+
 #ifdef __cplusplus
 }
 #endif

@@ -24,3 +24,5 @@ bool graph_optimise(Graph *graph, const Target *target, const Switches *switches
 bool switches_parse(const char *bytes, size_t size, Switches *switches, Strings *warnings,
                     Error *error);
 bool switches_load(const char *path, Switches *switches, Strings *warnings, Error *error);
+// Here an unknown name is an error.
+bool switches_turn_off(Switches *switches, const char *name, Error *error);

@@ -20,22 +20,26 @@ static uint64_t passes_in(PassGroup group) {
     return bits;
 }
 
+static void list_passes(uint64_t bits, Text *list) {
+    Strings known = {0};
+    for (size_t i = 0; i < pass_count; i++)
+        if (bits >> i & 1 && !strings_contain(&known, passes[i].name))
+            strings_add(&known, passes[i].name);
+    strings_join(&known, ", ", list);
+    strings_free(&known);
+}
+
 static void warn_of_pass(const char *name, PassGroup group, Strings *warnings) {
     if (warnings->count == MOST_WARNINGS)
         strings_add(warnings, "more names are unknown, and have no effect");
     if (warnings->count > MOST_WARNINGS)
         return;
 
-    Strings known = {0};
-    for (size_t i = 0; i < pass_count; i++)
-        if (passes[i].group == group && !strings_contain(&known, passes[i].name))
-            strings_add(&known, passes[i].name);
     Text list = {0};
-    strings_join(&known, ", ", &list);
+    list_passes(passes_in(group), &list);
     strings_format(warnings, "%s has no pass \"%.100s\", so that has no effect; it has %s",
                    group_names[group], name, text_string(&list));
     text_free(&list);
-    strings_free(&known);
 }
 
 // The bits that a file turns on or off, by name and as ALL.
@@ -100,6 +104,19 @@ bool switches_parse(const char *bytes, size_t size, Switches *switches, Strings 
     bool is_read = root && read_switches(root, switches, warnings, error);
     cJSON_Delete(root);
     return is_read;
+}
+
+bool switches_turn_off(Switches *switches, const char *name, Error *error) {
+    uint64_t bits = passes_named(name);
+    switches->off |= bits;
+    if (bits)
+        return true;
+
+    Text list = {0};
+    list_passes(UINT64_MAX, &list);
+    bool ok = refuse(error, "there is no pass \"%.100s\"; there are %s", name, text_string(&list));
+    text_free(&list);
+    return ok;
 }
 
 bool switches_load(const char *path, Switches *switches, Strings *warnings, Error *error) {

@@ -198,8 +198,12 @@ int main(int argc, char **argv) {
 
     Tool tool = {sk_open(&(SkOptions){argv[2], (int)strtol(argv[3], NULL, 10)}, NULL)};
     tool.graph = sk_graph_create(tool.runtime);
-    if (argc == 5)
-        sk_graph_load_switches(tool.graph, argv[4]);
+    SkError answer;
+    SkSwitches switches = {0};
+    if (argc == 5 && sk_switches_load(&switches, argv[4], &answer))
+        errx(2, "%s", answer.message);
+    sk_graph_set_switches(tool.graph, switches);
+
     const cJSON *item;
     cJSON_ArrayForEach (item, json_member(root, "buffers")) {
         add_buffer(&tool, item);
@@ -207,7 +211,6 @@ int main(int argc, char **argv) {
     cJSON_ArrayForEach (item, json_member(root, "calls")) {
         add_call(&tool, item);
     }
-    SkError answer;
     sk_graph_prepare(tool.graph, &answer);
     converse(&tool, answer);
 

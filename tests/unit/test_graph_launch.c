@@ -1,6 +1,7 @@
 // Graphs through the public functions: what they refuse, and how they launch.
 #include "checks.h"
 
+#include "base/file.h"
 #include "call/element.h"
 #include "runtime/graph/handle.h"
 
@@ -95,8 +96,6 @@ TEST(preparing_reports_the_first_fault) {
     assert_refused(graph, SK_INVALID, "no memory has");
     sk_graph_add(graph = sk_graph_create(runtime), &(SkCall){.name = "norm"}, NULL);
     assert_refused(graph, SK_INVALID, "call norm: a call needs a type");
-    sk_graph_load_switches(graph = sk_graph_create(runtime), "absent.json");
-    assert_refused(graph, SK_FAILED, "absent.json");
 
     const char *relu = JSON({"op_type" : "Relu", "inputs" : [null], "outputs" : [null]});
     sk_graph_add_json(graph = sk_graph_create(runtime), relu, NULL, (int[]){0}, 1);
@@ -424,6 +423,46 @@ TEST(threads_share_graphs_through_reloads_updates_and_forks) {
     sk_close(runtime);
 }
 
+TEST(bad_switches_are_refused_and_change_nothing) {
+    SkError error;
+    SkSwitches switches = {0};
+    assert_int_equal(sk_switches_load(&switches, "absent.json", &error), SK_FAILED);
+    assert_contains(error.message, "absent.json");
+    assert_int_equal(sk_switches_turn_off(&switches, "winograd", &error), SK_INVALID);
+    assert_contains(error.message, "Winograd");
+    assert_int_equal(sk_switches_turn_off(&switches, NULL, NULL), SK_INVALID);
+    assert_int_equal(sk_switches_load(NULL, "absent.json", NULL), SK_INVALID);
+    assert_int_equal(switches.off, 0);
+
+    assert_int_equal(sk_switches_turn_off(&switches, "Winograd", NULL), SK_OK);
+    assert_int_not_equal(switches.off, 0);
+}
+
+TEST(a_launch_dumps_what_is_chosen_and_outlives_a_dump_that_fails) {
+    SkRuntime *runtime = open_with(2);
+    SkGraph *graph = make_adds(runtime, SK_BUFFER_INPUT, 2, SK_BUFFER_OUTPUT);
+    assert_int_equal(sk_graph_call_count(graph), 1);
+    assert_contains(sk_graph_call_type(graph, 0), "Adds");
+    assert_null(sk_graph_call_name(graph, 1));
+
+    SkError error;
+    void *buffers[] = {xs, ys};
+    const uint8_t none[] = {0}, outputs[] = {SK_DUMP_OUTPUTS};
+    SkTensorDump dumps[] = {{"none", none}, {"some/0", outputs}, {"/dev/null/0", outputs}, {0}};
+    fill(xs, 1);
+    fill(ys, 0);
+    assert_int_equal(sk_graph_launch_dumping(graph, buffers, NULL, dumps, 3, &error), SK_OK);
+    assert_contains(error.message, "/dev/null");
+    assert_true(all_are(ys, 3));
+    assert_true(folder_exists("some/0"));
+    assert_false(folder_exists("none"));
+
+    assert_int_equal(sk_graph_launch_dumping(graph, buffers, NULL, dumps, 4, NULL), SK_INVALID);
+    assert_int_equal(sk_graph_launch_dumping(graph, buffers, NULL, NULL, 1, NULL), SK_INVALID);
+    assert_int_equal(sk_graph_launch_dumping(NULL, buffers, NULL, dumps, 1, NULL), SK_INVALID);
+    sk_close(runtime);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_unit_test(preparing_reports_the_first_fault),
@@ -440,6 +479,8 @@ int main(void) {
         scratch_unit_test(a_brief_graph_takes_the_quicker_way_and_a_long_one_is_always_shared),
         scratch_unit_test(workers_round_as_the_caller_does),
         scratch_unit_test(threads_share_graphs_through_reloads_updates_and_forks),
+        scratch_unit_test(bad_switches_are_refused_and_change_nothing),
+        scratch_unit_test(a_launch_dumps_what_is_chosen_and_outlives_a_dump_that_fails),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -178,25 +178,3 @@ SkStatus sk_graph_check_call(const SkCall *call, SkError *error) {
     call_free(&trial.call);
     return runtime_answer(ok, &fault, error);
 }
-
-typedef struct {
-    SkGraph *graph;
-    const char *path;
-    Strings warnings;
-} NewSwitches;
-
-static bool load_switches(void *context, Error *error) {
-    NewSwitches *given = context;
-    if (!given->path)
-        return invalid(error, "the path of the switches is NULL");
-    return switches_load(given->path, &given->graph->switches, &given->warnings, error);
-}
-
-SkStatus sk_graph_load_switches(SkGraph *graph, const char *path) {
-    NewSwitches given = {graph, path};
-    SkStatus status = describe(graph, load_switches, &given);
-    for (size_t i = 0; i < given.warnings.count; i++)
-        guest_complain("%s: %s", path, given.warnings.items[i]);
-    strings_free(&given.warnings);
-    return status;
-}

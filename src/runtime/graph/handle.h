@@ -53,3 +53,14 @@ struct SkGraph {
 
 // Fails, with the reason, unless the graph is prepared. Takes NULL.
 bool graph_check_prepared(const SkGraph *graph, Error *error);
+
+// Called around each call that a launch runs, which `call` numbers from 0.
+typedef struct {
+    void (*before)(void *context, size_t call);
+    void (*after)(void *context);
+    void *context;
+} CallHooks;
+
+// As sk_graph_launch_traced, for a graph that is known to be prepared.
+SkStatus graph_launch_stepwise(SkGraph *graph, void *const buffers[], const SkTrace *trace,
+                               const CallHooks *hooks, SkError *answer);

@@ -37,6 +37,24 @@ const char *sk_graph_text(SkGraph *graph, SkGraphStage stage) {
     return text;
 }
 
+size_t sk_graph_call_count(SkGraph *graph) {
+    if (!graph || graph->state != GRAPH_PREPARED)
+        return 0;
+    return graph->ir.nodes.count - graph->ir.constant_count;
+}
+
+const char *sk_graph_call_name(SkGraph *graph, size_t call) {
+    if (call >= sk_graph_call_count(graph))
+        return NULL;
+    return graph->tasks[graph->ir.constant_count + call].name;
+}
+
+const char *sk_graph_call_type(SkGraph *graph, size_t call) {
+    if (call >= sk_graph_call_count(graph))
+        return NULL;
+    return graph->tasks[graph->ir.constant_count + call].kernel->call.type;
+}
+
 SkCounts sk_graph_coverage(SkGraph *graph) {
     SkCounts counts = {0};
     if (!graph || graph->state != GRAPH_PREPARED)

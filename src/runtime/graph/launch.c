@@ -176,16 +176,13 @@ static SkStatus run_paced(SkGraph *graph, SkError *answer) {
     return status;
 }
 
-static SkStatus launch(SkGraph *graph, void *const addresses[], SkError *answer) {
+static SkStatus begin_launch(SkGraph *graph, void *const addresses[], SkError *answer) {
     Error fault;
     if (!bind_externals(graph, addresses, &fault))
         return runtime_answer(false, &fault, answer);
 
     graph->step_due = true;
-    SkStatus status = refresh_constants(graph, answer);
-    if (status != SK_OK)
-        return status;
-    return run_paced(graph, answer);
+    return refresh_constants(graph, answer);
 }
 
 // While they are observed, all the graphs of a runtime take turns, so that no two steps mix.
@@ -208,7 +205,26 @@ static SkStatus launch_in_turn(SkGraph *graph, void *const buffers[], const SkTr
         return runtime_answer(false, &fault, error);
     take_turn(graph);
     graph->trace = trace;
-    SkStatus status = launch(graph, buffers, error);
+    SkStatus status = begin_launch(graph, buffers, error);
+    if (status == SK_OK)
+        status = run_paced(graph, error);
+    graph->trace = NULL;
+    end_turn(graph);
+    return status;
+}
+
+SkStatus graph_launch_stepwise(SkGraph *graph, void *const buffers[], const SkTrace *trace,
+                               const CallHooks *hooks, SkError *answer) {
+    take_turn(graph);
+    graph->trace = trace;
+    SkStatus status = begin_launch(graph, buffers, answer);
+    size_t first = graph->ir.constant_count;
+    for (size_t i = first; status == SK_OK && i < graph->ir.nodes.count; i++) {
+        TeamShift shift = shift_of(graph);
+        hooks->before(hooks->context, i - first);
+        status = run_tasks(graph, i, i + 1, &shift, answer);
+        hooks->after(hooks->context);
+    }
     graph->trace = NULL;
     end_turn(graph);
     return status;

@@ -214,6 +214,14 @@ void observer_after(Observer *observer, Launch *launch) {
     pthread_mutex_unlock(&observer->mutex);
 }
 
+void observer_stop_recording(Observer *observer) {
+    if (!observer)
+        return;
+    pthread_mutex_lock(&observer->mutex);
+    observer->records = false;
+    pthread_mutex_unlock(&observer->mutex);
+}
+
 void observer_before_fork(Observer *observer) {
     if (observer)
         pthread_mutex_lock(&observer->mutex);

@@ -14,6 +14,9 @@ Observer *observer_open(void);
 // Takes NULL.
 void observer_close(Observer *observer);
 
+// Ends the tensor dump. Takes NULL.
+void observer_stop_recording(Observer *observer);
+
 // Around each launch, whose stream, step, task and times they fill in. Launches take turns between
 // the two, so that each is seen whole.
 void observer_before(Observer *observer, Launch *launch);

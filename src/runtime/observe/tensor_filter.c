@@ -66,17 +66,28 @@ static bool read_mode(const cJSON *root, TensorFilter *filter, Error *error) {
     Strings words = {0};
     const char *name = setting(root, "dump_mode") ? "dump_mode" : "data_mode";
     bool ok = read_words(root, name, &words, error);
-    filter->inputs = filter->outputs = words.count == 0;
+    bool all = false, input = false, output = false, forward = false, backward = false;
     for (size_t i = 0; ok && i < words.count; i++) {
         const char *word = words.items[i];
-        bool all = string_equal(word, "all");
-        bool input = string_equal(word, "input"), output = string_equal(word, "output");
-        filter->inputs |= input || all;
-        filter->outputs |= output || all;
-        ok = all || input || output ||
-             error_set(error, ERROR_INVALID, "%s takes input, output or all, not \"%.60s\"", name,
-                       word);
+        if (string_equal(word, "all"))
+            all = true;
+        else if (string_equal(word, "input"))
+            input = true;
+        else if (string_equal(word, "output"))
+            output = true;
+        else if (string_equal(word, "forward"))
+            forward = true;
+        else if (string_equal(word, "backward"))
+            backward = true;
+        else
+            ok = error_set(error, ERROR_INVALID,
+                           "%s takes input, output, forward, backward or all, not \"%.60s\"", name,
+                           word);
     }
+
+    filter->inputs = all || input || !output;
+    filter->outputs = all || output || !input;
+    filter->forward = all || forward || !backward;
     strings_free(&words);
     return ok;
 }
@@ -136,7 +147,7 @@ bool tensor_filter_has_rank(const TensorFilter *filter, uint64_t rank) {
 }
 
 bool tensor_filter_passes(const TensorFilter *filter, const Launch *launch) {
-    return ranges_pass(&filter->steps, launch->step) &&
+    return filter->forward && ranges_pass(&filter->steps, launch->step) &&
            ranges_pass(&filter->tokens, launch->step) && names_pass(&filter->operators, launch) &&
            names_pass(&filter->layers, launch);
 }

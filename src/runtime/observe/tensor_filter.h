@@ -19,6 +19,7 @@ typedef struct {
     NumberRanges steps, tokens, ranks;
     Strings operators, layers;
     bool inputs, outputs;
+    bool forward; // only a framework knows of backward calls, so all of ours count as forward
 } TensorFilter;
 
 // Free the filter whether or not this succeeds.

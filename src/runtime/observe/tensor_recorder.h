@@ -2,8 +2,8 @@
 // `<dump_path>/step<N>/<YYYYMMDDhhmmss>/<device>/<type>.<name>.<task>.<stream>.<time>`.
 #pragma once
 
-#include "formats/tensor/dump.h"
 #include "runtime/observe/tensor_filter.h"
+#include "runtime/observe/tensor_writer.h"
 
 typedef struct {
     TensorFilter filter;
@@ -11,8 +11,7 @@ typedef struct {
     char *folder; // of the step that was last dumped
     uint64_t folder_step;
     size_t file_count;
-    bool writing;
-    TensorDumpWriter writer;
+    TensorWriter writer;
 } TensorRecorder;
 
 // Inputs are written before the launch, which may overwrite them, and outputs after it.
