@@ -13,7 +13,9 @@ A graph passes through these modules in turn:
 
 Fusion, layouts and memory are the runtime's.
 """
+from static_kernel.config import CompilerConfig, get_backend, set_fx_dump_config, set_ge_dump_config
 from static_kernel.recording import record_op_args
 from static_kernel.runtime import counts
 
-__all__ = ["counts", "record_op_args"]
+__all__ = ["CompilerConfig", "counts", "get_backend", "record_op_args", "set_fx_dump_config",
+           "set_ge_dump_config"]

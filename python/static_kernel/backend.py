@@ -15,6 +15,7 @@ from torch._functorch._aot_autograd.schemas import OutputType
 from torch.fx import GraphModule, Node
 
 from static_kernel.aten import decomposition_table, resizing
+from static_kernel.dumps.session import Session, Watched
 from static_kernel.nodes import operator_name, written_by
 from static_kernel.options import Options, parse_options
 from static_kernel.overlap import Overlap, OverlapCheck, sharing
@@ -24,18 +25,23 @@ from static_kernel.specialise import Specialiser
 
 _MERGED = (SyntheticBaseAOTInput, ViewBaseAOTInput)
 
+_session = Session()  # of the entry point, which only the environment can ask to dump
+
 
 def compile_graph(gm: GraphModule, example_inputs: Sequence[Any], *,
                   options: Mapping[str, Any] | None = None,
                   mode: str | None = None) -> Callable[..., Any]:
-    return Compilation(gm, example_inputs, parse_options(options, mode)).compile(example_inputs)
+    parsed = parse_options(options, mode)
+    return Compilation(gm, example_inputs, parsed, _session).compile(example_inputs)
 
 
 class Compilation:
     """One graph of Dynamo's. Nothing is translated or built until it is called."""
 
-    def __init__(self, gm: GraphModule, example_inputs: Sequence[Any], options: Options) -> None:
+    def __init__(self, gm: GraphModule, example_inputs: Sequence[Any], options: Options,
+                 session: Session) -> None:
         self._gm = gm
+        self._watch = session.watch(gm)
         self._options = options
         inputs = gm.graph.find_nodes(op="placeholder")
         self._weights = {place for place, pair in enumerate(zip(inputs, example_inputs))
@@ -65,7 +71,7 @@ class Compilation:
         mutated = {base for node in module.graph.nodes for base in written_by(node)}
         inputs = module.graph.find_nodes(op="placeholder")
         weights = [node for node in inputs if node not in mutated and self._freezes(node)]
-        specialiser = Specialiser(module, self._options, weights, guarded=True)
+        specialiser = self._specialiser(module, weights, is_backward=False)
         self._merges_inputs = any(isinstance(node.meta.get("desc"), _MERGED) for node in inputs)
         is_direct = inference and specialiser.is_static and self._needs_no_wrapper(module, mutated)
         if not mutated and not self._merges_inputs:
@@ -92,10 +98,15 @@ class Compilation:
 
     def _compile_backward(self, module: GraphModule,
                           example_inputs: Sequence[Any]) -> Callable[..., Any]:
-        specialiser = Specialiser(module, self._options, [], guarded=False)
+        specialiser = self._specialiser(module, [], is_backward=True)
         if any(written_by(node) for node in module.graph.nodes):
             return _boxed(specialiser.run_on_torch)  # nothing vouches for the strides of its target
         return _boxed(lambda arguments: specialiser.run(arguments))
+
+    def _specialiser(self, module: GraphModule, weights: Sequence[Node],
+                     is_backward: bool) -> Specialiser | Watched:
+        specialiser = Specialiser(module, self._options, weights, guarded=not is_backward)
+        return Watched(specialiser, self._watch, is_backward) if self._watch else specialiser
 
     def _freezes(self, node: Node) -> bool:
         traced, origin = node.meta.get("val"), node.meta.get("desc")

@@ -8,7 +8,6 @@ from typing import Any
 
 import torch
 from torch._C._dynamo.guards import _empty_strided_cpu  # type: ignore[attr-defined]
-from torch.fx import Node
 
 from static_kernel.library import SkError, Status, library
 from static_kernel.tracing import Tracer, is_observed
@@ -45,7 +44,7 @@ _answer = _Answer()
 
 
 def launcher(handle: ctypes.c_void_p, given_count: int, layouts: Sequence[Layout],
-             nodes: Sequence[Node]) -> Callable[..., tuple[torch.Tensor, ...]]:
+             traced: Tracer) -> Callable[..., tuple[torch.Tensor, ...]]:
     """The function takes the given tensors, and returns a new one for each layout."""
     given = [f"x{place}" for place in range(given_count)]
     made = [f"y{place}" for place in range(len(layouts))]
@@ -56,7 +55,6 @@ def launcher(handle: ctypes.c_void_p, given_count: int, layouts: Sequence[Layout
         made="".join(f"{name}, " for name in made))
 
     plain = library()["sk_graph_launch"]  # without a prototype, so nothing is converted
-    traced = Tracer(nodes)
     names: dict[str, Any] = {f"{name}_layout": layout for name, layout in zip(made, layouts)}
     names.update(
         handle=handle, answer=_answer, empty=_empty_strided_cpu, threads=0,

@@ -46,6 +46,11 @@ class Stage(enum.IntEnum):
     WRITES = 2
 
 
+class Sides(enum.IntFlag):
+    INPUTS = 1
+    OUTPUTS = 2
+
+
 class SkError(ctypes.Structure):
     _fields_ = [("status", c_int), ("message", c_char * 1024)]
 
@@ -93,6 +98,14 @@ class SkTrace(ctypes.Structure):
     _fields_ = [("step", c_uint64), ("scope", c_char_p), ("start", c_void_p), ("end", c_void_p)]
 
 
+class SkSwitches(ctypes.Structure):
+    _fields_ = [("off", c_uint64)]
+
+
+class SkTensorDump(ctypes.Structure):
+    _fields_ = [("folder", c_char_p), ("sides", c_char_p), ("stream", c_uint64)]
+
+
 _ERROR = POINTER(SkError)
 
 # The result, then the arguments.
@@ -100,20 +113,29 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "sk_open": (c_void_p, POINTER(SkOptions), _ERROR),
     "sk_reload": (c_int, c_void_p, _ERROR),
     "sk_counts": (SkCounts, c_void_p),
+    "sk_ignore_dump_config": (None, c_void_p),
+    "sk_switches_load": (c_int, POINTER(SkSwitches), c_char_p, _ERROR),
+    "sk_switches_turn_off": (c_int, POINTER(SkSwitches), c_char_p, _ERROR),
     "sk_graph_create": (c_void_p, c_void_p),
     "sk_graph_release": (None, c_void_p),
     "sk_graph_buffer": (c_int, c_void_p, c_int, c_size_t, c_char_p),
     "sk_graph_constant": (c_int, c_void_p, c_void_p, c_size_t, c_char_p),
     "sk_graph_add": (c_int, c_void_p, POINTER(SkCall), POINTER(c_int)),
     "sk_graph_check_call": (c_int, POINTER(SkCall), _ERROR),
+    "sk_graph_set_switches": (None, c_void_p, SkSwitches),
     "sk_graph_prepare": (c_int, c_void_p, _ERROR),
     "sk_graph_launch": (c_int, c_void_p, c_char_p, _ERROR),
     "sk_graph_launch_traced": (c_int, c_void_p, c_char_p, POINTER(SkTrace), _ERROR),
     "sk_graph_set_module": (c_int, c_void_p, c_char_p, c_char_p, _ERROR),
+    "sk_graph_launch_dumping": (c_int, c_void_p, c_char_p, POINTER(SkTrace),
+                                POINTER(SkTensorDump), c_size_t, _ERROR),
     "sk_graph_compute_constants": (c_int, c_void_p, _ERROR),
     "sk_graph_update_constant": (c_int, c_void_p, c_int, c_void_p, _ERROR),
     "sk_graph_set_threads": (None, c_void_p, c_int),
     "sk_graph_text": (c_char_p, c_void_p, c_int),
+    "sk_graph_call_count": (c_size_t, c_void_p),
+    "sk_graph_call_name": (c_char_p, c_void_p, c_size_t),
+    "sk_graph_call_type": (c_char_p, c_void_p, c_size_t),
     "sk_graph_coverage": (SkCounts, c_void_p),
     "sk_graph_dump_calls": (c_int, c_void_p, c_char_p, _ERROR),
     "sk_graph_dump_misses": (c_int, c_void_p, c_char_p, _ERROR),

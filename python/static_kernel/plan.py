@@ -51,7 +51,9 @@ class Plan:
         self._copies: dict[Node, Node] = {}  # in the code, of the graph's nodes
         self._tensors: dict[int, Node] = {}  # in the code, of buffers
         self._write_code()
-        self.forward = GraphModule(translation.module, self._code).forward
+        written = GraphModule(translation.module, self._code)
+        self.forward = written.forward
+        self.code = written.code  # its source
 
     def _write_code(self) -> None:
         graph = self.translation.module.graph

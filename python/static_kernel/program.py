@@ -42,6 +42,7 @@ class Program:
                  thaw: Callable[[list[Node]], None]) -> None:
         """Translates and builds. `weights` are frozen, and `thaw` is told of restless ones."""
         self._thaw = thaw
+        self._passes_off = options.passes_off
         self.module = module  # a call has the name of its node, whose `meta` says where it is from
         self._runtime = runtime_for(options.install_path or kernels.default_root())
         inputs = module.graph.find_nodes(op="placeholder")
@@ -63,6 +64,10 @@ class Program:
             log.debug("%s", "\n".join(graph.text() for graph in graphs))
 
     def run(self, arguments: Sequence[Any]) -> Any:
+        return self.plan.forward(self.begin_run(arguments), *arguments)
+
+    def begin_run(self, arguments: Sequence[Any]) -> list[Graph]:
+        """The graphs for these weights, which the caller then passes to the plan."""
         stamp, instance = self._stamp(arguments), self._latest
         if instance is None or instance.stamp != stamp:
             instance = self._instance_for(stamp, arguments)
@@ -72,14 +77,15 @@ class Program:
                 recording.add(graphs)
         if self.plan.on_torch:
             count_on_torch(self.plan.on_torch)
-        return self.plan.forward(graphs, *arguments)
+        return graphs
 
     def _prepare(self, weights: Sequence[int]) -> list[Graph]:
         buffers = self.plan.buffers
         addresses = {number: buffer.constant.data_ptr() for number, buffer in enumerate(buffers)
                      if buffer.constant is not None}
         addresses.update(zip(self._frozen, weights))
-        return [Graph(self._runtime, segment, buffers, addresses) for segment in self.plan.segments]
+        return [Graph(self._runtime, segment, buffers, addresses, self._passes_off)
+                for segment in self.plan.segments]
 
     def _find_kernels(self, graphs: Sequence[Graph], options: Options) -> None:
         def dump(folder: Path) -> None:

@@ -39,6 +39,7 @@ class Runtime:
         self.handle: int = library().sk_open(SkOptions(os.fsencode(root)), error)
         if not self.handle:
             raise MemoryError(str(error))
+        library().sk_ignore_dump_config(self.handle)  # dumps/kernel.py reads it
         self.warn_of_kernels(error)
 
     def reload(self) -> None:

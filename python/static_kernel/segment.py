@@ -1,5 +1,6 @@
 """A run of calls with nothing of PyTorch's between them, and the SkGraph that runs it."""
 import os
+import struct
 import weakref
 from collections.abc import Mapping, Sequence
 from ctypes import c_int, c_void_p
@@ -12,8 +13,10 @@ from torch.fx import Node
 from static_kernel.builder import Buffer
 from static_kernel.call import Call
 from static_kernel.launcher import Layout, launcher
-from static_kernel.library import NO_BUFFER, BufferKind, SkError, Stage, Status, library
+from static_kernel.library import (NO_BUFFER, BufferKind, SkError, SkSwitches, SkTensorDump,
+                                   SkTrace, Stage, Status, library)
 from static_kernel.runtime import Runtime
+from static_kernel.tracing import Tracer
 
 
 class Refused(Exception):
@@ -32,21 +35,32 @@ class Segment:
     temporaries: list[int] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class TensorDump:
+    """What one launch is to write."""
+
+    folder: Path
+    stream: int  # for the files' names
+    sides: bytes  # for each call
+
+
 class Graph:
     """A segment, prepared with one set of constants."""
 
     def __init__(self, runtime: Runtime, segment: Segment, buffers: Sequence[Buffer],
-                 addresses: Mapping[int, int]) -> None:
+                 addresses: Mapping[int, int], passes_off: int) -> None:
         """`addresses` has the constants, by buffer. They must be there whenever it is launched."""
         self._handle = c_void_p(library().sk_graph_create(runtime.handle))
         release = weakref.finalize(self, library().sk_graph_release, self._handle)
         release.atexit = False  # type: ignore[misc]
-        self.launch = launcher(self._handle, len(segment.given),
-                               [_layout(buffers[buffer]) for buffer in segment.made], segment.nodes)
+        self._layouts = [_layout(buffers[buffer]) for buffer in segment.made]
+        self._tracer = Tracer(segment.nodes)
+        self.launch = launcher(self._handle, len(segment.given), self._layouts, self._tracer)
         self._addresses = addresses
         self.numbers = self._describe(segment, buffers)  # the library's, for each of our buffers
 
         error = SkError()
+        library().sk_graph_set_switches(self._handle, SkSwitches(passes_off))
         status = library().sk_graph_prepare(self._handle, error)
         if status:
             raise (MemoryError if status == Status.FAILED else Refused)(str(error))
@@ -71,6 +85,32 @@ class Graph:
             used = [numbers[buffer] for buffer in call.reads + call.writes]
             library().sk_graph_add(self._handle, call.described, (c_int * len(used))(*used))
         return numbers
+
+    def launch_dumping(self, dumps: Sequence[TensorDump],
+                       *given: torch.Tensor) -> list[torch.Tensor]:
+        made = [torch.empty_strided(shape, stride, dtype=dtype, device="cpu")
+                for shape, stride, dtype in self._layouts]
+        addresses = [tensor.data_ptr() for tensor in (*given, *made)]
+        described = (SkTensorDump * len(dumps))(
+            *(SkTensorDump(os.fsencode(dump.folder), dump.sides, dump.stream) for dump in dumps))
+
+        def launch(handle: c_void_p, packed: bytes, trace: SkTrace, error: SkError) -> int:
+            return int(library().sk_graph_launch_dumping(handle, packed, trace, described,
+                                                         len(dumps), error))
+
+        error, packed = SkError(), struct.pack(f"{len(addresses)}P", *addresses)
+        library().sk_graph_set_threads(self._handle, torch.get_num_threads())
+        if self._tracer(self._handle, packed, error, launch):
+            raise (IndexError if error.status == Status.BAD_DATA else RuntimeError)(str(error))
+        if error.status:
+            raise OSError(f"cannot dump tensors: {error}")
+        return made
+
+    def calls(self) -> list[tuple[str, str]]:
+        """The type and name of each call that a launch runs."""
+        return [(library().sk_graph_call_type(self._handle, call).decode(),
+                 library().sk_graph_call_name(self._handle, call).decode(errors="replace"))
+                for call in range(library().sk_graph_call_count(self._handle))]
 
     def fold(self) -> None:
         """Computes the constants ahead of the first launch, which would report any fault."""

@@ -38,7 +38,7 @@ class Specialiser:
                          if is_dynamic(node.meta.get("val"))]
         self._operators = Counter(filter(None, map(operator_name, module.graph.nodes)))
 
-        self._runners: dict[Hashable, Runner] = {}  # by sizes
+        self._programs: dict[Hashable, Program | None] = {}  # by sizes; None if it was refused
         self._packed: dict[Hashable, int] = {}  # the bytes that each has frozen
         self._calls: dict[Hashable, int] = {}  # lately, by sizes
         self._clock = 0  # calls since those were halved
@@ -50,13 +50,18 @@ class Specialiser:
         return not self._dynamic
 
     def _choose_and_run(self, arguments: Sequence[Any]) -> Any:
-        sizes = self._note_sizes(arguments) if self._dynamic else ()
-        runner = self._runners.get(sizes) or self._runner_for(sizes, arguments)
-        return runner(arguments)
+        program = self.program_for(arguments)
+        return program.run(arguments) if program else self.run_on_torch(arguments)
 
-    def run_on_torch(self, arguments: Sequence[Any]) -> Any:
+    def program_for(self, arguments: Sequence[Any]) -> Program | None:
+        """Counts a call with these arguments. None if it is to run on PyTorch."""
+        sizes = self._note_sizes(arguments) if self._dynamic else ()
+        return self._programs.get(sizes) or self._add_program(sizes, arguments)
+
+    def run_on_torch(self, arguments: Sequence[Any],
+                     forward: Callable[..., Any] | None = None) -> Any:
         count_on_torch(self._operators)
-        return self.module.forward(*arguments)
+        return (forward or self.module.forward)(*arguments)
 
     def _note_sizes(self, arguments: Sequence[Any]) -> Hashable:
         dynamic = [arguments[place] for place in self._dynamic]
@@ -69,32 +74,32 @@ class Specialiser:
         self._calls[sizes] = self._calls.get(sizes, 0) + 1
         return sizes
 
-    def _runner_for(self, sizes: Hashable, arguments: Sequence[Any]) -> Runner:
+    def _add_program(self, sizes: Hashable, arguments: Sequence[Any]) -> Program | None:
         """A program costs far more than a call, so sizes that are passing by run on PyTorch."""
         is_passing = self._dynamic and self._calls.get(sizes, 0) < RECURRING
         if is_passing and self._made >= AT_FIRST_SIGHT:
-            return self.run_on_torch
+            return None
         with preparing:
-            if sizes not in self._runners:
+            if sizes not in self._programs:
                 if not self._make_room(self._calls.get(sizes, 0)):
-                    return self.run_on_torch
-                self._runners[sizes] = self._specialise(sizes, arguments)
+                    return None
+                program = self._programs[sizes] = self._specialise(sizes, arguments)
                 self._made += 1
                 if self.is_static:
-                    self.run = self._runners[sizes]
-            return self._runners[sizes]
+                    self.run = program.run if program else self.run_on_torch
+            return self._programs[sizes]
 
     def _make_room(self, calls: int) -> bool:
         """The margin keeps sizes that take turns from evicting each other."""
-        if len(self._runners) < MOST_PROGRAMS:
+        if len(self._programs) < MOST_PROGRAMS:
             return True
-        coldest = min(self._runners, key=lambda sizes: self._calls.get(sizes, 0))
+        coldest = min(self._programs, key=lambda sizes: self._calls.get(sizes, 0))
         if calls < 2 * self._calls.get(coldest, 0) + 2 * RECURRING:
             return False
-        del self._runners[coldest], self._packed[coldest]
+        del self._programs[coldest], self._packed[coldest]
         return True
 
-    def _specialise(self, sizes: Hashable, arguments: Sequence[Any]) -> Runner:
+    def _specialise(self, sizes: Hashable, arguments: Sequence[Any]) -> Program | None:
         # An inference tensor has no version, so a change to it could not be seen.
         given = dict(zip(self._inputs, arguments))
         weights = [node for node in self._weights if not given[node].is_inference()]
@@ -106,15 +111,15 @@ class Specialiser:
         if self._made >= MOST_BUILDS:
             options = dataclasses.replace(options, build=False)
         try:
-            return Program(self.module, arguments, options, weights, self._guarded, self._thaw).run
+            return Program(self.module, arguments, options, weights, self._guarded, self._thaw)
         except Refused as error:
             warnings.warn(f"static_kernel: a whole graph runs on PyTorch: {error}", RuntimeWarning)
-            return self.run_on_torch
+            return None
 
     def _thaw(self, restless: list[Node]) -> None:
         """Reads these weights in place from now on, since each change folds all the others too."""
         with preparing:
             self._weights = [node for node in self._weights if node not in restless]
             self.run = self._choose_and_run
-            self._runners.clear()
+            self._programs.clear()
             self._packed.clear()

@@ -2,7 +2,7 @@
 import ctypes
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from ctypes import c_void_p
 from typing import Any
 
@@ -16,8 +16,7 @@ from static_kernel.places import locate, module_of
 
 def is_observed() -> bool:
     """Whether the environment has the runtime watch every launch."""
-    return (os.environ.get("PROFILING_MODE", "").lower() == "true"
-            or bool(os.environ.get("STATIC_KERNEL_DUMP_CONFIG")))
+    return os.environ.get("PROFILING_MODE", "").lower() == "true"
 
 
 class Tracer:
@@ -26,7 +25,9 @@ class Tracer:
     def __init__(self, nodes: Sequence[Node]) -> None:
         self._unplaced = nodes  # whose modules the library has not been told
 
-    def __call__(self, handle: c_void_p, addresses: bytes, error: Any) -> int:
+    def __call__(self, handle: c_void_p, addresses: bytes, error: Any,
+                 launch: Callable[..., int] | None = None) -> int:
+        """`launch` takes the place of sk_graph_launch_traced."""
         for node in self._unplaced:
             if module := module_of(node):
                 library().sk_graph_set_module(handle, node.name.encode(), _encode(module), None)
@@ -34,7 +35,7 @@ class Tracer:
 
         step, scope = locate()
         trace = SkTrace(step, _encode(scope))
-        launch = library().sk_graph_launch_traced
+        launch = launch or library().sk_graph_launch_traced
         if not profiler._is_profiler_enabled:
             return int(launch(handle, addresses, trace, error))
         trace.start, trace.end = _range_functions()
