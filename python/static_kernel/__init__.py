@@ -11,7 +11,8 @@ A graph passes through these modules in turn:
     program, segment, launcher  prepare and launch each segment's graph, and watch frozen weights
     kernels, roots              build and install the kernels that are missing
 
-Fusion, layouts and memory are the runtime's.
+Fusion, layouts and memory are the runtime's. `config` makes a backend as TorchAir does, and dumps/
+has the tensor dumps that it can ask for.
 """
 from static_kernel.config import CompilerConfig, get_backend, set_fx_dump_config, set_ge_dump_config
 from static_kernel.recording import record_op_args
