@@ -82,6 +82,13 @@ bool node_is(const Node *node, const char *type) {
     return string_equal(node->call.type, type);
 }
 
+bool node_is_plain(const Node *node) {
+    CALL_EACH_TENSOR (&node->call, tensor)
+        if (tensor->present && !format_is_plain(tensor->format))
+            return false;
+    return true;
+}
+
 int graph_hazard_class(const Graph *graph, int buffer) {
     if (graph->buffers.items[buffer].kind == BUFFER_STATE)
         return (int)graph->buffers.count;

@@ -24,6 +24,8 @@ Tensor *node_tensor(const Node *node, int argument);
 int node_argument(const Node *node, size_t slot);
 bool call_has_input(const Call *call, size_t slot);
 bool node_is(const Node *node, const char *type);
+// Whether none of its tensors has a blocked format.
+bool node_is_plain(const Node *node);
 
 // The number under which to track a buffer's hazards: its own, except that all state buffers share
 // one, graph->buffers.count, since they may overlap.

@@ -179,6 +179,13 @@ int graph_add_temporary(Graph *graph, const View *view, const char *name) {
     return graph_add_buffer(graph, BUFFER_TEMPORARY, region_range(view).end, name);
 }
 
+Place graph_add_place(Graph *graph, View view, const char *stem, const char *role) {
+    char *name = string_format("%s.%s", stem, role);
+    Place place = {graph_add_temporary(graph, &view, name), view};
+    free(name);
+    return place;
+}
+
 Node graph_make_step(Graph *graph, const Node *model, const char *type, const Place *inputs,
                      size_t input_count, const Place *output) {
     Arena *arena = &graph->arena;

@@ -1,8 +1,7 @@
 // Making and changing calls. All memory comes from an arena, usually the graph's.
 #pragma once
 
-#include "graph/graph.h"
-#include "ops/view.h"
+#include "graph/place.h"
 
 // A deep copy, which borrows the arena.
 Call call_copy_into(Arena *arena, const Call *call);
@@ -28,11 +27,8 @@ void tensor_set_view(Arena *arena, Tensor *tensor, const View *view);
 
 // Adds a temporary that just holds the view.
 int graph_add_temporary(Graph *graph, const View *view, const char *name);
-// Some of a buffer.
-typedef struct {
-    int buffer;
-    View view;
-} Place;
+// The same, for one that is called `stem.role`.
+Place graph_add_place(Graph *graph, View view, const char *stem, const char *role);
 
 // A call from `inputs` to one output, with no attributes, and the name and modes of `model`.
 Node graph_make_step(Graph *graph, const Node *model, const char *type, const Place *inputs,

@@ -176,8 +176,8 @@ static bool cast_as_copy(const Node *node, Place *from, Place *to) {
     if (!format_is_plain(x->format) || !format_is_plain(y->format))
         return false;
 
-    *from = (Place){node->buffers[0], region_of(x)};
-    *to = (Place){node->buffers[result], region_of(y)};
+    *from = node_input(node, 0);
+    *to = node_output(node);
     return view_element_count(&to->view) > 0;
 }
 

@@ -4,7 +4,8 @@
 //
 // A tensor is a buffer, a shape, and perhaps strides, an offset and a dtype. The buffer's first
 // letter gives its kind: x input, y output, s state, e exclusive state, w constant, t temporary. It
-// is as large as its tensors need. `{...}` is a tensor of values, and `-` an absent one.
+// is as large as its tensors need. `{...}` is a list of integers, v[2,3] a tensor that has values
+// and no buffer, and `-` an absent one.
 #pragma once
 
 #include "checks.h"
@@ -35,6 +36,18 @@ static inline int buffer_named(const Graph *graph, const char *name) {
     return NO_BUFFER;
 }
 
+static inline void give_values(Arena *arena, Tensor *tensor) {
+    View view = region_of(tensor);
+    size_t count = (size_t)(region_range(&view).end / dtype_size(view.dtype));
+    int64_t *values = arena_allocate(arena, count, sizeof *values);
+    for (size_t i = 0; i < count; i++) {
+        int64_t whole = (int64_t)i % 3 + 1;
+        values[i] = dtype_is_float(view.dtype) ? real_to_bits((double)whole) : whole;
+    }
+    tensor->value_depend = true;
+    tensor->constants = (Integers){values, count};
+}
+
 static inline int read_tensor(Graph *graph, char *word, Tensor *tensor) {
     int64_t numbers[CALL_HIGHEST_RANK];
     if (*word == '{')
@@ -55,6 +68,10 @@ static inline int read_tensor(Graph *graph, char *word, Tensor *tensor) {
     if (*cursor == '@')
         assert_true(dtype_parse(cursor + 1, &view.dtype));
     *tensor = tensor_of_view(&graph->arena, &view);
+    if (*word == 'v') {
+        give_values(&graph->arena, tensor);
+        return NO_BUFFER;
+    }
 
     static const char letters[] = "xyswet";
     *bracket = '\0';
@@ -121,10 +138,26 @@ static inline char *allocate_aligned(int64_t size) {
     return memset(block, 0x7f, (size_t)size);
 }
 
+static inline char *store_values(Arena *arena, const Tensor *tensor) {
+    size_t size = (size_t)dtype_size(tensor->dtype), count = tensor->constants.count;
+    View view = region_of(tensor);
+    assert_true(region_range(&view).end <= (int64_t)(count * size));
+    char *bytes = arena_allocate(arena, count, size);
+    for (size_t i = 0; i < count; i++)
+        element_store_constant(tensor->dtype, tensor->constants.items[i], bytes + i * size);
+    return bytes;
+}
+
 static inline void run_node(const Node *node, char *const *memory) {
+    Arena values = {0};
     void *args[64] = {0};
-    NODE_EACH_ACCESS (node, access)
-        args[access.argument] = memory[access.buffer];
+    int argument = 0;
+    CALL_EACH_TENSOR (&node->call, tensor) {
+        int buffer = node->buffers[argument];
+        if (tensor->present)
+            args[argument] = buffer == NO_BUFFER ? store_values(&values, tensor) : memory[buffer];
+        argument++;
+    }
 
     Fallback fallback;
     Error error;
@@ -135,6 +168,7 @@ static inline void run_node(const Node *node, char *const *memory) {
         assert_int_equal(fallback_run(&fallback, args, scratch, block), 0);
     free(scratch);
     fallback_free(&fallback);
+    arena_free(&values);
 }
 
 // The dtype of a buffer's first tensor.

@@ -62,6 +62,11 @@ static void other_scales_stay(void **state) {
                    "MatMul Neg Mul");
 }
 
+TEST(a_product_keeps_the_values_of_a_tensor_with_no_buffer) {
+    assert_becomes("MatMul x[4,8] w[8,8] v[8] > t[4,8]; Mul t[4,8] w2[8] > y[4,8]", "MatMul Mul");
+    assert_becomes("MatMul v[4,8] w[8,8] > t[4,8]; Add t[4,8] w2[8] > y[4,8]", "!MatMul Add");
+}
+
 static void a_batch_norm_takes_its_roots_once(void **state) {
     (void)state;
     Graph graph = optimised_with("Neg x[2,16,900] > t[2,16,900]; Abs x5[16] > t2[16];"
@@ -80,6 +85,7 @@ int main(void) {
         cmocka_unit_test(a_rotary_embedding_becomes_one_call),
         cmocka_unit_test(scales_and_shifts_go_into_constant_weights),
         cmocka_unit_test(other_scales_stay),
+        cmocka_unit_test(a_product_keeps_the_values_of_a_tensor_with_no_buffer),
         cmocka_unit_test(a_batch_norm_takes_its_roots_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

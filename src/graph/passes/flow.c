@@ -1,7 +1,5 @@
 #include "graph/passes/flow.h"
 
-#include "graph/region.h"
-
 Flow flow_find(Graph *graph) {
     size_t count = graph->buffers.count;
     Flow flow = {graph, memory_allocate(count + 1, sizeof(Traffic)), count};
@@ -40,33 +38,4 @@ Node *flow_maker(const Flow *flow, int buffer) {
         if (access.reads && !flow_is_steady(flow, access.buffer))
             return NULL;
     return node;
-}
-
-static Place place_of_slot(const Node *node, size_t slot) {
-    int argument = node_argument(node, slot);
-    return (Place){node->buffers[argument], region_of(node_tensor(node, argument))};
-}
-
-Place node_input(const Node *node, size_t slot) {
-    if (!call_has_input(&node->call, slot))
-        return (Place){NO_BUFFER};
-    return place_of_slot(node, slot);
-}
-
-Place node_output(const Node *node) {
-    return place_of_slot(node, node->call.input_count);
-}
-
-bool node_is_plain(const Node *node) {
-    CALL_EACH_TENSOR (&node->call, tensor)
-        if (tensor->present && !format_is_plain(tensor->format))
-            return false;
-    return true;
-}
-
-bool places_equal(const Place *a, const Place *b) {
-    if (a->buffer != b->buffer || a->view.dtype != b->view.dtype)
-        return false;
-    return integers_equal(view_shape(&a->view), view_shape(&b->view)) &&
-           regions_coincide(&a->view, &b->view);
 }

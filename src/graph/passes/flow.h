@@ -1,7 +1,6 @@
 // Which call made each value, for the passes that replace several calls by one.
 #pragma once
 
-#include "graph/access.h"
 #include "graph/edit.h"
 
 typedef struct {
@@ -23,10 +22,3 @@ bool flow_is_steady(const Flow *flow, int buffer);
 // The only call that writes a temporary, or NULL. All that it reads is steady, all its tensors are
 // plain, and the temporary is its first output.
 Node *flow_maker(const Flow *flow, int buffer);
-
-// The first tensor of a slot. If that is absent, its buffer is NO_BUFFER.
-Place node_input(const Node *node, size_t slot);
-Place node_output(const Node *node);
-bool node_is_plain(const Node *node);
-// Whether both have one shape and dtype, and the same element at each index.
-bool places_equal(const Place *a, const Place *b);

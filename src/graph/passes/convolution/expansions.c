@@ -24,7 +24,9 @@ typedef struct {
 } Block;
 
 static bool read_convolution(const Node *node, Convolution *convolution) {
-    if (!node_is(node, "Conv2D") || node->is_constant || !node_is_plain(node))
+    if (!node_is(node, "Conv2D") || node->is_constant)
+        return false;
+    if (!node_is_plain(node) || !node_has_all_places(node))
         return false;
     Error error;
     Lowering reader = node_reader(node, &error);
@@ -92,10 +94,8 @@ static Place place_with_last(const Node *node, View view, int axis) {
 static Place copy_filter(Graph *graph, const Node *node, const View *filter, Axes kept,
                          Nodes *nodes) {
     Place from = place_with_last(node, axes_select(filter, kept), 0);
-    Place to = {.view = region_dense(from.view.dtype, view_shape(&from.view))};
-    char *name = string_format("%s.packed", graph->buffers.items[from.buffer].name);
-    to.buffer = graph_add_temporary(graph, &to.view, name);
-    free(name);
+    View dense = region_dense(from.view.dtype, view_shape(&from.view));
+    Place to = graph_add_place(graph, dense, graph->buffers.items[from.buffer].name, "packed");
     ARRAY_PUSH(nodes, graph_make_copy(graph, node, from.buffer, &from.view, to.buffer, &to.view));
     return to;
 }

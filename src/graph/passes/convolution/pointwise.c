@@ -2,7 +2,7 @@
 // read those in place, merge the images of a batch, and have methods for few rows.
 #include "graph/passes/table.h"
 
-#include "graph/passes/split/split.h"
+#include "graph/passes/replace.h"
 #include "graph/region.h"
 #include "graph/traits.h"
 #include "ops/axes.h"
@@ -26,7 +26,7 @@ static Place place_of(const Node *node, const View *view) {
 
 static void add_product(Graph *graph, const Node *node, const Target *target, Nodes *nodes) {
     (void)target;
-    if (!node_is(node, "Conv2D"))
+    if (!node_is(node, "Conv2D") || !node_has_all_places(node))
         return;
     Error error;
     Lowering reader = node_reader(node, &error);
@@ -51,5 +51,5 @@ static void add_product(Graph *graph, const Node *node, const Target *target, No
 }
 
 void pass_pointwise(Graph *graph, const Target *target) {
-    split_each(graph, target, add_product);
+    replace_each(graph, target, add_product);
 }

@@ -11,17 +11,13 @@ static int input_count(const Node *concat) {
     return node_argument(concat, concat->call.input_count);
 }
 
-static Place input_at(const Node *concat, int index) {
-    return (Place){concat->buffers[index], region_of(node_tensor(concat, index))};
-}
-
 static bool begins_with(const Node *later, const Node *earlier) {
     if (input_count(earlier) < 2 || input_count(earlier) >= input_count(later) ||
         node_concat_axis(earlier) != node_concat_axis(later))
         return false;
 
     for (int i = 0; i < input_count(earlier); i++) {
-        Place own = input_at(later, i), other = input_at(earlier, i);
+        Place own = node_place(later, i), other = node_place(earlier, i);
         if (own.buffer == NO_BUFFER || !places_equal(&own, &other))
             return false;
     }

@@ -138,7 +138,7 @@ static void add_run(Graph *graph, size_t index, const Places *run, const Place *
 static void add_remains(Graph *graph, size_t index, Splices *splices) {
     const Node *node = &graph->nodes.items[index];
     Concat concat = concat_of(node);
-    Place output = {node->buffers[concat.inputs], region_of(node_tensor(node, concat.inputs))};
+    Place output = node_output(node);
     int64_t *filled = &output.view.shape[concat.axis];
     *filled = 0;
 

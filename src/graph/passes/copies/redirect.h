@@ -1,4 +1,4 @@
-// What the two passes that remove copies share: pointing the uses of one side at the other.
+// What the passes that remove copies share: pointing the uses of one side at the other.
 //
 // No call may get slower for it. So each must keep runs of 16 contiguous elements, unless it is
 // small, is itself a copy, or is a product or a reduction, which read either way round.

@@ -2,7 +2,6 @@
 // layout passes it on. Where a view cannot follow, the call that writes it transposes.
 #include "graph/passes/table.h"
 
-#include "graph/passes/flow.h"
 #include "graph/passes/layouts/turn.h"
 #include "graph/region.h"
 #include "graph/trail.h"
@@ -129,9 +128,8 @@ static Node stage(Graph *graph, Node *node, const Access *access) {
     staged.stride[3] = staged.shape[CHANNEL_AXIS];
     staged.stride[2] = staged.shape[3] * staged.stride[3];
 
-    char *name = string_format("%s.channels_last", graph->buffers.items[access->buffer].name);
-    int buffer = graph_add_temporary(graph, &staged, name);
-    free(name);
+    const char *stem = graph->buffers.items[access->buffer].name;
+    int buffer = graph_add_place(graph, staged, stem, "channels_last").buffer;
     tensor_set_view(&graph->arena, access->tensor, &staged);
     node->buffers[access->argument] = buffer;
     trail_add(graph, &(Place){access->buffer, own}, &(Place){buffer, staged}, NO_BUFFER);

@@ -104,7 +104,7 @@ static bool is_rotated(const Flow *flow, Place value, const Place *x) {
         return false;
 
     Place negated = node_input(negation, 0), first = half_of(*x, 0), second = half_of(*x, 1);
-    Place kept = {concat->buffers[1], region_of(node_tensor(concat, 1))};
+    Place kept = node_place(concat, 1);
     return places_equal(&negated, &second) && places_equal(&kept, &first);
 }
 

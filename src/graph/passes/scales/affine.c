@@ -1,6 +1,5 @@
 #include "graph/passes/scales/affine.h"
 
-#include "graph/passes/flow.h"
 #include "graph/traits.h"
 #include "ops/attribute.h"
 #include "ops/axes.h"

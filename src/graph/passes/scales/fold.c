@@ -28,11 +28,9 @@ static bool is_constant(const Folder *folder, const Place *place) {
 }
 
 static Place add_floats(Folder *folder, Integers shape, const char *role, bool is_constant) {
-    Place place = {.view = region_dense(DTYPE_FLOAT, shape)};
-    char *name = string_format("%s.%s", node_at_hand(folder)->name, role);
-    place.buffer = graph_add_temporary(folder->graph, &place.view, name);
+    Place place = graph_add_place(folder->graph, region_dense(DTYPE_FLOAT, shape),
+                                  node_at_hand(folder)->name, role);
     folder->graph->buffers.items[place.buffer].is_constant = is_constant;
-    free(name);
     return place;
 }
 
@@ -70,7 +68,7 @@ static bool linear_find(const Folder *folder, int buffer, Linear *linear) {
     if (!node || node->is_constant || folder->flow.traffic[buffer].reads != 1)
         return false;
     bool convolves = node_is(node, "Conv2D") && node_is_convolution(node);
-    if (!convolves && !node_is_product(node))
+    if ((!convolves && !node_is_product(node)) || !node_has_all_places(node))
         return false;
 
     *linear = (Linear){node,
@@ -89,7 +87,7 @@ static bool linear_find(const Folder *folder, int buffer, Linear *linear) {
     }
 
     const Place *weights = &linear->weights, *bias = &linear->bias;
-    if (weights->buffer == NO_BUFFER || !region_is_nested(&weights->view))
+    if (!region_is_nested(&weights->view))
         return false;
     if (bias->buffer != NO_BUFFER &&
         !integers_equal(view_shape(&bias->view),

@@ -42,7 +42,7 @@ static Place pieces_on(const Place *partials, int axis) {
 static void add_choice(Graph *graph, const Node *node, const Place *indices, const Place *values,
                        int axis, Cut cut, Nodes *nodes) {
     int result = node_argument(node, node->call.input_count);
-    Place y = {node->buffers[result], region_of(node_tensor(node, result))};
+    Place y = node_output(node);
     Place best = {.view = region_dense(y.view.dtype, view_shape(&y.view))}, within = best;
     best.buffer = graph_add_temporary(graph, &best.view, NULL);
     within.buffer = graph_add_temporary(graph, &within.view, NULL);
@@ -71,7 +71,7 @@ static void add_choice(Graph *graph, const Node *node, const Place *indices, con
 static void split_argmax(Graph *graph, const Node *node, const Target *target, Nodes *nodes) {
     if (!node_is(node, "ArgMaxV2") && !node_is(node, "ArgMaxWithValue"))
         return;
-    Place x = {node->buffers[0], region_of(node_tensor(node, 0))};
+    Place x = node_input(node, 0);
     int axis = axis_of(node, x.view.rank);
     if (x.buffer == NO_BUFFER || x.view.rank == 0)
         return;
@@ -94,5 +94,5 @@ static void split_argmax(Graph *graph, const Node *node, const Target *target, N
 }
 
 void pass_split_argmax(Graph *graph, const Target *target) {
-    split_each(graph, target, split_argmax);
+    replace_each(graph, target, split_argmax);
 }

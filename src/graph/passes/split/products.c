@@ -22,16 +22,11 @@ typedef struct {
     int depth_axis;
 } Factor;
 
-static Place place_of(const Node *node, size_t slot) {
-    return (Place){node->buffers[node_argument(node, slot)],
-                   region_of(node->call.slots[slot].tensors)};
-}
-
 // It gets the rank of the result, so that the axis of the pieces is the first of both factors.
 static Factor factor_read(const Node *node, size_t slot, int rank) {
     Error error;
     Lowering reader = node_reader(node, &error);
-    Factor factor = {place_of(node, slot)};
+    Factor factor = {node_input(node, slot)};
     attribute_bool(&reader, slot == 0 ? "transpose_x1" : "transpose_x2", &factor.is_transposed);
     attribute_bool(&reader, slot == 0 ? "adj_x1" : "adj_x2", &factor.is_transposed);
 
@@ -44,7 +39,7 @@ static Factor factor_read(const Node *node, size_t slot, int rank) {
 }
 
 static void add_ending(Graph *graph, const Node *node, const Place *partials, Nodes *nodes) {
-    Place result = place_of(node, node->call.input_count), total = result;
+    Place result = node_output(node), total = result;
     bool has_bias = call_has_input(&node->call, 2);
     if (has_bias) {
         total.view = region_dense(partials->view.dtype, view_shape(&result.view));
@@ -56,7 +51,7 @@ static void add_ending(Graph *graph, const Node *node, const Place *partials, No
         return;
 
     bool narrows = result.view.dtype != total.view.dtype;
-    Place terms[] = {total, place_of(node, 2)};
+    Place terms[] = {total, node_input(node, 2)};
     ARRAY_PUSH(nodes, graph_make_step(graph, node, "Add", terms, 2, narrows ? &total : &result));
     if (narrows)
         ARRAY_PUSH(nodes, graph_make_step(graph, node, "Cast", &total, 1, &result));
@@ -65,7 +60,7 @@ static void add_ending(Graph *graph, const Node *node, const Place *partials, No
 // The partial sums are of the dtype that the product sums in, so nothing is rounded early.
 static void add_stages(Graph *graph, const Node *node, const Factor factors[2], Cut cut,
                        Nodes *nodes) {
-    Place result = place_of(node, node->call.input_count);
+    Place result = node_output(node);
     Dtype dtype = factors[0].place.view.dtype == DTYPE_INT8 ? DTYPE_INT32 : DTYPE_FLOAT;
     Place partials = cut_add_partials(graph, node, cut, dtype, view_shape(&result.view));
     for (int rest = 0; rest <= (cut.rest > 0); rest++) {
@@ -84,20 +79,16 @@ static void add_stages(Graph *graph, const Node *node, const Factor factors[2], 
 static bool is_plain_product(const Node *node) {
     if (!node_is_product(node) || node_is(node, "QuantBatchMatmulV3"))
         return false;
-    const int *buffer = node->buffers;
-    CALL_EACH_TENSOR (&node->call, tensor) {
-        if (*buffer++ == NO_BUFFER && tensor->present)
+    CALL_EACH_TENSOR (&node->call, tensor)
+        if (tensor->shape.count == CALL_HIGHEST_RANK)
             return false;
-        if (!format_is_plain(tensor->format) || tensor->shape.count == CALL_HIGHEST_RANK)
-            return false;
-    }
-    return true;
+    return node_is_plain(node) && node_has_all_places(node);
 }
 
 static void split_product(Graph *graph, const Node *node, const Target *target, Nodes *nodes) {
     if (!is_plain_product(node))
         return;
-    View result = place_of(node, node->call.input_count).view;
+    View result = node_output(node).view;
     int64_t results = view_element_count(&result), columns = result.shape[result.rank - 1];
     if (results == 0 || results > MOST_RESULTS || MAX(columns, results / columns) > MOST_LINES)
         return;
@@ -114,5 +105,5 @@ static void split_product(Graph *graph, const Node *node, const Target *target, 
 }
 
 void pass_split_products(Graph *graph, const Target *target) {
-    split_each(graph, target, split_product);
+    replace_each(graph, target, split_product);
 }

@@ -19,10 +19,9 @@ typedef struct {
 } Reduction;
 
 static void reduction_read(const Node *node, Reduction *reduction) {
-    int result = node_argument(node, node->call.input_count);
     *reduction = (Reduction){.node = node,
-                             .x = {node->buffers[0], region_of(node_tensor(node, 0))},
-                             .y = {node->buffers[result], region_of(node_tensor(node, result))},
+                             .x = node_input(node, 0),
+                             .y = node_output(node),
                              .is_norm = string_starts_with(node->call.type, "LpNorm"),
                              .p = 2};
 
@@ -141,5 +140,5 @@ static void split_reduction(Graph *graph, const Node *node, const Target *target
 }
 
 void pass_split_reductions(Graph *graph, const Target *target) {
-    split_each(graph, target, split_reduction);
+    replace_each(graph, target, split_reduction);
 }

@@ -54,11 +54,8 @@ Place cut_add_partials(Graph *graph, const Node *node, Cut cut, Dtype dtype, Int
     for (size_t axis = 0; axis < result.count; axis++)
         shape[axis + 1] = result.items[axis];
 
-    Place partials = {.view = region_dense(dtype, (Integers){shape, result.count + 1})};
-    char *name = string_format("%s.partial", node->name);
-    partials.buffer = graph_add_temporary(graph, &partials.view, name);
-    free(name);
-    return partials;
+    View view = region_dense(dtype, (Integers){shape, result.count + 1});
+    return graph_add_place(graph, view, node->name, "partial");
 }
 
 Place cut_partials(const Place *partials, Cut cut, bool rest) {
@@ -75,36 +72,4 @@ Node split_make_reduction(Graph *graph, const Node *model, const char *type, con
     node.call.slots[1].tensors[0] = tensor_of_values(&graph->arena, axes);
     call_add_bool(&graph->arena, &node.call, "keep_dims", x->view.rank == y->view.rank);
     return node;
-}
-
-// The last call gives the user's result, and keeps the user's name.
-static void name_stages(Graph *graph, Node *stages, size_t count) {
-    for (size_t i = 0; i + 1 < count; i++) {
-        char *name = string_format("%s.part%zu", stages[i].name, i);
-        stages[i].name = arena_string(&graph->arena, name);
-        free(name);
-    }
-}
-
-void split_each(Graph *graph, const Target *target, Splitter *splitter) {
-    Splices splices = {0};
-    Nodes stages = {0};
-    for (size_t i = 0; i < graph->nodes.count; i++) {
-        Node *node = &graph->nodes.items[i];
-        stages.count = 0;
-        if (!node->is_constant)
-            splitter(graph, node, target, &stages);
-        for (size_t stage = 0; stage < stages.count; stage++)
-            if (node_block_count(&stages.items[stage], target) == 0)
-                stages.count = 0;
-        if (stages.count == 0)
-            continue;
-
-        name_stages(graph, stages.items, stages.count);
-        for (size_t stage = 0; stage < stages.count; stage++)
-            ARRAY_PUSH(&splices, (Splice){i, stages.items[stage]});
-        node->is_removed = true;
-    }
-    free(stages.items);
-    graph_splice(graph, &splices);
 }

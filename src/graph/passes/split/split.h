@@ -2,8 +2,7 @@
 // so one with few results and much to sum gets a first stage that yields partial results.
 #pragma once
 
-#include "graph/edit.h"
-#include "ops/target.h"
+#include "graph/passes/replace.h"
 
 enum { SPLIT_ENOUGH_BLOCKS = 8 }; // a call that has these is left alone
 
@@ -27,8 +26,3 @@ Place cut_partials(const Place *partials, Cut cut, bool rest);
 // A reduction whose axes are an input.
 Node split_make_reduction(Graph *graph, const Node *model, const char *type, const Place *x,
                           Integers axes, const Place *y);
-
-// Appends the calls that replace a node, or none to leave it.
-typedef void Splitter(Graph *graph, const Node *node, const Target *target, Nodes *nodes);
-// A node stays if any of the calls for it does not lower.
-void split_each(Graph *graph, const Target *target, Splitter *splitter);
