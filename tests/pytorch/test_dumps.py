@@ -229,6 +229,18 @@ def test_the_names_of_apis_and_one_direction(configure, capsys):
                                         "Tensor.__add__.0", "Tensor.sum.0", "Tensor.__add__.1"))
 
 
+def test_a_backward_run_has_the_step_of_its_forward_one(tmp_path, configure, said_at_exit):
+    configure(step=[0], rank=[0, 5], data_mode=["output", "backward"])
+    model, x = compiled(lambda x: x.sin()), torch.randn(8, requires_grad=True)
+    with torch.enable_grad():
+        first, _ = model(x), model(x * 2)
+        first.sum().backward()
+    (file,) = tmp_path.glob("out/*/*/0/*")
+    assert file.parts[-4] == "step0"
+    close(last_output(file, x), x.cos())
+    assert said_at_exit() == ["static_kernel: STATIC_KERNEL_DUMP_CONFIG: no process has the rank 5"]
+
+
 @pytest.mark.parametrize("settings, cause", [
     ({"level": "L1"}, 'only the level "L2"'), ({"data_mode": ["both"]}, "data_mode takes"),
     ({"step": [{}]}, "step is a list"), ({"dump_path": ""}, "there is no dump_path")])

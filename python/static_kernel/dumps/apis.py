@@ -31,9 +31,9 @@ def apis_of(gm: GraphModule) -> dict[str, str]:
     return apis
 
 
-def numbered(apis: Mapping[str, str], calls: Counter[str]) -> dict[str, str]:
-    """Gives each its number, and adds it to `calls`, which counts those of the step so far."""
-    names = {}
+def numbered(apis: Mapping[str, str], earlier: Counter[str]) -> dict[str, str]:
+    """Gives each its number. `earlier` counts the calls that the step had made before."""
+    names, calls = {}, earlier.copy()
     for origin, api in apis.items():
         names[origin] = f"{api}.{calls[api]}"
         calls[api] += 1

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from static_kernel.dumps import tree
+from static_kernel.dumps.fx_map import write_fx_map
 from static_kernel.dumps.run import Run
 from static_kernel.dumps.settings import GeSettings, Names, Numbers
 from static_kernel.library import Stage
@@ -69,6 +70,8 @@ class GeDump:
         return self._models[program]
 
     def _describe(self, run: Run, program: Program, graphs: Sequence[Graph], folder: Path) -> None:
+        write_fx_map(folder, run.graph, program.plan.translation, graphs)
+
         ending = f"{run.graph}_rank_{tree.rank()}_pid_{os.getpid()}_ts_{tree.microsecond()}.txt"
         for word, stage in ("original", Stage.DESCRIBED), ("optimized", Stage.PREPARED):
             parts = [f"# {folder.relative_to(self._root)}\n{program.plan.code.strip()}\n"]

@@ -48,7 +48,7 @@ class KernelDump:
     def __init__(self, root: Any) -> None:
         given = _flattened(root)
         self._root = settings.folder(given["dump_path"])
-        self._ranks = Numbers("rank", settings.ranges("rank", given.get("rank")))
+        self._ranks = settings.ranges("rank", given.get("rank"))
         self._steps = [Numbers(name, settings.ranges(name, given.get(name)))
                        for name in ("step", "dump_token")]
         self._layers = Names("dump_layer", settings.words("dump_layer", given.get("dump_layer")))
@@ -67,7 +67,20 @@ class KernelDump:
         self._forward, self._backward = settings.either(modes, "forward", "backward")
 
         self._saw_rank = self._saw_step = False
+        self._absent_ranks: list[int] = []
         self._folders: dict[tuple[int, int], Path] = {}  # by process and step
+
+    def wants(self, run: Run, step: int) -> bool:
+        rank = tree.rank()
+        if rank == 0:  # which speaks for all
+            self._absent_ranks = [each[0] for each in self._ranks if each[0] >= tree.world_size()]
+        if self._ranks and not any(rank in each for each in self._ranks):
+            return False
+        self._saw_rank = True
+        if not all([steps.picks(step) for steps in self._steps]):
+            return False
+        self._saw_step = True
+        return self._backward if run.is_backward else self._forward
 
     def choose(self, run: Run, step: int, apis: Mapping[str, str],
                graphs: Sequence[Graph]) -> tuple[list[TensorDump], list[str]]:
@@ -75,8 +88,6 @@ class KernelDump:
 
         `apis` has the numbered name of each call of the API, by its origin.
         """
-        if not self._wants(run, step):
-            return [], []
         direction = "backward" if run.is_backward else "forward"
         listed = {origin: f"{api}.{direction}" for origin, api in apis.items()
                   if self._apis.matches([f"{api}.{direction}"])}
@@ -99,24 +110,15 @@ class KernelDump:
         return [TensorDump(folder, stream, each) for stream, each in enumerate(sides)], messages
 
     def complaints(self) -> list[str]:
-        if not self._saw_rank:
-            return []
-        found = [complaint for steps in self._steps for complaint in steps.complaints()]
+        found = [f"no process has the rank {rank}" for rank in self._absent_ranks]
+        if self._saw_rank:
+            found += [complaint for steps in self._steps for complaint in steps.complaints()]
         if self._saw_step:
             found += self._apis.complaints() + self._operators.complaints()
             found += self._layers.complaints()
-        if not found and not self._folders:
+        if self._saw_rank and not found and not self._folders:
             found = ["no launch matched"]
         return [f"STATIC_KERNEL_DUMP_CONFIG: {complaint}" for complaint in found]
-
-    def _wants(self, run: Run, step: int) -> bool:
-        if not self._ranks.picks(tree.rank()):
-            return False
-        self._saw_rank = True
-        if not all([steps.picks(step) for steps in self._steps]):
-            return False
-        self._saw_step = True
-        return self._backward if run.is_backward else self._forward
 
     def _picks(self, kernel: Kernel, listed: Mapping[str, str]) -> bool:
         is_listed = self._operators.matches(kernel.names)

@@ -5,7 +5,7 @@ import functools
 import itertools
 import os
 import sys
-from collections import Counter, deque
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -94,21 +94,34 @@ class Watch:
         self.name = name
         self._configured = _configured(path) if path else None
         self._apis = apis.apis_of(gm) if path else {}
-        self._latest: tuple[int, dict[str, str]] = 0, {}  # a forward run's step and API calls
-        self._pending: deque[tuple[int, dict[str, str]]] = deque(maxlen=MOST_PENDING)
+        # The step of each forward run and the API calls before it, by its node in autograd.
+        self._forward_runs: OrderedDict[int, tuple[int, Counter[str]]] = OrderedDict()
 
     def choose_configured(self, run: Run, step: int,
                           graphs: Sequence[Graph]) -> tuple[list[TensorDump], list[str]]:
-        """A backward run has the step and numbers of its forward one; autograd goes in reverse."""
         if not self._configured:
             return [], []
         dump, steps = self._configured
-        if not run.is_backward:
-            self._latest = steps.enter(step), apis.numbered(self._apis, steps.api_calls)
-            self._pending.append(self._latest)
-        elif self._pending:
-            self._latest = self._pending.pop()
-        return dump.choose(run, *self._latest, graphs)
+        step, earlier = self._forward_run(steps) if run.is_backward else self._enter(steps, step)
+        if not dump.wants(run, step):
+            return [], []
+        return dump.choose(run, step, apis.numbered(self._apis, earlier), graphs)
+
+    def _enter(self, steps: _Steps, step: int) -> tuple[int, Counter[str]]:
+        entered = steps.enter(step), steps.api_calls.copy()
+        steps.api_calls.update(self._apis.values())
+
+        latest_node = torch.autograd._get_sequence_nr() - 1  # type: ignore[attr-defined]
+        self._forward_runs[latest_node] = entered
+        if len(self._forward_runs) > MOST_PENDING:
+            self._forward_runs.popitem(last=False)
+        return entered
+
+    def _forward_run(self, steps: _Steps) -> tuple[int, Counter[str]]:
+        """The one whose gradient is being computed, since that gives the step and the numbers."""
+        node = torch._C._current_autograd_node()
+        found = node and self._forward_runs.get(node._sequence_nr())
+        return found or (steps.number, Counter())
 
 
 class Watched:

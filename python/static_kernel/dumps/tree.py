@@ -23,9 +23,14 @@ def device() -> int:
     return _number_from(("ASCEND_DEVICE_ID", "LOCAL_RANK"), rank())
 
 
+def world_size() -> int:
+    if _has_group():
+        return torch.distributed.get_world_size()
+    return _number_from(("WORLD_SIZE", "RANK_SIZE"), 1)
+
+
 def rank_folder() -> str:
-    size = torch.distributed.get_world_size() if _has_group() else _number_from(("WORLD_SIZE",), 1)
-    return f"worldsize{size}_global_rank{rank()}"
+    return f"worldsize{world_size()}_global_rank{rank()}"
 
 
 def microsecond() -> str:
