@@ -13,6 +13,7 @@ from typing import Any
 from torch.fx import Node
 
 from static_kernel.dumps.elements import Axis, Link, join, numbering
+from static_kernel.dumps.run import members_of
 from static_kernel.translate import Step, Translation
 from static_kernel.value import Value
 
@@ -30,12 +31,6 @@ class Result:
     width: int  # of an element, in bytes
     link: Link  # to the numbers of its elements: from a buffer, or from a kernel's output
     is_patched: bool  # it is written whole, and then in part
-
-
-def members_of(name: str, nodes: Mapping[str, Node]) -> list[Node]:
-    """Fusion joins names with `+`, and a call that a pass adds has a suffix, as in `sum.part0`."""
-    stems = dict.fromkeys(member.partition(".")[0] for member in name.split("+"))
-    return [nodes[stem] for stem in stems if stem in nodes]
 
 
 def find_counterparts(translation: Translation, numbers: Mapping[int, int],

@@ -12,9 +12,9 @@ from pathlib import Path
 import torch
 from torch.fx import Node
 
-from static_kernel.dumps.counterparts import Json, Result, find_counterparts, members_of
+from static_kernel.dumps.counterparts import Json, Result, find_counterparts
+from static_kernel.dumps.run import Run, members_of
 from static_kernel.library import Stage
-from static_kernel.places import module_of
 from static_kernel.segment import Graph
 from static_kernel.translate import Translation
 
@@ -24,22 +24,22 @@ _FRAME = re.compile(r'^\s*File "(.*)", line (\d+)', re.MULTILINE)
 _TORCH = os.path.dirname(torch.__file__) + os.sep
 
 
-def write_fx_map(folder: Path, name: str, translation: Translation,
+def write_fx_map(folder: Path, run: Run, translation: Translation,
                  graphs: Sequence[Graph]) -> None:
-    """`name` is that of the graph in both dumps, and `graphs` are its segments."""
+    """`graphs` are the segments of the translation."""
     places = {node: place for place, node in enumerate(translation.steps)}
     kernels = [{"stream": stream} | kernel for stream, graph in enumerate(graphs)
                for kernel in _kernels(translation, graph, places)]
-    content = {"version": VERSION, "graph": name, "nodes": [_origin(node) for node in places],
-               "kernels": kernels}
+    content = {"version": VERSION, "graph": run.graph,
+               "nodes": [_origin(run, node) for node in places], "kernels": kernels}
     (folder / "fx_map.json").write_text(json.dumps(content))
 
 
-def _origin(node: Node) -> Json:
+def _origin(run: Run, node: Node) -> Json:
     """The innermost line that is not PyTorch's own, if there is one."""
     origin: Json = {"name": node.name}
-    if module := module_of(node):
-        origin["module"] = module
+    if modules := list(run.modules_of(node)):
+        origin["module"] = modules[-1]
 
     frames = _FRAME.findall(node.meta.get("stack_trace") or "")
     frames = [frame for frame in frames if not frame[0].startswith(_TORCH)] or frames

@@ -3,7 +3,7 @@
     msprobe_ge_dump/dynamo_{original,optimized}_<graph>_rank_<R>_pid_<pid>_ts_<time>.txt
     msprobe_ge_dump/worldsize<N>_global_rank<R>/<time>/<device>/<graph>/<model id>/<token>/
 
-A graph has a model id, from 1, for each of its programs.
+A graph has a model id, from 1, for each of its programs and each module that runs it.
 """
 import os
 import warnings
@@ -20,6 +20,8 @@ from static_kernel.library import Stage
 from static_kernel.program import Program
 from static_kernel.segment import Graph, TensorDump
 
+Folders = dict[tuple[str, str], Path]  # of one program, by the graph and scope of its runs
+
 
 class GeDump:
     def __init__(self, settings: GeSettings) -> None:
@@ -30,7 +32,7 @@ class GeDump:
         self._saw_token = False
         self._pid = 0  # whose folders the rest are: a child of fork makes its own
         self._device_folder = Path()
-        self._models: weakref.WeakKeyDictionary[Program, Path] = weakref.WeakKeyDictionary()
+        self._models: weakref.WeakKeyDictionary[Program, Folders] = weakref.WeakKeyDictionary()
         self._model_counts: Counter[str] = Counter()  # by graph
 
     def choose(self, run: Run, token: int, program: Program | None,
@@ -61,17 +63,18 @@ class GeDump:
             self._models.clear()
             self._model_counts.clear()
 
-        if program not in self._models:
+        folders, key = self._models.setdefault(program, {}), (run.graph, run.scope)
+        if key not in folders:
             self._model_counts[run.graph] += 1
             folder = self._device_folder / run.graph / str(self._model_counts[run.graph])
             folder.mkdir(parents=True, exist_ok=True)
-            self._describe(run, program, graphs, folder)
-            self._models[program] = folder
-        return self._models[program]
+            write_fx_map(folder, run, program.plan.translation, graphs)
+            if not folders:
+                self._describe(run, program, graphs, folder)
+            folders[key] = folder
+        return folders[key]
 
     def _describe(self, run: Run, program: Program, graphs: Sequence[Graph], folder: Path) -> None:
-        write_fx_map(folder, run.graph, program.plan.translation, graphs)
-
         ending = f"{run.graph}_rank_{tree.rank()}_pid_{os.getpid()}_ts_{tree.microsecond()}.txt"
         for word, stage in ("original", Stage.DESCRIBED), ("optimized", Stage.PREPARED):
             parts = [f"# {folder.relative_to(self._root)}\n{program.plan.code.strip()}\n"]

@@ -9,6 +9,12 @@ from static_kernel.places import module_of
 from static_kernel.segment import Graph
 
 
+def members_of(name: str, nodes: Mapping[str, Node]) -> list[Node]:
+    """Fusion joins names with `+`, and a call that a pass adds has a suffix, as in `sum.part0`."""
+    stems = dict.fromkeys(member.partition(".")[0] for member in name.split("+"))
+    return [nodes[stem] for stem in stems if stem in nodes]
+
+
 @dataclass(frozen=True)
 class Kernel:
     names: set[str]  # its own, its type, and those of its members and their modules
@@ -17,7 +23,7 @@ class Kernel:
 
 @dataclass(frozen=True)
 class Run:
-    graph: str  # such as graph_0, or graph_0_backward
+    graph: str  # such as graph_0, graph_0_backward or graph_0_repeat1
     nodes: Mapping[str, Node]
     is_backward: bool
     scope: str  # the module whose graph it is
@@ -32,8 +38,7 @@ class Run:
 
     def _kernel(self, type: str, name: str) -> Kernel:
         names = {type, type.removeprefix("Fused"), name, *name.split("+")}
-        stems = [part.partition(".")[0] for part in name.split("+")]  # passes add suffixes
-        members = [self.nodes[stem] for stem in stems if stem in self.nodes]
+        members = members_of(name, self.nodes)
         for node in members:
             names.update([node.name], self.modules_of(node))
         return Kernel(names, members)

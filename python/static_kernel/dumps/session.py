@@ -45,14 +45,22 @@ class _Steps:
     def __init__(self) -> None:
         self.number = -1
         self.api_calls: Counter[str] = Counter()  # so far in this one
+        self._runs: Counter[str] = Counter()  # of each graph, so far in this one
         self._latest: int | None = None
 
     def enter(self, step: int) -> int:
         if step != self._latest:
             self._latest = step
             self.number += 1
+            self._runs.clear()
             self.api_calls.clear()
         return self.number
+
+    def name_run(self, graph: str) -> str:
+        """Modules of one class share a graph, and `compare` must tell their runs apart."""
+        repeat = self._runs[graph]
+        self._runs[graph] += 1
+        return f"{graph}_repeat{repeat}" if repeat else graph
 
 
 @functools.cache
@@ -151,10 +159,11 @@ class Watched:
 
     def _run(self, program: Program | None, arguments: Sequence[Any]) -> Any:
         session, place = self._watch.session, locate()
-        run = Run(self._name, self._nodes, self._is_backward, place.scope)
         graphs = program.begin_run(arguments) if program else []
         with _lock:
             token = session.steps.enter(place.step)
+            name = session.steps.name_run(self._name)
+            run = Run(name, self._nodes, self._is_backward, place.scope)
             configured, messages = self._watch.choose_configured(run, place.step, graphs)
             ge = session.ge.choose(run, token, program, graphs) if session.ge else []
             fx = session.fx and session.fx.interpreter(run, token, self._specialiser.module)
