@@ -1,9 +1,8 @@
 #include "timing/stage.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20, LINE = 64 };
+enum { LINE = 64 };
 // Beyond any cache.
 enum { RING_LARGEST = 256 << 20 };
 // Of the warm tensors that are copied into huge pages.
@@ -15,34 +14,25 @@ static size_t whole_lines(size_t size) {
     return (size + LINE - 1) / LINE * LINE;
 }
 
-static size_t mapped_size(size_t size) {
-    return size + (size_t)2 * HUGE_PAGE;
-}
-
-// Empty if it cannot be had.
-static HugeBlock map_huge(size_t size) {
-    char *mapping =
-        mmap(NULL, mapped_size(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapping == MAP_FAILED)
-        return (HugeBlock){0};
-    madvise(mapping, mapped_size(size), MADV_HUGEPAGE);
-    return (HugeBlock){mapping + -(uintptr_t)mapping % HUGE_PAGE, size, mapping};
-}
-
-static void unmap_huge(HugeBlock *block) {
-    if (block->mapping)
-        munmap(block->mapping, mapped_size(block->size));
-    *block = (HugeBlock){0};
+// Whole huge pages, or nothing if they cannot be had.
+static Block map_huge(size_t size) {
+    Block block = {0};
+    block_map(&block, (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE);
+    return block;
 }
 
 void ring_make(Ring *ring, double weight_bytes) {
-    *ring = map_huge(whole_lines((size_t)MIN(weight_bytes, RING_LARGEST)));
-    if (ring->bytes)
-        memset(ring->bytes, RING_FILLING, ring->size);
+    size_t size = whole_lines((size_t)MIN(weight_bytes, RING_LARGEST));
+    *ring = (Ring){map_huge(size)};
+    if (!ring->memory.start)
+        return;
+    ring->size = size;
+    memset(ring->memory.start, RING_FILLING, size);
 }
 
 void ring_free(Ring *ring) {
-    unmap_huge(ring);
+    block_free(&ring->memory);
+    ring->size = 0;
 }
 
 // Wide integers may be indices, for which the ring's filling will not do.
@@ -65,7 +55,7 @@ static void gather_warm(Stage *stage) {
 
     if (size <= WARM_LARGEST)
         stage->warm = map_huge(size);
-    char *place = stage->warm.bytes;
+    char *place = stage->warm.start;
     for (size_t i = 0; place && i < count; i++) {
         if (is_moving(stage, i) || !stage->args[i])
             continue;
@@ -76,7 +66,7 @@ static void gather_warm(Stage *stage) {
 
 // Leaves as much of the ring in the caches as a running network would.
 static void pass_through(const Ring *ring) {
-    const volatile char *bytes = ring->bytes;
+    const volatile char *bytes = ring->memory.start;
     for (size_t at = 0; at < ring->size; at += LINE)
         (void)bytes[at];
 }
@@ -104,13 +94,13 @@ void *const *stage_next(Stage *stage) {
         size_t size = whole_lines(stage->workload->tensors.items[place].size);
         if (size > stage->ring->size - stage->next)
             stage->next = 0;
-        stage->args[place] = stage->ring->bytes + stage->next;
+        stage->args[place] = stage->ring->memory.start + stage->next;
         stage->next += size;
     }
     return stage->args;
 }
 
 void stage_free(Stage *stage) {
-    unmap_huge(&stage->warm);
+    block_free(&stage->warm);
     free(stage->args);
 }

@@ -4,17 +4,14 @@
 // cold inputs from the next part of a ring that is as large as all those together.
 #pragma once
 
+#include "base/block.h"
 #include "timing/workload.h"
 
-// Memory in huge pages. Empty when zeroed.
-typedef struct {
-    char *bytes;
-    size_t size;
-    void *mapping;
-} HugeBlock;
-
 // It is only read, so that any number of child processes can share it.
-typedef HugeBlock Ring;
+typedef struct {
+    Block memory;
+    size_t size; // of the part that is used
+} Ring;
 
 // Stays empty if the memory cannot be had, and then every input is warm.
 void ring_make(Ring *ring, double weight_bytes);
@@ -26,7 +23,7 @@ typedef struct {
     uint64_t moving; // a bit for each argument that comes from the ring
     size_t next;     // in the ring
     void **args;
-    HugeBlock warm; // the other tensors, unless they are large
+    Block warm; // the other tensors, unless they are large
 } Stage;
 
 // `cold_inputs` has a bit for each place in `args`, and `ring` may be NULL if there are none.

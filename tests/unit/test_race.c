@@ -157,7 +157,7 @@ TEST(a_weight_returns_only_after_the_whole_ring) {
         void *const *args = stage_next(&stage);
         assert_ptr_equal(args[0], activation);
         assert_memory_equal(args[0], frame.args[0], 32768);
-        assert_ptr_equal(args[1], ring.bytes + launch % 3 * 32768);
+        assert_ptr_equal(args[1], ring.memory.start + launch % 3 * 32768);
         assert_memory_equal(args[2], frame.args[2], 16); // they may be indices
         assert_memory_equal(args[3], frame.args[3], 32768);
     }

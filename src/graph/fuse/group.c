@@ -12,7 +12,6 @@ static Port port_of(const Node *node, const Origin *origins, const View *view, b
 
 static Port port_of_argument(const Node *node, const Origin *origins, int argument, bool writes) {
     View view = region_of(node_tensor(node, argument));
-    view.tensor = node_tensor(node, argument);
     view.argument = argument;
     return port_of(node, origins, &view, writes);
 }

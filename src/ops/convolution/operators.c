@@ -216,7 +216,7 @@ static bool epilogue_describe(Lowering *lowering, const Convolution *convolution
     view_reorder(&result, "NCHW", "NHWC");
     geometry->lines = (Nest){2, {result.shape[0], result.shape[1]}};
 
-    // A fusion's views have the call's own order, so all others take that for now.
+    // A fusion's views have the call's own order, so all others take that until the end.
     ExpressedCall epilogue;
     int value = epilogue_begin(&epilogue, DTYPE_FLOAT);
     if (bias.tensor) {

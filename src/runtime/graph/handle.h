@@ -1,8 +1,8 @@
 // What an SkGraph is.
 #pragma once
 
+#include "base/block.h"
 #include "graph/optimise.h"
-#include "runtime/graph/block.h"
 #include "runtime/graph/externals.h"
 #include "runtime/graph/pace.h"
 #include "runtime/runtime.h"

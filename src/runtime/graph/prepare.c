@@ -4,6 +4,8 @@
 #include "runtime/graph/handle.h"
 #include "runtime/guest.h"
 
+_Static_assert(BLOCK_ALIGNMENT % GRAPH_ALIGNMENT == 0, "the memory plan's offsets stay aligned");
+
 typedef struct {
     SkGraph *graph;
     Map kernels;    // by the text of their calls

@@ -1,14 +1,12 @@
-#include "runtime/graph/block.h"
+#include "base/block.h"
 
 #include "base/memory.h"
-#include "graph/graph.h"
 
+#include <stdint.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20 };
-
 // One huge page more than it needs, so that it can start on one.
-static bool map(Block *block, size_t size) {
+bool block_map(Block *block, size_t size) {
     if (size > PTRDIFF_MAX - HUGE_PAGE)
         return false;
     void *mapping =
@@ -23,14 +21,14 @@ static bool map(Block *block, size_t size) {
 
 static bool take_from_heap(Block *block, size_t size) {
     void *start;
-    if (posix_memalign(&start, GRAPH_ALIGNMENT, MAX(size, 1)) != 0)
+    if (posix_memalign(&start, BLOCK_ALIGNMENT, MAX(size, 1)) != 0)
         return false;
     *block = (Block){start, size};
     return true;
 }
 
 bool block_allocate(Block *block, size_t size, const char *purpose, Error *error) {
-    if (size >= HUGE_PAGE ? map(block, size) : take_from_heap(block, size))
+    if (size >= HUGE_PAGE ? block_map(block, size) : take_from_heap(block, size))
         return true;
     return error_set(error, ERROR_MACHINE, "out of memory for %zu bytes of %s", size, purpose);
 }
