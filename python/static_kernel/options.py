@@ -24,6 +24,9 @@ class Options:
     install_path: Path | None = None  # the root of kernels, if not the default one
     passes_off: int = 0  # an SkSwitches, from fusion_switch_file and disable_passes
 
+    def runs_pass(self, name: str) -> bool:
+        return not self.passes_off & _passes_named(name)
+
 
 def parse_options(given: Mapping[str, Any] | None, mode: str | None) -> Options:
     if mode is not None and mode not in _MODES:

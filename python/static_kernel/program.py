@@ -46,7 +46,9 @@ class Program:
         self.module = module  # a call has the name of its node, whose `meta` says where it is from
         self._runtime = runtime_for(options.install_path or kernels.default_root())
         inputs = module.graph.find_nodes(op="placeholder")
-        self.plan = Plan(Translation(module, Sizes(inputs, arguments)), set(weights), guarded)
+        translation = Translation(module, Sizes(inputs, arguments),
+                                  copies_results=options.runs_pass("WriteToDestination"))
+        self.plan = Plan(translation, set(weights), guarded)
 
         # The buffers that are frozen, and their places among the arguments.
         places = {node: place for place, node in enumerate(inputs)}

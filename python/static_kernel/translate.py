@@ -31,7 +31,9 @@ class Step:
 class Translation:
     """Steps that, run in any order that `after` allows, do what the graph does."""
 
-    def __init__(self, module: GraphModule, sizes: Sizes) -> None:
+    def __init__(self, module: GraphModule, sizes: Sizes, copies_results: bool = True) -> None:
+        """Copying each result out leaves its layout to the graph's passes, which then remove the
+        copy. If they will not, `copies_results` is off and only necessary copies are made."""
         self.module = module
         self.buffers: list[Buffer] = []
         self.steps: dict[Node, Step] = {}
@@ -39,6 +41,7 @@ class Translation:
         self.exports: dict[Node, int] = {}  # the buffers in which results go to PyTorch
 
         self._sizes = sizes
+        self._copies_results = copies_results
         self._scalars: Scalars = {}
         self._mutated = {base for node in module.graph.nodes for base in written_by(node)}
         self._users: dict[Node, list[Step]] = defaultdict(list)  # of each mutated input, so far
@@ -167,10 +170,23 @@ class Translation:
         target = builder.output().restride(value.shape, builder.result.stride())
         if target.may_overlap_itself():
             target = target.restride(value.shape, contiguous_strides(value.shape))
+        if not self._copies_results and self._can_give(node, value, target):
+            self.buffers[value.buffer].result = value.restride(value.shape, target.stride)
+            self.exports[node] = value.buffer
+            return
         self.buffers[target.buffer] = Buffer(f"{node.name}.out", target.span(), result=target)
         builder.call("TensorMove", [value], [target])
         self.steps[node].calls += builder.calls
         self.exports[node] = target.buffer
+
+    def _can_give(self, node: Node, value: Value, target: Value) -> bool:
+        """Whether the value's own buffer can go to PyTorch, as the tensor `target`."""
+        buffer = self.buffers[value.buffer]
+        if buffer.result or value.offset or buffer.size != target.span():
+            return False
+        if any(n > 1 and a != b for n, a, b in zip(value.shape, value.stride, target.stride)):
+            return False
+        return any(value.buffer in call.writes for call in self.steps[base_of(node)].calls)
 
     def _is_ours(self, node: Node) -> bool:
         """Whether a row gave its result."""

@@ -8,7 +8,7 @@ from collections import Counter
 import numpy
 import pytest
 import torch
-from backend_support import close, compiled, counted, foreign, fresh, net  # noqa: F401
+from backend_support import agrees, close, compiled, counted, foreign, fresh, net  # noqa: F401
 from static_kernel import CompilerConfig, get_backend, set_fx_dump_config, set_ge_dump_config
 from static_kernel.dumps import session
 from torch import nn
@@ -155,6 +155,22 @@ def test_passes_are_switched_off_without_a_dump(tmp_path):
         calls.append(ran.calls)
     assert calls == [2, 4, 4]
     assert list(tmp_path.iterdir()) == [file]
+
+
+def test_with_all_passes_off_a_result_is_copied_only_if_it_must_be(tmp_path):
+    def results(x):
+        y = x.exp()
+        return y, y.clone(), foreign(y).sum(0), y.cos().view(-1), x.t() + 1, x.clone(), x[:0] * 2
+
+    (file := tmp_path / "off.json").write_text(
+        '{"Switch": {"GraphFusion": {"ALL": "off"}, "UBFusion": {"ALL": "off"}}}')
+    x, ours = torch.randn(3, 4), compiled(results, fusion_switch_file=file)
+    agrees(results, x, ours=ours)
+    assert len({tensor.data_ptr() for tensor in (x, *ours(x))}) == 8
+
+    def chain(x):
+        return (x * 2 + 1).relu().exp()
+    assert agrees(chain, x, ours=compiled(chain, fusion_switch_file=file)).calls == 4
 
 
 @pytest.mark.parametrize("attempt, cause", [
