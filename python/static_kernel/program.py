@@ -65,11 +65,8 @@ class Program:
         if log.isEnabledFor(logging.DEBUG):
             log.debug("%s", "\n".join(graph.text() for graph in graphs))
 
-    def run(self, arguments: Sequence[Any]) -> Any:
-        return self.plan.forward(self.begin_run(arguments), *arguments)
-
-    def begin_run(self, arguments: Sequence[Any]) -> list[Graph]:
-        """The graphs for these weights, which the caller then passes to the plan."""
+    def run(self, arguments: Sequence[Any], forward: Callable[..., Any] | None = None) -> Any:
+        """`forward` takes the place of the plan's."""
         stamp, instance = self._stamp(arguments), self._latest
         if instance is None or instance.stamp != stamp:
             instance = self._instance_for(stamp, arguments)
@@ -79,7 +76,7 @@ class Program:
                 recording.add(graphs)
         if self.plan.on_torch:
             count_on_torch(self.plan.on_torch)
-        return graphs
+        return (forward or self.plan.forward)(graphs, *arguments)
 
     def _prepare(self, weights: Sequence[int]) -> list[Graph]:
         buffers = self.plan.buffers

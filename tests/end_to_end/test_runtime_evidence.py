@@ -78,7 +78,8 @@ class Tensors(EvidenceTest):
 
     def test_modes(self):
         for settings, counts in (({"dump_mode": "input"}, (2, 0)), ({"dump_mode": "all"}, (2, 1)),
-                                 ({"tensor": {"data_mode": ["output"]}}, (0, 1))):
+                                 ({"tensor": {"data_mode": ["output"]}}, (0, 1)),
+                                 ({"data_mode": ["forward", "input"]}, (2, 0))):
             (dump,) = self.dump([add()], **settings)
             self.assertEqual((len(dump.inputs), len(dump.outputs)), counts)
 
@@ -101,6 +102,7 @@ class Tensors(EvidenceTest):
                 ({"dump_path": ""}, "no dump_path"), ({"task": "statistics"}, '"tensor"'),
                 ({"level": "L1"}, '"L2"'), ({"step": [-1]}, '"-1"'), ({"rank": "3-1"}, '"3-1"'),
                 ({"list": [{}]}, "list is not"), ({"data_mode": ["\x1b[2J"]}, r"data_mode takes"),
+                ({"data_mode": ["backward"]}, "no launch matched"),
                 ({"dump_path": "file/out"}, "cannot create the folder"),
                 ({"rank": [0], "list": ["Ad"]}, "no launch matched STATIC_KERNEL_DUMP_CONFIG")):
             (line,) = self.launch([add()], [0, 0], **self.dumping(**settings)).stderr.splitlines()

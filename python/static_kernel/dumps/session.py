@@ -152,14 +152,15 @@ class Watched:
         session = self._watch.session
         if session.fx and not session.ge:
             return self.run_on_torch(arguments)
-        return self._run(self._specialiser.program_for(arguments), arguments)
+        if program := self._specialiser.program_for(arguments):
+            return program.run(arguments, functools.partial(self._forward, program))
+        return self.run_on_torch(arguments)
 
     def run_on_torch(self, arguments: Sequence[Any]) -> Any:
-        return self._run(None, arguments)
+        return self._forward(None, [], *arguments)
 
-    def _run(self, program: Program | None, arguments: Sequence[Any]) -> Any:
+    def _forward(self, program: Program | None, graphs: Sequence[Graph], *arguments: Any) -> Any:
         session, place = self._watch.session, locate()
-        graphs = program.begin_run(arguments) if program else []
         with _lock:
             token = session.steps.enter(place.step)
             name = session.steps.name_run(self._name)
