@@ -14,7 +14,9 @@ typedef struct {
     const char *parent;       // the path of the folder above
 } Token;
 
-// An output of a node.
+enum { FIRST_INPUT = -1 }; // in place of the number of a result
+
+// An output of a node, or its first input.
 typedef struct {
     const TensorFile *file;
     bool is_used;
@@ -105,15 +107,17 @@ static void **reference_place(Matching *matching, const Token *token, const char
 }
 
 static bool add_reference(Matching *matching, const TensorFile *file, Error *error) {
-    if (!file->slot.is_output || file->slot.element != PLACE_UNKNOWN)
+    TensorSlot slot = file->slot;
+    if (slot.element != PLACE_UNKNOWN || (!slot.is_output && slot.index != 0))
         return true;
-    matching->comparison->coverage.fx_only++;
+    matching->comparison->coverage.fx_only += slot.is_output;
     const Token *token = token_of(matching, file);
     char *graph = graph_of(token);
     if (!graph)
         return true;
 
-    void **place = reference_place(matching, token, graph, file->name, file->slot.index);
+    int64_t result = slot.is_output ? slot.index : FIRST_INPUT;
+    void **place = reference_place(matching, token, graph, file->name, result);
     free(graph);
     const Reference *rival = *place;
     if (rival)
@@ -220,6 +224,51 @@ static const TensorFile *take_reference(Matching *matching, const Launch *launch
     return reference->file;
 }
 
+// Whether the result adds up the elements of the node's first input, as a bias's gradient does.
+static bool is_sum(const TensorFile *file) {
+    if (string_equal(file->type, "aten.convolution_backward.default"))
+        return file->slot.index == 2;
+    return string_starts_with(file->type, "aten.sum.");
+}
+
+// 0 if it cannot be read.
+static double norm_of(Matching *matching, const TensorFile *file) {
+    StoredTensor tensor;
+    TensorSource source = {file->path, &tensor};
+    Deviation itself;
+    Error error;
+    if (!npy_read(file->path, &matching->arena, &tensor, &error) ||
+        !deviation_measure(source, source, matching->thresholds, &itself, &error))
+        return 0;
+    return itself.metrics.norm;
+}
+
+// A generous bound on the error of a sum, relative to the norm of its terms.
+static double rounding_of(Dtype dtype) {
+    switch (dtype) {
+    case DTYPE_BFLOAT16: return 0x1p-6;
+    case DTYPE_FLOAT16: return 0x1p-9;
+    case DTYPE_FLOAT: return 0x1p-16;
+    case DTYPE_DOUBLE: return 0x1p-45;
+    default: return 0;
+    }
+}
+
+// Some sums are zero in theory, like the gradient of a bias before a softmax or a batch norm. Both
+// sides then hold only their own rounding, which is far below the terms, and never agree.
+static bool is_only_rounding(Matching *matching, const Launch *launch, const Side *kernel,
+                             const TensorFile *fx, const Metrics *metrics) {
+    if (thresholds_are_set(matching->thresholds) || !is_sum(fx))
+        return false;
+    const Reference *terms =
+        *reference_place(matching, launch->token, launch->map->graph, fx->name, FIRST_INPUT);
+    if (!terms || metrics->nan_mismatches + metrics->infinity_mismatches > 0)
+        return false;
+
+    double noise = rounding_of(kernel->tensor.dtype) * norm_of(matching, terms->file);
+    return metrics->norm < noise && metrics->absolute < noise;
+}
+
 // Returns whether it was measured.
 static bool compare_output(Matching *matching, const Launch *launch, const FxOutput *output) {
     Side kernel = {launch->file}, fx = {0};
@@ -240,6 +289,10 @@ static bool compare_output(Matching *matching, const Launch *launch, const FxOut
         deviation.reason = "not in the FX dump";
     else
         deviation = measure(matching, output, &kernel, &fx);
+
+    if (deviation.verdict == VERDICT_FAILED && fx.file &&
+        is_only_rounding(matching, launch, &kernel, fx.file, &deviation.metrics))
+        deviation = (Deviation){VERDICT_SKIPPED, "a sum that cancels, and leaves only rounding"};
 
     Finding finding = {.name = launch->kernel->name,
                        .has_slot = true,

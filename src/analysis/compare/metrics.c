@@ -64,6 +64,7 @@ void metrics_add_exact(MetricSums *sums, const double *const a[2], const double 
 Metrics metrics_finish(const MetricSums *sums) {
     Metrics metrics = sums->metrics;
     long double norm_a = sqrtl(sums->square_a), norm_b = sqrtl(sums->square_b);
+    metrics.norm = (double)norm_b;
     int zeros = (norm_a <= DBL_EPSILON) + (norm_b <= DBL_EPSILON);
     if (sums->count == 1 || zeros == 2 || metrics.absolute == 0)
         metrics.cosine = 1;
@@ -95,7 +96,7 @@ const char *metrics_fault(const Metrics *metrics, const Thresholds *thresholds) 
         return "NaN mismatch";
     if (metrics->infinity_mismatches > 0)
         return "infinity mismatch";
-    if (cosine < 0 && absolute < 0 && relative < 0)
+    if (!thresholds_are_set(thresholds))
         return default_fault(metrics);
     if (cosine >= 0 && !(metrics->cosine >= cosine))
         return "cosine below the threshold";

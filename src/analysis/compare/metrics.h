@@ -5,11 +5,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// The first four cover the elements that are finite in both.
+// The first five cover the elements that are finite in both.
 typedef struct {
     double cosine;             // NaN if just one of the two is all zeros
     double distance;           // relative Euclidean; infinite if just `b` is all zeros
     double absolute, relative; // the largest errors
+    double norm;               // Euclidean, of `b`
     uint64_t nan_mismatches, infinity_mismatches;
 } Metrics;
 
@@ -32,6 +33,11 @@ Metrics metrics_finish(const MetricSums *sums);
 typedef struct {
     double least_cosine, most_absolute, most_relative;
 } Thresholds;
+
+static inline bool thresholds_are_set(const Thresholds *thresholds) {
+    return thresholds->least_cosine >= 0 || thresholds->most_absolute >= 0 ||
+           thresholds->most_relative >= 0;
+}
 
 // Why the metrics fail, or NULL if they pass.
 const char *metrics_fault(const Metrics *metrics, const Thresholds *thresholds);
