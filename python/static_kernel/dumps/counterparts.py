@@ -52,11 +52,11 @@ def find_counterparts(translation: Translation, numbers: Mapping[int, int],
         members = members_of(call["name"], nodes)
         for output in call["outputs"]:
             buffer = output["place"]["buffer"]
-            result = _choose(output["place"], held[buffer], members, is_reused=writes[buffer] > 1)
+            chosen = _choose(output["place"], held[buffer], members, is_reused=writes[buffer] > 1)
             later = [found.get(tuple(other)) for other in output["overwritten_by"]]
             # Only the making of a later node's value may overwrite one that is finished.
-            if result and all(other and other.node > result.node for other in later):
-                found[task, output["index"]] = result
+            if chosen and all(other and other.node > chosen.node for other in later):
+                found[task, output["index"]] = chosen
     return found
 
 

@@ -330,12 +330,11 @@ static int export_tensors(const Options *options) {
     return ok ? status : command_fail(&error);
 }
 
-static int compare_runs(const Options *options) {
-    Thresholds thresholds = {options->least_cosine, options->most_absolute, options->most_relative};
+static int compare_runs(const Options *options, const Thresholds *thresholds) {
     char **roots = options->operands.items;
     Comparison comparison;
     Error error;
-    if (!comparison_run(roots[0], roots[1], &thresholds, &comparison, &error)) {
+    if (!comparison_run(roots[0], roots[1], thresholds, &comparison, &error)) {
         comparison_free(&comparison);
         return command_fail(&error);
     }
@@ -354,17 +353,16 @@ int command_compare(const Options *options) {
         log_error("--min-cosine takes a number from 0 to 1, not %g", options->least_cosine);
         return EXIT_USAGE;
     }
+    Thresholds thresholds = {options->least_cosine, options->most_absolute, options->most_relative};
     if (options->operands.count == 1) {
-        bool has_threshold = options->least_cosine >= 0 || options->most_absolute >= 0 ||
-                             options->most_relative >= 0;
-        if (options->export_folder && !has_threshold)
+        if (options->export_folder && !thresholds_are_set(&thresholds))
             return export_tensors(options);
         log_error("too few arguments; type: op_compiler compare A B [options]");
         return EXIT_USAGE;
     }
 
     // Exported files may land inside a tree, where they would have no partner.
-    int status = compare_runs(options);
+    int status = compare_runs(options, &thresholds);
     if (!options->export_folder || status == EXIT_USAGE)
         return status;
     int export_status = export_tensors(options);
