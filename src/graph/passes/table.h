@@ -2,6 +2,7 @@
 //
 // A pass gets a graph that has passed graph_check, and leaves one that computes the same. It takes
 // time in proportion to the size of the graph, and decides by shapes and the target alone.
+// A pass that changes where a value is written says so with trail_add (graph/trail.h).
 #pragma once
 
 #include "graph/graph.h"
