@@ -9,6 +9,7 @@ A graph passes through these modules in turn:
     translate, builder, aten/   each node becomes calls by its row, or stays on PyTorch
     schedule, plan              cut the calls into segments, and write the function that runs them
     program, segment, launcher  prepare and launch each segment's graph, and watch frozen weights
+    tracing, places             tell profilers each launch's step and modules
     kernels, roots              build and install the kernels that are missing
 
 Fusion, layouts and memory are the runtime's. `config` makes a backend as TorchAir does, and dumps/

@@ -47,10 +47,12 @@ def rows(folder, pattern):
 
 def test_a_training_run_leaves_whole_files_with_a_step_for_each_call(tmp_path):
     script = """
+from static_kernel import record_op_args
 model = torch.compile(Broken(), backend="static_kernel", options={"build": False})
 loss = compiled(lambda y: y.square().mean())
-for _ in range(3):
-    loss(model(torch.ones(4, 8))).backward()
+with record_op_args(os.environ["PROFILING_DIR"] + "/dumps"):
+    for _ in range(3):
+        loss(model(torch.ones(4, 8))).backward()
 """
     settings = {"PROFILING_MODE": "true", "PROFILING_DIR": str(tmp_path),
                 "FP_POINT": "blocks.1", "BP_POINT": "blocks.1.down"}
@@ -77,10 +79,28 @@ for _ in range(3):
         nanoseconds(final["Task Start Time(us)"]) + nanoseconds(final["Task Duration(us)"]))
 
     (trace,) = tmp_path.glob("JOB*/trace*")
-    names = [event["name"] for event in json.loads(trace.read_text()) if "args" in event]
-    assert names[-len(tasks):] == [task["Op Name"] for task in tasks]
-    answer = json.loads(subprocess.check_output(["op_compiler", "profile", tmp_path, "--json"]))
-    assert (answer["calls"], answer["problems"]) == (len(tasks), [])
+    path, nested, end = [], [], 0
+    for event in json.loads(trace.read_text()):
+        if event["ph"] == "B":
+            path.append(event["name"])
+        elif event["ph"] == "E":
+            assert path.pop() == event["name"] and event["ts"] > end
+        elif event["ph"] == "X" and event["cat"] != "step":
+            end = event["ts"] + event["dur"]  # rounded, as in a viewer
+            if "MatMul" in event["cat"]:
+                nested.append(".".join(path))
+    assert (path, nested) == ([], 3 * modules)
+
+    def answer(*arguments):
+        command = ["op_compiler", *arguments, "--json"]
+        return json.loads(subprocess.run(command, capture_output=True, cwd=tmp_path).stdout)
+    ranking = answer("profile", ".")
+    assert (ranking["calls"], ranking["problems"]) == (len(tasks), [])
+    drift = answer("drift", "-p", "dumps", "dumps", "--profile", ".")
+    assert sum(call["microseconds"] for call in drift["covered"]) == pytest.approx(
+        ranking["microseconds"])
+    subprocess.run("op_compiler -p dumps -v host --profile . --hot 50 --dry-run".split(),
+                   cwd=tmp_path, check=True)  # it fails if no dump matches
 
 
 def test_segments_make_one_step(tmp_path, monkeypatch):

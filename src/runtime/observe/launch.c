@@ -62,6 +62,12 @@ bool launch_is_like(const Launch *launch, const char *pattern) {
     return answers_to(launch, pattern, true);
 }
 
+void launch_find_module(const Launch *launch, Text *path) {
+    char *first = string_format("%.*s", (int)strcspn(launch->name, "+"), launch->name);
+    find_module(launch, first, path);
+    free(first);
+}
+
 void launch_add_title(const Launch *launch, Text *title) {
     if (!launch->scope && (!launch->modules || launch->modules->count == 0)) {
         text_add(title, launch->name);

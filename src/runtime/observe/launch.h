@@ -28,5 +28,7 @@ typedef struct {
 bool launch_is(const Launch *launch, const char *word);
 // The same for a shell pattern.
 bool launch_is_like(const Launch *launch, const char *pattern);
+// Replaces `path` with that of the first member's module.
+void launch_find_module(const Launch *launch, Text *path);
 // Adds the name, with the module wherever that changes: `mlp.fc/addmm+mlp.act/mul+tanh+/add`.
 void launch_add_title(const Launch *launch, Text *title);

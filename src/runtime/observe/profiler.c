@@ -2,13 +2,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/json_writer.h"
 #include "runtime/guest.h"
 #include "runtime/observe/claim.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -19,32 +17,8 @@
 #define STEP_COLUMNS                                                                       \
     "Device_id,Iteration ID,FP Start(us),BP End(us),Iteration End(us),Iteration Time(us)," \
     "Data Aug Bound(us),FP to BP Time(us),Iteration Refresh(us)\n"
-#define TRACK_NAME(track, name)                                                 \
-    ",\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":1,\"tid\":" #track       \
-    ",\"args\":{\"name\":\"" name "\"}}"                                        \
-    ",\n{\"ph\":\"M\",\"name\":\"thread_sort_index\",\"pid\":1,\"tid\":" #track \
-    ",\"args\":{\"sort_index\":" #track "}}"
-#define TRACE_START                                                                            \
-    "[{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":1,\"args\":{\"name\":\"static_kernel\"}" \
-    "}" TRACK_NAME(1, "steps") TRACK_NAME(2, "kernels")
 
 enum { MOST_UNWRITTEN = 64 << 10 };
-
-// The trace's rows.
-enum { TRACK_STEPS = 1, TRACK_TASKS };
-
-typedef struct {
-    char text[32];
-} Microseconds;
-
-// Not with %f, since the program may have set a locale with a decimal comma.
-static Microseconds microseconds(int64_t nanoseconds) {
-    Microseconds shown;
-    nanoseconds = MAX(nanoseconds, 0);
-    snprintf(shown.text, sizeof shown.text, "%" PRId64 ".%03d", nanoseconds / 1000,
-             (int)(nanoseconds % 1000));
-    return shown;
-}
 
 // A row that is cut short could be read as another, so a failed write is taken back.
 static bool write_rows(void *context, Error *error) {
@@ -73,7 +47,7 @@ static bool open_file(Profiler *profiler, size_t kind, const char *stamp, Error 
         const char *name, *suffix, *start;
     } kinds[] = {[PROFILE_TASKS] = {"op_summary", "csv", TASK_COLUMNS},
                  [PROFILE_STEPS] = {"step_trace", "csv", STEP_COLUMNS},
-                 [PROFILE_TRACE] = {"trace", "json", TRACE_START}};
+                 [PROFILE_TRACE] = {"trace", "json", ""}};
     ProfileFile *file = &profiler->files[kind];
     file->path =
         string_format("%s/%s_%s.%s", profiler->folder, kinds[kind].name, stamp, kinds[kind].suffix);
@@ -103,6 +77,7 @@ static bool open_folder(void *context, Error *error) {
         return false;
     if (profiler->options.steps && !open_file(profiler, PROFILE_STEPS, stamp.text, error))
         return false;
+    profiler->timeline = timeline_start(&profiler->files[PROFILE_TRACE].unwritten);
     return open_file(profiler, PROFILE_TRACE, stamp.text, error);
 }
 
@@ -114,42 +89,10 @@ bool profiler_open(Profiler *profiler, Error *error) {
     return profiler->options.kernels_alone || open_folder(profiler, error);
 }
 
-static JsonWriter open_event(Profiler *profiler, int track, const char *name, const char *category,
-                             int64_t start, int64_t end) {
-    JsonWriter writer = {&profiler->files[PROFILE_TRACE].unwritten, .compact = true};
-    text_add(writer.text, ",\n");
-    json_open_object(&writer, NULL);
-    json_write_string(&writer, "ph", "X");
-    json_write_string(&writer, "name", name);
-    json_write_string(&writer, "cat", category);
-    json_write_integer(&writer, "pid", 1);
-    json_write_integer(&writer, "tid", track);
-    json_write_raw(&writer, "ts", microseconds(start - profiler->origin).text);
-    json_write_raw(&writer, "dur", microseconds(end - start).text);
-    return writer;
-}
-
-static void add_step_event(Profiler *profiler, const char *name, int64_t start, int64_t end) {
-    JsonWriter writer = open_event(profiler, TRACK_STEPS, name, "step", start, end);
-    json_close_object(&writer);
-}
-
-static void add_task_event(Profiler *profiler, const Launch *launch) {
-    Text call = {0};
-    call_describe(launch->call, &call);
-    JsonWriter writer = open_event(profiler, TRACK_TASKS, text_string(&profiler->title),
-                                   launch->call->type, launch->start, launch->end);
-    json_open_object(&writer, "args");
-    json_write_string(&writer, "call", call.bytes);
-    json_write_string(&writer, "state", launch->is_static ? "static" : "dynamic");
-    json_close_object(&writer);
-    json_close_object(&writer);
-    text_free(&call);
-}
-
 // A point that is not set, or was not launched in this step, is that end of the step.
 static void finish_step(Profiler *profiler) {
     const StepTimes *step = &profiler->step;
+    timeline_leave_modules(&profiler->timeline);
     if (!profiler->options.steps || step->start == 0)
         return;
     int64_t forward = step->forward_start ? step->forward_start : step->start;
@@ -161,9 +104,9 @@ static void finish_step(Profiler *profiler) {
                 microseconds(forward - step->start).text, microseconds(backward - forward).text,
                 microseconds(step->end - backward).text);
     char *name = string_format("step %" PRIu64, step->number);
-    add_step_event(profiler, name, step->start, step->end);
+    timeline_add_step(&profiler->timeline, name, step->start, step->end + TIMELINE_MARGIN);
     if (step->forward_start || step->backward_end)
-        add_step_event(profiler, "FP to BP", forward, backward);
+        timeline_add_step(&profiler->timeline, "FP to BP", forward, backward);
     free(name);
 }
 
@@ -241,7 +184,7 @@ static void add_task(Profiler *profiler, const Launch *launch) {
     add_tensor_cells(call->slots, call->input_count, row);
     add_tensor_cells(call->slots + call->input_count, call->output_count, row);
     text_add(row, "\n");
-    add_task_event(profiler, launch);
+    timeline_add_launch(&profiler->timeline, launch);
 }
 
 bool profiler_time_alone(Profiler *profiler, const Launch *launch, Error *error) {
@@ -253,8 +196,8 @@ bool profiler_record(Profiler *profiler, const Launch *launch, Error *error) {
         return true;
     if (!profiler->folder && !guest_run(open_folder, profiler, error))
         return false;
-    if (profiler->origin == 0)
-        profiler->origin = profiler->previous_end = launch->start;
+    if (profiler->timeline.origin == 0)
+        profiler->timeline.origin = profiler->previous_end = launch->start;
 
     // A server is often killed, not closed: its finished steps must be on disk by then.
     bool new_step = profiler->step.start == 0 || profiler->step.number != launch->step;
@@ -277,7 +220,7 @@ bool profiler_finish(Profiler *profiler, Error *error) {
     if (!profiler->folder)
         return true;
     finish_step(profiler);
-    text_add(&profiler->files[PROFILE_TRACE].unwritten, "]\n");
+    timeline_finish(&profiler->timeline);
     bool ok = profiler_flush(profiler, error);
 
     // A network file system reports a full disk at close.
@@ -300,7 +243,7 @@ void profiler_leave_folder(Profiler *profiler) {
     memset(profiler->files, 0, sizeof profiler->files);
     free(profiler->folder);
     profiler->folder = NULL;
-    profiler->origin = 0;
+    timeline_free(&profiler->timeline);
     profiler->step = (StepTimes){0};
     op_trace_free(&profiler->op_trace);
 }

@@ -10,6 +10,7 @@
 #include "runtime/observe/launch.h"
 #include "runtime/observe/op_trace.h"
 #include "runtime/observe/profiler_options.h"
+#include "runtime/observe/timeline.h"
 
 // Not a FILE, whose buffer every child that exits would write again.
 typedef struct {
@@ -34,7 +35,7 @@ typedef struct {
     ProfileFile files[PROFILE_FILE_COUNT];
     bool saw_forward, saw_backward; // whether each point was ever launched
     uint64_t device, stream;
-    int64_t origin; // of the trace's times, which a double could not hold since 1970
+    Timeline timeline;
     int64_t previous_end;
     StepTimes step;
     Text title; // of the latest launch
