@@ -51,7 +51,7 @@ def _encode(path: str) -> bytes:
 def _range_functions() -> tuple[int | None, int | None]:
     """The C functions by which AOTInductor's kernels appear in torch.profiler. Python's would
     need the GIL in the middle of a launch, and so deadlock with a thread that forks."""
-    if torch.__version__ < "2.10":  # type: ignore[operator]  # they are missing, or of another form
+    if torch.__version__ < "2.10":  # they are missing, or of another form
         return None, None
     loaded = ctypes.CDLL(torch._C.__file__)
     try:

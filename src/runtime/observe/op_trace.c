@@ -38,17 +38,19 @@ static Copy *copy_of(Trial *trial, const void *original) {
     return &trial->copies.items[trial->copies.count - 1];
 }
 
-// An optimiser with no outputs writes its inputs.
+// Fills the places in `args` that need a copy with their originals. A constant needs none: nothing
+// writes it, and it may have no storage. An optimiser with no outputs writes its inputs.
 static void find_copies(Trial *trial, const Launch *launch) {
     const Call *call = launch->call;
-    void *const *arg = launch->args;
+    size_t arg = 0;
     for (size_t slot = 0; slot < call_slot_count(call); slot++) {
         for (size_t i = 0; i < call->slots[slot].count; i++, arg++) {
             const Tensor *tensor = &call->slots[slot].tensors[i];
-            if (!tensor->present || !*arg)
+            if (!tensor->present || tensor->value_depend || !launch->args[arg])
                 continue;
             View view = region_of(tensor);
-            Copy *copy = copy_of(trial, *arg);
+            trial->args[arg] = launch->args[arg];
+            Copy *copy = copy_of(trial, launch->args[arg]);
             copy->range = ranges_join(copy->range, region_range(&view));
             copy->is_read |= slot < call->input_count;
             copy->is_written |= slot >= call->input_count || call->output_count == 0;
@@ -82,9 +84,8 @@ static bool trial_make(Trial *trial, const Launch *launch, Error *error) {
     }
 
     for (size_t arg = 0; arg < arg_count; arg++)
-        for (size_t i = 0; i < trial->copies.count; i++)
-            if (trial->copies.items[i].original == launch->args[arg])
-                trial->args[arg] = trial->copies.items[i].bytes;
+        trial->args[arg] =
+            trial->args[arg] ? copy_of(trial, trial->args[arg])->bytes : launch->args[arg];
     return true;
 }
 
