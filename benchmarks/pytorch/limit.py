@@ -36,4 +36,4 @@ def least_seconds(network: Network, threads: int) -> float:
 
     arithmetic, memory = peaks(threads)
     streamed = weight_bytes(network) if isinstance(network.module, Step) else 0
-    return max(counter.get_total_flops() / arithmetic, streamed / memory)
+    return max(float(counter.get_total_flops()) / arithmetic, streamed / memory)
