@@ -25,10 +25,19 @@ set(declarations "")
 set(rows "")
 set(fallback_sources "${folder}/fallback_table.c")
 
+set(optimisation -O2)
+if(OP_COMPILER_SANITIZE)
+    # Instrumented kernels then compile in a third of the time.
+    set(optimisation -O1)
+    if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+        list(APPEND optimisation --param=asan-instrumentation-with-call-threshold=0)
+    endif()
+endif()
+
 macro(add_fallback_source source level)
     # Debug information for so much inlined code would triple the time of the build.
     set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS
-        "${flags_${level}};-O2;-g1;-ffp-contract=fast;-fno-math-errno;-fno-strict-aliasing")
+        "${flags_${level}};${optimisation};-g1;-ffp-contract=fast;-fno-math-errno;-fno-strict-aliasing")
     string(MAKE_C_IDENTIFIER "expression_interpret_${level}" interpreter)
     set_source_files_properties("${source}" PROPERTIES COMPILE_DEFINITIONS
         "expression_interpret=${interpreter}")

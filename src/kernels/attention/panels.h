@@ -11,9 +11,11 @@
 #define ATTENTION_TILE_ROWS 6
 #endif
 #define ATTENTION_SHORT_ROWS 4
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares the name
 #define ATTENTION_EACH_VECTOR(i) \
     UNROLL                       \
-    for (int i = 0; (i) < ATTENTION_PANEL_WIDTH; (i)++)
+    for (int i = 0; i < ATTENTION_PANEL_WIDTH; i++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 enum { ATTENTION_PANEL = ATTENTION_PANEL_WIDTH * LANES };
 

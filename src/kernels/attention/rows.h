@@ -42,11 +42,13 @@ KERNEL_INLINE void attention_rows_fetch(const AttentionTiling *tiling, Attention
 // second. `ATTENTION_OTHER` finds the lane that each is summed with.
 #define ATTENTION_OWN(lane, bit) ((lane) & (bit) ? LANES + (lane) : (lane))
 #define ATTENTION_OTHER(lane, bit) (ATTENTION_OWN(lane, bit) ^ (bit))
-#define ATTENTION_HALVE(sums, bit)                                                               \
-    UNROLL                                                                                       \
-    for (int i = 0; i < (bit); i++)                                                              \
-    (sums)[i] = SHUFFLE((sums)[i], (sums)[i + (bit)], EACH_LANE(ATTENTION_OWN, (bit) % LANES)) + \
-                SHUFFLE((sums)[i], (sums)[i + (bit)], EACH_LANE(ATTENTION_OTHER, (bit) % LANES))
+#define ATTENTION_HALVE(sums, bit)                                                            \
+    UNROLL                                                                                    \
+    for (int i = 0; i < (bit); i++) {                                                         \
+        (sums)[i] =                                                                           \
+            SHUFFLE((sums)[i], (sums)[i + (bit)], EACH_LANE(ATTENTION_OWN, (bit) % LANES)) +  \
+            SHUFFLE((sums)[i], (sums)[i + (bit)], EACH_LANE(ATTENTION_OTHER, (bit) % LANES)); \
+    }
 
 // Lane i becomes the sum of the lanes of sums[i].
 KERNEL_INLINE VFloat attention_sum_each(VFloat sums[LANES]) {

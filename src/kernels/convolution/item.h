@@ -71,7 +71,7 @@ KERNEL_INLINE void convolution_store_row(const ConvolutionGeometry *geometry, vo
                                          const ConvolutionItem *item, int64_t row,
                                          const float *sums, int64_t stride) {
     const Epilogue *epilogue = &geometry->epilogue;
-    EpiloguePlace line, pixel;
+    EpiloguePlace line = {0}, pixel = {0};
     epilogue_locate(epilogue, &geometry->lines, args,
                     item->image * geometry->rows.output + item->row + row, &line);
     for (int64_t i = 0, columns = item->columns, outputs = item->outputs; i < columns; i++) {

@@ -103,9 +103,10 @@ KERNEL_INLINE void convolution_tile(const ConvolutionTiling *tiling, const Convo
 KERNEL_OUTLINE void convolution_sweep(const ConvolutionTiling *tiling,
                                       const ConvolutionSweep *sweep) {
     enum { TALL = CONVOLUTION_TILE_PIXELS };
-    int64_t turns = divide_up(sweep->pixels, TALL), tall = turns;
-    if (CONVOLUTION_HAS(CONVOLUTION_SHORT_TILES))
-        tall = greater(0, sweep->pixels - turns * (TALL - 1));
+    int64_t turns = divide_up(sweep->pixels, TALL);
+    int64_t tall = CONVOLUTION_HAS(CONVOLUTION_SHORT_TILES)
+                       ? greater(0, sweep->pixels - turns * (TALL - 1))
+                       : turns;
 
     for (int64_t turn = 0; turn < tall; turn++)
         convolution_tile(tiling, sweep, TALL, turn * TALL, turn);
