@@ -19,7 +19,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--threads", nargs="+", type=int, default=sorted({1, PROCESSORS}))
     parser.add_argument("--rounds", type=int, default=4, help="turns of each rival (default: 4)")
     parser.add_argument("--tune", type=float, default=120, metavar="SECONDS",
-                        help="the budget for each network, or 0 for no tuning (default: 120)")
+                        help="for each network, on the first number of threads; 0 for no tuning "
+                        "(default: 120)")
     return parser.parse_args()
 
 
@@ -31,7 +32,8 @@ def main() -> None:
     for name in options.networks:
         with tempfile.TemporaryDirectory() as folder:
             for threads, contests in by_threads.items():
-                held = contest.hold(name, threads, options.rounds, options.tune, Path(folder))
+                tune = options.tune if threads == options.threads[0] else 0
+                held = contest.hold(name, threads, options.rounds, tune, Path(folder))
                 contests[name] = held
                 times = (f"{rival} {1e3 * seconds:.3g}" for rival, seconds in held.seconds.items())
                 print(f"{name} on {threads}, in ms:", ", ".join(times), file=sys.stderr)
