@@ -252,7 +252,7 @@ static Place prepare(Graph *graph, size_t index, const char *type, const Place *
 // One shift with contiguous rows, and no larger than its terms need. Those are mostly constants,
 // and then so is this.
 static Place join_shifts(Graph *graph, size_t index, const Spelling *spelling, Splices *splices) {
-    Place terms[MOST_SHIFTS];
+    Place terms[MOST_SHIFTS] = {0};
     int64_t shape[] = {1, 1, 1, 1};
     Integers scores = {spelling->shape, RANK};
     for (size_t i = 0; i < spelling->shift_count; i++) {
