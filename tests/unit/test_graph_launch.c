@@ -383,7 +383,9 @@ static void *launch_until_stopped(void *argument) {
 static void launch_in_child(SkRuntime *runtime, SkGraph *graph) {
     pid_t child = fork();
     if (child == 0) {
-#if !UNDER_TSAN // which cannot follow a child's new threads
+#if UNDER_TSAN // which cannot follow a child's new threads
+        (void)graph;
+#else
         if (launch(graph) != SK_OK || !all_are(ys, SIDE))
             _exit(1);
 #endif
