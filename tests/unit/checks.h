@@ -6,6 +6,7 @@
 
 #include <setjmp.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,6 +19,15 @@
     do {                                                 \
         if (!strstr(text, part))                         \
             fail_msg("\"%s\" lacks \"%s\"", text, part); \
+    } while (0)
+
+// For what the next lines rely on. Analyzers cannot see that cmocka's failures never return.
+#define require(condition)              \
+    do {                                \
+        if (!(condition)) {             \
+            fail_msg("%s", #condition); \
+            abort();                    \
+        }                               \
     } while (0)
 
 // Also frees the string.
