@@ -175,9 +175,9 @@ class Budget(TuningTest):
             self.assertEqual(result.compiled > 0, searches, seconds)
 
     def test_a_gather_is_ranked_by_what_it_picks(self):
-        self.write_dumps(binary("Add"), call(
-            "GatherV2", [tensor([4000, 1024]), tensor([40], "int64"), constant([0])],
-            [tensor([40, 1024])]))
+        self.write_dumps(binary("Add", 2_000_000), call(
+            "GatherV2", [tensor([8000, 1024]), tensor([4], "int64"), constant([0])],
+            [tensor([4, 1024])]))
         self.assertEqual(self.first_searched(), "Add")
 
     def test_kernels_are_ranked_by_measured_time_and_launches(self):
