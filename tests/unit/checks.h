@@ -22,7 +22,7 @@
     } while (0)
 
 // For what the next lines rely on. Analyzers cannot see that cmocka's failures never return.
-#define require(condition)              \
+#define insist(condition)               \
     do {                                \
         if (!(condition)) {             \
             fail_msg("%s", #condition); \

@@ -236,7 +236,7 @@ TEST(a_graph_prints_before_and_after) {
     const char *text = "Muls w[2] > t[2] value=0.5; Slice x[2,4] {0,1} {2,2} > t2[2,2];"
                        "Add t2[2,2] t[2] > y[2,2]";
     Graph graph = graph_from(text);
-    require(graph.nodes.items);
+    insist(graph.nodes.items);
     graph.nodes.items[1].name = "a\nb";
     Text before = {0}, after = {0};
     graph_describe(&graph, &before);

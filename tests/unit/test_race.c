@@ -148,7 +148,7 @@ TEST(a_weight_returns_only_after_the_whole_ring) {
     WorkloadFrame frame;
     Ring ring;
     Error error;
-    require(workload_make(&workload, &call, &error) && frame_make(&frame, &workload, &error));
+    insist(workload_make(&workload, &call, &error) && frame_make(&frame, &workload, &error));
     ring_make(&ring, 3.5 * 32768);
 
     Stage stage = stage_make(&frame, &ring, 0xe);
