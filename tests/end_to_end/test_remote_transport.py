@@ -97,6 +97,8 @@ class RealServers(TransportTest):
 
     def test_s3_checks_our_signatures(self):
         server = S3(self)
+        # This server keeps a prefix as a folder, which uploads would otherwise race to make.
+        (server.folder / "a b/ü+=").mkdir(parents=True)
         self.environment.update(server.environment)
         self.assert_round_trip("s3://bucket", count=40)
         self.assert_round_trip("s3://bucket/a b/ü+=/", AWS_REGION="eu-west-1",
