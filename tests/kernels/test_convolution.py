@@ -75,7 +75,24 @@ class Layer:
         return y if bias is None else y + bias[:, None, None]
 
 
-class Convolutions(KernelTest):
+class LayerTest(KernelTest):
+    def pick(self, *choices):
+        return choices[self.random.integers(len(choices))]
+
+    def check_residual_in_place(self, layer, attributes, **options):
+        x, weights, y = layer.tensors()
+        scale = Tensor("float", [2, 20, 1, 1])
+        steps = Steps([Tensor("float", []), y, scale])
+        steps.add(OUTPUT, steps.add(ADD, steps.add(MULTIPLY, 0, 2), 1))
+
+        def reference(extras, *inputs, **_):
+            return [], layer.convolve(*inputs) * extras[1] + extras[0]
+        self.check("FusedConv2D", [[y, scale], x, weights, Tensor("float", [20])], [[], y],
+                   reference, {"prologue": [], "epilogue": steps.words, **attributes},
+                   in_place={0: 0}, **options)
+
+
+class Convolutions(LayerTest):
     def exact(self, tensor):
         """Sums of products of eighths are exact, so only the last rounding is left."""
         return tensor.but(values=self.random.integers(-8, 9, tensor.shape) / 8)
@@ -87,9 +104,6 @@ class Convolutions(KernelTest):
         inputs += [Tensor(dtype, [y.shape[1]])] * bias
         self.check("Conv2D", [self.exact(tensor) for tensor in inputs], [y], layer.convolve,
                    layer.attributes(), tolerance=0, **options)
-
-    def pick(self, *choices):
-        return choices[self.random.integers(len(choices))]
 
     def random_layer(self, inputs, outputs, groups):
         def some(count, *choices):
@@ -152,16 +166,7 @@ class Convolutions(KernelTest):
 
     def test_an_epilogue_with_a_residual_in_place(self):
         for layer in (Layer(8, 20, (9, 10), images=2), Layer(1, 1, (9, 10), groups=20, images=2)):
-            x, weights, y = layer.tensors()
-            scale = Tensor("float", [2, 20, 1, 1])
-            steps = Steps([Tensor("float", []), y, scale])
-            steps.add(OUTPUT, steps.add(ADD, steps.add(MULTIPLY, 0, 2), 1))
-
-            def reference(extras, *inputs, **_):
-                return [], layer.convolve(*inputs) * extras[1] + extras[0]
-            self.check("FusedConv2D", [[y, scale], x, weights, Tensor("float", [20])], [[], y],
-                       reference, {"prologue": [], "epilogue": steps.words, **layer.attributes()},
-                       in_place={0: 0})
+            self.check_residual_in_place(layer, layer.attributes())
 
     def test_an_infinity_reaches_only_its_own_results(self):
         for layer in (Layer(67, 5, (9, 9), groups=2), Layer(1, 1, (9, 9), groups=5)):

@@ -3,9 +3,8 @@ import unittest
 
 import numpy as np
 
-from oracle import FLOATS, KernelTest, Tensor
-from test_convolution import COUNT, HWCN, NCHW, NHWC, Layer
-from test_primitives import ADD, MULTIPLY, OUTPUT, Steps
+from oracle import FLOATS, Tensor
+from test_convolution import COUNT, HWCN, NCHW, NHWC, Layer, LayerTest
 
 ROUNDING = 2e-5  # of a float result plus the typical one
 
@@ -14,7 +13,7 @@ def attributes(layer):
     return {**layer.attributes(), "winograd": True}
 
 
-class Winograd(KernelTest):
+class Winograd(LayerTest):
     def convolve(self, layer, dtype="float", orders=(NHWC, NCHW, NHWC), gap=0, slice=0, **options):
         x, weights, y = layer.tensors(dtype, orders, gap)
         inputs = [x, layer.packed(dtype, slice) if slice else weights, Tensor(dtype, [y.shape[1]])]
@@ -24,9 +23,6 @@ class Winograd(KernelTest):
     def knobs_of(self, layer, orders=(NHWC, NCHW, NHWC)):
         x, weights, y = layer.tensors(orders=orders)
         return self.knobs("Conv2D", [x, weights], [y], attributes(layer))
-
-    def pick(self, *choices):
-        return choices[self.random.integers(len(choices))]
 
     def test_random_layers(self):
         for n in range(COUNT // 3):
@@ -63,16 +59,7 @@ class Winograd(KernelTest):
 
     def test_an_epilogue_with_a_residual_in_place(self):
         layer = Layer(16, 20, (9, 10), images=2)
-        x, weights, y = layer.tensors()
-        scale = Tensor("float", [2, 20, 1, 1])
-        steps = Steps([Tensor("float", []), y, scale])
-        steps.add(OUTPUT, steps.add(ADD, steps.add(MULTIPLY, 0, 2), 1))
-
-        def reference(extras, *inputs, **_):
-            return [], layer.convolve(*inputs) * extras[1] + extras[0]
-        self.check("FusedConv2D", [[y, scale], x, weights, Tensor("float", [20])], [[], y],
-                   reference, {"prologue": [], "epilogue": steps.words, **attributes(layer)},
-                   tolerance=ROUNDING, in_place={0: 0})
+        self.check_residual_in_place(layer, attributes(layer), tolerance=ROUNDING)
 
     def test_extreme_values_reach_only_their_own_results(self):
         layer = Layer(64, 37, (9, 10), groups=2)
